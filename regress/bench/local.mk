@@ -7,7 +7,9 @@ run_benchmark = $(AM_TESTS_ENVIRONMENT) node $(srcdir)/regress/bench
 
 .PHONY: bench bench-scale
 
-bench: stage regress/guard/survey$(EXEEXT)
+# In turn: stage's own make would race this one for the libraries.
+bench: stage
+	@$(MAKE) $(AM_MAKEFLAGS) regress/guard/survey$(EXEEXT)
 	@export LINUX_TREE='$(LINUX_TREE)'; $(run_benchmark)/peers.mjs $(PARTS)
 
 bench-scale: stage
