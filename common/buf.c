@@ -5,12 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct span
-span_of(const char *s)
-{
-	return SPAN(s, strlen(s));
-}
-
 bool
 span_equal(struct span a, struct span b)
 {
@@ -34,12 +28,6 @@ buf_move(struct buf *buf)
 	return moved;
 }
 
-struct span
-buf_span(const struct buf *buf)
-{
-	return buf->data != NULL ? SPAN(buf->data, buf->len) : SPAN("", 0);
-}
-
 const char *
 buf_cstr(struct buf *buf)
 {
@@ -47,21 +35,18 @@ buf_cstr(struct buf *buf)
 	return (const char *)buf->data;
 }
 
-uint8_t *
-buf_reserve(struct buf *buf, size_t len)
+void
+buf_grow(struct buf *buf, size_t len)
 {
-	if (buf->data == NULL || len > buf->capacity - buf->len) {
-		size_t capacity = buf->capacity + buf->capacity / 2;
+	size_t capacity = buf->capacity + buf->capacity / 2;
 
-		if (len > SIZE_MAX / 2 - buf->len)
-			abort();
-		/* The slack spares a large body a move for its last fields. */
-		if (capacity < buf->len + len)
-			capacity = buf->len + len + 256;
-		buf->data = xreallocarray(buf->data, capacity, 1);
-		buf->capacity = capacity;
-	}
-	return buf->data + buf->len;
+	if (len > SIZE_MAX / 2 - buf->len)
+		abort();
+	/* The slack spares a large body a move for its last fields. */
+	if (capacity < buf->len + len)
+		capacity = buf->len + len + 256;
+	buf->data = xreallocarray(buf->data, capacity, 1);
+	buf->capacity = capacity;
 }
 
 void
@@ -75,24 +60,15 @@ buf_consume(struct buf *buf, size_t len)
 }
 
 void
-buf_add(struct buf *buf, const void *data, size_t len)
+buf_add_decimal(struct buf *buf, uint64_t number)
 {
-	if (len == 0)
-		return;
-	memcpy(buf_reserve(buf, len), data, len);
-	buf->len += len;
-}
+	char digits[sizeof("18446744073709551615")];
+	size_t start = sizeof(digits);
 
-void
-buf_add_span(struct buf *buf, struct span span)
-{
-	buf_add(buf, span.data, span.len);
-}
-
-void
-buf_add_str(struct buf *buf, const char *s)
-{
-	buf_add(buf, s, strlen(s));
+	do
+		digits[--start] = (char)('0' + number % 10);
+	while ((number /= 10) > 0);
+	buf_add(buf, digits + start, sizeof(digits) - start);
 }
 
 void

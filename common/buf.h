@@ -8,6 +8,8 @@
 #ifndef COMMON_BUF_H
 #define COMMON_BUF_H
 
+#include <string.h>
+
 #include "common/util.h"
 
 struct span {
@@ -17,7 +19,13 @@ struct span {
 
 #define SPAN(bytes, length) \
 	((struct span){ (const uint8_t *)(bytes), (length) })
-struct span span_of(const char *s);
+
+static inline struct span
+span_of(const char *s)
+{
+	return SPAN(s, strlen(s));
+}
+
 bool span_equal(struct span a, struct span b);
 
 /* Owns its bytes. All zeros is an empty buffer. */
@@ -32,20 +40,53 @@ void buf_free(struct buf *buf);
 
 /* Hand over the contents, leaving `buf` empty. */
 struct buf buf_move(struct buf *buf);
-struct span buf_span(const struct buf *buf);
+
+static inline struct span
+buf_span(const struct buf *buf)
+{
+	return buf->data != NULL ? SPAN(buf->data, buf->len) : SPAN("", 0);
+}
 
 /* The contents with a NUL after them, valid until the next change. */
 const char *buf_cstr(struct buf *buf);
 
-/* Make room for `len` more bytes and return it. The caller advances ->len. */
-uint8_t *buf_reserve(struct buf *buf, size_t len);
-
 /* Drop the first `len` bytes. */
 void buf_consume(struct buf *buf, size_t len);
 
-void buf_add(struct buf *buf, const void *data, size_t len);
-void buf_add_span(struct buf *buf, struct span span);
-void buf_add_str(struct buf *buf, const char *s);
+/* The rare half of buf_reserve(). */
+void buf_grow(struct buf *buf, size_t len);
+
+/* Make room for `len` more bytes and return it. The caller advances ->len. */
+static inline uint8_t *
+buf_reserve(struct buf *buf, size_t len)
+{
+	if (buf->data == NULL || len > buf->capacity - buf->len)
+		buf_grow(buf, len);
+	return buf->data + buf->len;
+}
+
+static inline void
+buf_add(struct buf *buf, const void *data, size_t len)
+{
+	if (len == 0)
+		return;
+	memcpy(buf_reserve(buf, len), data, len);
+	buf->len += len;
+}
+
+static inline void
+buf_add_span(struct buf *buf, struct span span)
+{
+	buf_add(buf, span.data, span.len);
+}
+
+static inline void
+buf_add_str(struct buf *buf, const char *s)
+{
+	buf_add(buf, s, strlen(s));
+}
+
+void buf_add_decimal(struct buf *buf, uint64_t number);
 void buf_printf(struct buf *buf, const char *fmt, ...) printf_like(2, 3);
 void buf_vprintf(struct buf *buf, const char *fmt, va_list ap)
     printf_like(2, 0);

@@ -71,7 +71,7 @@ void
 record_number(struct buf *record, const char *name, uint64_t value)
 {
 	put_name(record, name);
-	buf_printf(record, "%" PRIu64, value < NUMBER_MAX ? value : NUMBER_MAX);
+	buf_add_decimal(record, value < NUMBER_MAX ? value : NUMBER_MAX);
 }
 
 void

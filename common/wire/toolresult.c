@@ -43,8 +43,10 @@ static void
 put_listed(struct buf *out, const struct entry *entry)
 {
 	put_name_and_type(out, entry);
-	if (entry->type == FT_FILE)
-		buf_printf(out, ",\"size\":%" PRIu64, entry->size);
+	if (entry->type == FT_FILE) {
+		buf_add_str(out, ",\"size\":");
+		buf_add_decimal(out, entry->size);
+	}
 	buf_add_str(out, "}");
 }
 

@@ -110,7 +110,7 @@ dir_read(struct dir *dir, int fd, enum dir_order order)
 		return false;
 	}
 	dir->names = xcalloc(dir->count, sizeof(*dir->names));
-	next = (const char *)buf_span(&dir->text).data;
+	next = (const char *)dir->text.data;
 	for (size_t i = 0; i < dir->count; i++) {
 		dir->names[i].type = (enum file_type)next[0];
 		dir->names[i].name = next + 1;

@@ -76,10 +76,21 @@ TEST(printf_grows_the_buffer)
 	assert_string_equal(buf_cstr(&out), "1x");
 }
 
+TEST(decimals_have_every_digit)
+{
+	autobuf struct buf out = { 0 };
+
+	buf_add_decimal(&out, 0);
+	buf_add_decimal(&out, 100);
+	buf_add_decimal(&out, UINT64_MAX);
+	assert_string_equal(buf_cstr(&out), "010018446744073709551615");
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(decimals_have_every_digit),
 		cmocka_unit_test(only_the_whole_message_parses),
 		cmocka_unit_test(a_string_has_one_nul_and_a_cap),
 		cmocka_unit_test(an_enum_is_range_checked),
