@@ -72,11 +72,51 @@ TEST(both_ways_agree_and_jansson_reads_the_text_back)
 	}
 }
 
+static void
+assert_both_ways_agree(const uint8_t *text, size_t len)
+{
+	autobuf struct buf fast = { 0 };
+	autobuf struct buf portable = { 0 };
+
+	jsonw_string(&fast, SPAN(text, len));
+	jsonw_string_portable(&portable, SPAN(text, len));
+	assert_true(span_equal(buf_span(&fast), buf_span(&portable)));
+}
+
+TEST(both_ways_agree_on_every_byte_in_every_lane)
+{
+	uint8_t text[200];
+
+	for (unsigned int byte = 0; byte < 256; byte++) {
+		for (size_t at = 0; at < 32; at++) {
+			for (size_t i = 0; i < sizeof(text); i++)
+				text[i] = (uint8_t) "ab\"c\\\nd"[i % 7];
+			text[at] = (uint8_t)byte;
+			assert_both_ways_agree(text, sizeof(text));
+		}
+	}
+}
+
+TEST(both_ways_agree_on_every_pattern_of_escapes)
+{
+	uint8_t text[160];
+
+	for (unsigned int chosen = 0; chosen < 1 << 16; chosen++) {
+		for (size_t i = 0; i < sizeof(text); i++)
+			text[i] = chosen >> i % 16 & 1 ?
+			    (uint8_t) "\"\\\b\f\n\r\t"[i % 7] :
+			    (uint8_t)('A' + i % 26);
+		assert_both_ways_agree(text, sizeof(text));
+	}
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(special_characters_are_escaped),
+		cmocka_unit_test(both_ways_agree_on_every_byte_in_every_lane),
+		cmocka_unit_test(both_ways_agree_on_every_pattern_of_escapes),
 		cmocka_unit_test(
 		    both_ways_agree_and_jansson_reads_the_text_back),
 	};
