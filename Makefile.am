@@ -6,7 +6,7 @@ ACLOCAL_AMFLAGS = -I m4
 helperdir = $(shell realpath -m -s --relative-to='$(bindir)' '$(pkglibexecdir)')
 
 AM_CPPFLAGS = -include config.h -I$(top_srcdir) -DHELPER_DIR='"$(helperdir)"' \
-	$(CAP_CFLAGS) $(CRYPTO_CFLAGS) $(EVENT_CFLAGS) $(JANSSON_CFLAGS) \
+	$(CAP_CFLAGS) $(NETTLE_CFLAGS) $(EVENT_CFLAGS) $(JANSSON_CFLAGS) \
 	$(NET_CFLAGS) $(PCRE2_CFLAGS) $(SECCOMP_CFLAGS) $(SODIUM_CFLAGS) \
 	$(SQLITE_CFLAGS) $(UTF8PROC_CFLAGS) $(WSLAY_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS) $(HARDEN_CFLAGS)

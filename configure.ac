@@ -23,12 +23,12 @@ AS_IF([test -z "$PKG_CONFIG"],
     [JBX_MISSING([pkg-config], [pkgconf], [pkgconf], [pkgconf])])
 
 JBX_NEED([CAP], [libcap], [libcap-dev], [libcap-devel], [libcap])
-JBX_NEED([CRYPTO], [libcrypto >= 1.1.1], [libssl-dev], [openssl-devel], [openssl])
 JBX_NEED([EVENT], [libevent_core >= 2.1], [libevent-dev], [libevent-devel], [libevent])
 JBX_NEED([JANSSON], [jansson >= 2.11], [libjansson-dev], [jansson-devel], [jansson])
-JBX_NEED([NET], [libevent_extra libevent_openssl libssl],
+JBX_NEED([NET], [libevent_extra libevent_openssl libssl >= 1.1.1 libcrypto],
     [libevent-dev and libssl-dev], [libevent-devel and openssl-devel],
     [libevent and openssl])
+JBX_NEED([NETTLE], [nettle >= 3.4], [nettle-dev], [nettle-devel], [nettle])
 JBX_NEED([PCRE2], [libpcre2-8 >= 10.34], [libpcre2-dev], [pcre2-devel], [pcre2])
 JBX_NEED([SECCOMP], [libseccomp >= 2.5], [libseccomp-dev], [libseccomp-devel], [libseccomp])
 JBX_NEED([SODIUM], [libsodium >= 1.0.18], [libsodium-dev], [libsodium-devel], [libsodium])

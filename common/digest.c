@@ -1,5 +1,6 @@
 #include "common/digest.h"
 
+#include <nettle/version.h>
 #include <string.h>
 
 #define PREFIX_LEN (sizeof(DIGEST_PREFIX) - 1)
@@ -9,13 +10,14 @@ static const char hex[] = "0123456789abcdef";
 void
 hasher_init(struct hasher *hasher)
 {
-	SHA256_Init(&hasher->state);
+	sha256_init(&hasher->state);
 }
 
 void
 hasher_add(struct hasher *hasher, struct span data)
 {
-	SHA256_Update(&hasher->state, data.data, data.len);
+	if (data.len > 0)
+		sha256_update(&hasher->state, data.len, data.data);
 }
 
 struct digest
@@ -23,7 +25,11 @@ hasher_finish(struct hasher *hasher)
 {
 	struct digest digest;
 
-	SHA256_Final(digest.bytes, &hasher->state);
+#if NETTLE_VERSION_MAJOR >= 4
+	sha256_digest(&hasher->state, digest.bytes);
+#else
+	sha256_digest(&hasher->state, sizeof(digest.bytes), digest.bytes);
+#endif
 	return digest;
 }
 

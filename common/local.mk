@@ -44,6 +44,7 @@ common_libcommon_a_SOURCES += common/policy/policy.c common/policy/policy.h
 common_libcommon_a_SOURCES += common/policy/rules.c common/policy/rules.h
 common_libcommon_a_SOURCES += common/policy/wild.c common/policy/wild.h
 common_libcommon_a_SOURCES += common/rendezvous.c common/rendezvous.h
+common_libcommon_a_SOURCES += common/sha1.c common/sha1.h
 common_libcommon_a_SOURCES += common/spawn/child.c
 common_libcommon_a_SOURCES += common/spawn/explain.c
 common_libcommon_a_SOURCES += common/spawn/gvisor.c common/spawn/gvisor.h

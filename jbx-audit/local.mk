@@ -19,5 +19,5 @@ bin_PROGRAMS += jbx-audit/jbx-audit
 
 jbx_audit_jbx_audit_SOURCES = jbx-audit/main.c
 jbx_audit_jbx_audit_LDADD = jbx-audit/libaudit.a common/libcommon.a \
-	$(CAP_LIBS) $(CRYPTO_LIBS) $(JANSSON_LIBS) $(SECCOMP_LIBS) \
+	$(CAP_LIBS) $(NETTLE_LIBS) $(JANSSON_LIBS) $(SECCOMP_LIBS) \
 	$(SODIUM_LIBS) $(UTF8PROC_LIBS)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/sha1.h"
 #include "common/text/diff.h"
 
 #define STORED_BLOCK_MAX 65535
@@ -47,20 +48,16 @@ git_mode(const struct file_state *state)
 static void
 add_blob_id(struct buf *out, const struct file_state *state)
 {
-	uint8_t id[SHA_DIGEST_LENGTH] = { 0 };
+	struct sha1 id = { 0 };
 	char header[32];
-	SHA_CTX sha;
 
 	if (state->type == FT_FILE) {
 		snprintf(
 		    header, sizeof(header), "blob %zu", state->content.len);
-		SHA1_Init(&sha);
-		SHA1_Update(&sha, header, strlen(header) + 1);
-		SHA1_Update(&sha, state->content.data, state->content.len);
-		SHA1_Final(id, &sha);
+		id = sha1_of(SPAN(header, strlen(header) + 1), state->content);
 	}
-	for (size_t i = 0; i < sizeof(id); i++)
-		buf_printf(out, "%02x", id[i]);
+	for (size_t i = 0; i < sizeof(id.bytes); i++)
+		buf_printf(out, "%02x", id.bytes[i]);
 }
 
 /* A zlib stream (RFC 1950) of stored blocks (RFC 1951): valid, if no smaller.

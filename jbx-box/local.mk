@@ -1,6 +1,6 @@
 pkglibexec_PROGRAMS += jbx-box/jbx-box
 
-box_libs = jbx-box/libbox.a common/libcommon.a $(CAP_LIBS) $(CRYPTO_LIBS) \
+box_libs = jbx-box/libbox.a common/libcommon.a $(CAP_LIBS) $(NETTLE_LIBS) \
 	$(EVENT_LIBS) $(JANSSON_LIBS) $(SECCOMP_LIBS) $(SODIUM_LIBS) \
 	$(UTF8PROC_LIBS)
 

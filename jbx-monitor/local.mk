@@ -2,7 +2,7 @@ bin_PROGRAMS += jbx-monitor/jbx-monitor
 
 jbx_monitor_jbx_monitor_SOURCES = jbx-monitor/main.c
 jbx_monitor_jbx_monitor_LDADD = jbx-monitor/libmonitor.a common/libcommon.a \
-	$(CAP_LIBS) $(CRYPTO_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(SECCOMP_LIBS) \
+	$(CAP_LIBS) $(NETTLE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(SECCOMP_LIBS) \
 	$(SODIUM_LIBS) $(UTF8PROC_LIBS)
 
 monitor_aliases = jailbox j41-jailbox

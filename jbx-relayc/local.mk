@@ -3,7 +3,7 @@
 pkglibexec_PROGRAMS += jbx-relayc/jbx-relayc
 jbx_relayc_jbx_relayc_SOURCES = jbx-relayc/main.c jbx-relayc/roles.h
 jbx_relayc_jbx_relayc_LDADD = jbx-relayc/librelayc.a common/libcommon.a \
-	$(CAP_LIBS) $(CRYPTO_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(NET_LIBS) \
+	$(CAP_LIBS) $(NETTLE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(NET_LIBS) \
 	$(SECCOMP_LIBS) $(SODIUM_LIBS) $(UTF8PROC_LIBS) $(WSLAY_LIBS)
 
 noinst_LIBRARIES += jbx-relayc/librelayc.a

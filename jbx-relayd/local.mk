@@ -3,7 +3,7 @@
 bin_PROGRAMS += jbx-relayd/jbx-relayd
 jbx_relayd_jbx_relayd_SOURCES = jbx-relayd/main.c
 jbx_relayd_jbx_relayd_LDADD = jbx-relayd/librelayd.a common/libcommon.a \
-	$(CAP_LIBS) $(CRYPTO_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(NET_LIBS) \
+	$(CAP_LIBS) $(NETTLE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(NET_LIBS) \
 	$(SECCOMP_LIBS) $(SODIUM_LIBS) $(SQLITE_LIBS) $(UTF8PROC_LIBS) \
 	$(WSLAY_LIBS)
 

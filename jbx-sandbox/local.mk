@@ -3,7 +3,7 @@
 pkglibexec_PROGRAMS += jbx-sandbox/jbx-sandbox
 jbx_sandbox_jbx_sandbox_SOURCES = jbx-sandbox/main.c
 jbx_sandbox_jbx_sandbox_LDADD = jbx-sandbox/libsandbox.a common/libcommon.a \
-	$(CAP_LIBS) $(CRYPTO_LIBS) $(PCRE2_LIBS) $(SECCOMP_LIBS) \
+	$(CAP_LIBS) $(NETTLE_LIBS) $(PCRE2_LIBS) $(SECCOMP_LIBS) \
 	$(SODIUM_LIBS) $(UTF8PROC_LIBS)
 
 noinst_LIBRARIES += jbx-sandbox/libsandbox.a

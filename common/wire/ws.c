@@ -5,7 +5,7 @@
 #include <string.h>
 #include <wslay/wslay.h>
 
-#include "common/digest.h" /* for SHA1_Init(), which needs no provider */
+#include "common/sha1.h"
 
 #define ACCEPT_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 #define BASE64 sodium_base64_VARIANT_ORIGINAL
@@ -52,22 +52,17 @@ ws_put_upgrade(struct buf *out, const struct ws_key *key)
 }
 
 struct proof {
-	char text[sodium_base64_ENCODED_LEN(SHA_DIGEST_LENGTH, BASE64)];
+	char text[sodium_base64_ENCODED_LEN(sizeof(struct sha1), BASE64)];
 };
 
 static struct proof
 prove(struct span key)
 {
-	uint8_t hash[SHA_DIGEST_LENGTH];
+	const struct sha1 hash = sha1_of(key, span_of(ACCEPT_GUID));
 	struct proof proof;
-	SHA_CTX sha;
 
-	SHA1_Init(&sha);
-	SHA1_Update(&sha, key.data, key.len);
-	SHA1_Update(&sha, ACCEPT_GUID, strlen(ACCEPT_GUID));
-	SHA1_Final(hash, &sha);
-	sodium_bin2base64(
-	    proof.text, sizeof(proof.text), hash, sizeof(hash), BASE64);
+	sodium_bin2base64(proof.text, sizeof(proof.text), hash.bytes,
+	    sizeof(hash.bytes), BASE64);
 	return proof;
 }
 

@@ -15,6 +15,7 @@ BuildRequires:  pkgconfig(libseccomp)
 BuildRequires:  pkgconfig(libsodium)
 BuildRequires:  pkgconfig(libssl)
 BuildRequires:  pkgconfig(libutf8proc)
+BuildRequires:  pkgconfig(nettle)
 BuildRequires:  pkgconfig(sqlite3)
 BuildRequires:  systemd-rpm-macros
 BuildRequires:  pkgconfig(libwslay)

@@ -1,7 +1,7 @@
 # regress/unit/NAME_test is built from NAME_test.c and may call any module.
 
 LDADD = $(check_LIBRARIES) \
-	$(noinst_LIBRARIES) common/libcommon.a $(CAP_LIBS) $(CRYPTO_LIBS) \
+	$(noinst_LIBRARIES) common/libcommon.a $(CAP_LIBS) $(NETTLE_LIBS) \
 	$(EVENT_LIBS) $(JANSSON_LIBS) $(NET_LIBS) $(PCRE2_LIBS) $(SECCOMP_LIBS) \
 	$(SODIUM_LIBS) $(SQLITE_LIBS) $(UTF8PROC_LIBS) $(WSLAY_LIBS) $(CMOCKA_LIBS)
 
