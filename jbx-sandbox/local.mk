@@ -39,6 +39,7 @@ jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/resolve.c jbx-sandbox/rea
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/search.c
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/source.c jbx-sandbox/reader/source.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/survey.c
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/threadpool.c jbx-sandbox/reader/threadpool.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/tools.c jbx-sandbox/reader/tools.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/view.c jbx-sandbox/reader/view.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/walk.c jbx-sandbox/reader/walk.h

@@ -1,15 +1,13 @@
 #include "jbx-sandbox/reader/crew.h"
 
-#include <sched.h>
-
 #define BATCH_FILES 32
-#define MAX_HELPERS 7
 #define SOLO_FILES 128 /* a tree this small is not worth a thread */
-#define STACK_SIZE MIB(1)
 
 struct crew {
 	const struct crew_ops *ops;
 	void *arg;
+	struct threadpool *pool;
+	struct errand errand;
 
 	pthread_mutex_t lock; /* over the rest */
 	struct walk *walk;
@@ -19,46 +17,14 @@ struct crew {
 	size_t files;
 	bool done;
 	bool hired;
-	pthread_t helpers[MAX_HELPERS];
-	size_t helper_count;
 };
 
-bool
-thread_start(pthread_t *thread, void *(*body)(void *), void *arg)
-{
-	pthread_attr_t attr;
-	bool started;
-
-	if (pthread_attr_init(&attr) != 0)
-		return false;
-	started = pthread_attr_setstacksize(&attr, STACK_SIZE) == 0 &&
-	    pthread_create(thread, &attr, body, arg) == 0;
-	pthread_attr_destroy(&attr);
-	return started;
-}
-
-static void *
-help(void *arg)
+static void
+take_part(void *arg)
 {
 	struct crew *crew = arg;
 
 	crew->ops->work(crew->arg, crew);
-	return NULL;
-}
-
-/* Start a helper for each other core. With fewer, the work is only slower. */
-static void
-hire(struct crew *crew)
-{
-	cpu_set_t cores;
-
-	crew->hired = true;
-	if (sched_getaffinity(0, sizeof(cores), &cores) == -1)
-		return;
-	while (crew->helper_count < MAX_HELPERS &&
-	    crew->helper_count + 1 < (size_t)CPU_COUNT(&cores) &&
-	    thread_start(&crew->helpers[crew->helper_count], help, crew))
-		crew->helper_count++;
 }
 
 /* Walk on until a file is held. */
@@ -110,8 +76,11 @@ crew_next(struct crew *crew, struct batch *batch)
 	pthread_mutex_lock(&crew->lock);
 	if ((more = !crew->done))
 		fill_batch(crew, batch);
-	if (!crew->hired && !crew->done && crew->files > SOLO_FILES)
-		hire(crew);
+	if (!crew->hired && !crew->done &&
+	    crew->files + walk_dir(crew->walk)->count > SOLO_FILES) {
+		crew->hired = true;
+		threadpool_offer(crew->pool, &crew->errand);
+	}
 	pthread_mutex_unlock(&crew->lock);
 	return more;
 }
@@ -131,11 +100,12 @@ crew_run(struct walk *walk, const struct crew_ops *ops, void *arg)
 	struct crew crew = {
 		.ops = ops,
 		.arg = arg,
+		.pool = &walk->job->view->pool,
+		.errand = { take_part, &crew },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.walk = walk,
 	};
 
-	ops->work(arg, &crew);
-	for (size_t i = 0; i < crew.helper_count; i++)
-		pthread_join(crew.helpers[i], NULL);
+	take_part(&crew);
+	threadpool_recall(crew.pool, &crew.errand);
 }

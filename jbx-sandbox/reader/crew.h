@@ -38,8 +38,4 @@ bool crew_next(struct crew *crew, struct batch *batch);
 /* Hand out no more batches. */
 void crew_stop(struct crew *crew);
 
-/* Start a thread with a stack that suits the reader. */
-must_check bool thread_start(
-    pthread_t *thread, void *(*body)(void *), void *arg);
-
 #endif

@@ -9,7 +9,6 @@
 #include "common/limits.h"
 #include "common/log.h"
 #include "jbx-sandbox/inspect.h"
-#include "jbx-sandbox/reader/crew.h"
 #include "jbx-sandbox/reader/prescan.h"
 #include "jbx-sandbox/reader/tools.h"
 

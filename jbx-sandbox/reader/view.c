@@ -17,11 +17,13 @@ view_init(struct view *view, int socket, int root, const char *host_path)
 		.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
 		.policy = policy_new(),
 	};
+	threadpool_init(&view->pool);
 }
 
 void
 view_free(struct view *view)
 {
+	threadpool_free(&view->pool);
 	cleared_free(&view->cleared);
 	policy_free(view->policy);
 	strmap_free(&view->trusted);

@@ -12,11 +12,13 @@
 #include "common/ipc/msg.h"
 #include "common/strmap.h"
 #include "jbx-sandbox/reader/cleared.h"
+#include "jbx-sandbox/reader/threadpool.h"
 
 struct view {
 	int root;
 	const char *host_path; /* of the project, to follow absolute links */
 	struct cleared cleared;
+	struct threadpool pool;
 	atomic_bool closing; /* the monitor has gone; give up all work */
 
 	int socket;
