@@ -46,8 +46,10 @@ enum msg_type {
 	MSG_PRESCANNED,  /* {prescan} */
 	MSG_ANSWER,      /* {answer} */
 
-	/* The monitor to the writer, and the reply to both. */
+	/* The monitor to the writer, and the reply to all but MSG_STAGE. */
 	MSG_APPLY,   /* string temporary name, {change} */
+	MSG_STAGE,   /* the same, to prepare for; only MSG_COMMIT may follow */
+	MSG_COMMIT,  /* apply what was staged */
 	MSG_SWEEP,   /* string path of a temporary file to remove */
 	MSG_APPLIED, /* u8 status, string detail */
 

@@ -82,6 +82,27 @@ prepare(struct session *s, struct op *op)
 }
 
 static void
+put_order(struct buf *out, const struct session *s, const struct change *change)
+{
+	autofree char *temporary = temporary_name(s->dir.id);
+
+	buf_put_string(out, temporary);
+	change_put(out, change);
+}
+
+/* The writer's first sync can run beside ours. */
+static void
+stage_first_change(struct session *s)
+{
+	struct transaction *t = &s->transaction;
+	autobuf struct buf out = { 0 };
+
+	put_order(&out, s, &t->op->plan.changes.items[0]);
+	peer_send(&s->peers[PEER_WRITER], MSG_STAGE, 0, &out);
+	t->staged = true;
+}
+
+static void
 begin(struct session *s, struct op *op)
 {
 	struct transaction *t = &s->transaction;
@@ -102,6 +123,7 @@ begin(struct session *s, struct op *op)
 	for (size_t i = 0; op->secret && i < op->plan.changes.count; i++)
 		if (op->plan.changes.items[i].after.type == FT_FILE)
 			session_trust(s, &op->plan.changes.items[i].after.hash);
+	stage_first_change(s);
 }
 
 /* Send the next change or, after a failure, take back the last one made. */
@@ -109,14 +131,12 @@ static void
 send_change(struct session *s)
 {
 	struct transaction *t = &s->transaction;
-	autofree char *temporary = temporary_name(s->dir.id);
 	const struct change change = t->failure == ST_OK ?
 	    t->op->plan.changes.items[t->next] :
 	    change_inverse(&t->applied.items[t->applied.count - 1]);
 	autobuf struct buf out = { 0 };
 
-	buf_put_string(&out, temporary);
-	change_put(&out, &change);
+	put_order(&out, s, &change);
 	t->request = peer_request(&s->peers[PEER_WRITER], MSG_APPLY, &out);
 }
 
@@ -142,7 +162,9 @@ proceed(struct session *s)
 		finish(s, ST_ENDED, NULL);
 	} else if (syncer_reached(t->store_syncer, t->store_ticket) &&
 	    syncer_reached(s->log_syncer, t->log_ticket)) {
-		send_change(s);
+		t->staged = false;
+		t->request =
+		    peer_request(&s->peers[PEER_WRITER], MSG_COMMIT, NULL);
 	}
 }
 

@@ -1,6 +1,7 @@
 /*
  * Making approved writes, one at a time: save the contents, log the intent,
- * sync both, hand the writer each change, log the outcome.
+ * sync both while the writer stages the first change, have it apply each, log
+ * the outcome.
  */
 #ifndef JBX_MONITOR_SESSION_APPLY_H
 #define JBX_MONITOR_SESSION_APPLY_H
@@ -15,6 +16,7 @@ struct transaction {
 	struct op *op; /* NULL between writes */
 	uint64_t store_ticket;
 	uint64_t log_ticket;
+	bool staged;      /* the writer awaits MSG_COMMIT, or the end */
 	size_t next;      /* among its changes */
 	uint32_t request; /* that the writer has, or 0 */
 	struct changes applied;

@@ -14,14 +14,6 @@
 
 #define O_DIR (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-struct job {
-	const struct change *change;
-	const char *temporary;
-	int dir; /* holds the change's path */
-	const char *name;
-	struct error *detail;
-};
-
 /* Report errno. */
 static enum status
 failed(struct error *detail, const char *what)
@@ -92,162 +84,157 @@ rename_new(int from_dir, const char *from, int dir, const char *name)
 	return errno == ENOENT && renameat(from_dir, from, dir, name) == 0;
 }
 
-/* Make the temporary file all that the path is to be. `old` may be -1. */
+/* Make the temporary file all that the path is to be. */
 static enum status
-stage_file(const struct job *job, int old)
+fill_temporary(const struct task *task)
 {
-	const struct file_state *after = &job->change->after;
-	autoclose const int fd = openat(job->dir, job->temporary,
+	const int old = task->old;
+	const struct file_state *after = &task->change->after;
+	autoclose const int fd = openat(task->dir, task->temporary,
 	    O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	if (fd == -1)
-		return failed(job->detail, "create a file in its directory");
+		return failed(task->detail, "create a file in its directory");
 	if (!write_all(fd, after->content.data, after->content.len))
-		return failed(job->detail, "write it");
+		return failed(task->detail, "write it");
 	if (old != -1 && !inherit_attributes(fd, old))
-		return failed(job->detail, "keep its extended attributes");
-	if (old != -1 && !inherit_access(fd, old, job->detail))
+		return failed(task->detail, "keep its extended attributes");
+	if (old != -1 && !inherit_access(fd, old, task->detail))
 		return ST_PERMISSION;
 	if (fchmod(fd, after->mode) == -1)
-		return failed(job->detail, "set its mode");
-	return fsync(fd) == 0 ? ST_OK : failed(job->detail, "write it");
+		return failed(task->detail, "set its mode");
+	return fsync(fd) == 0 ? ST_OK : failed(task->detail, "write it");
 }
 
 static enum status
-commit_file(const struct job *job)
+stage_file(struct task *task)
 {
-	const struct file_state *before = &job->change->before;
+	const struct file_state *after = &task->change->after;
+	const struct digest hash = digest_of(after->content);
+
+	if (!digest_equal(&hash, &after->hash)) {
+		fail(task->detail, "the content does not match its hash");
+		return ST_INVALID;
+	}
+	if (!path_is_temporary(task->temporary) ||
+	    strchr(task->temporary, '/') != NULL)
+		return ST_INVALID;
+
+	/* A session that was resumed may find its own from before. */
+	unlinkat(task->dir, task->temporary, 0);
+	task->staged = true;
+	return fill_temporary(task);
+}
+
+static void
+discard(struct task *task)
+{
+	if (task->staged)
+		unlinkat(task->dir, task->temporary, 0);
+	task->staged = false;
+}
+
+/* Does the path still lead to the directory that the task holds? */
+static enum status
+expect_parent(const struct task *task)
+{
+	autoclose int dir = -1;
+	const enum status status = find_parent(task->change->path, &dir);
+	struct stat now, held;
+
+	if (status != ST_OK)
+		return status;
+	if (fstat(dir, &now) == -1 || fstat(task->dir, &held) == -1)
+		return failed(task->detail, "find its directory");
+	return now.st_dev == held.st_dev && now.st_ino == held.st_ino ?
+	    ST_OK :
+	    ST_CONFLICT;
+}
+
+/* Staging waited for the disk, so look again: the buyer may have been busy. */
+static enum status
+commit_file(struct task *task)
+{
+	const struct file_state *before = &task->change->before;
+	const int dir = task->dir;
 	enum status status;
 
-	if (before->type == FT_ABSENT) {
-		if (!rename_new(job->dir, job->temporary, job->dir, job->name))
-			return failed(job->detail, "create it");
-		return ST_OK;
-	}
-
-	/* Staging waited for the disk, and the buyer may have saved since. */
-	if ((status = expect(job->dir, job->name, before)) != ST_OK)
+	if ((status = expect_parent(task)) != ST_OK)
 		return status;
-	if (renameat(job->dir, job->temporary, job->dir, job->name) == -1)
-		return failed(job->detail, "replace it");
+	if (before->type == FT_ABSENT) {
+		if (!rename_new(dir, task->temporary, dir, task->name))
+			return failed(task->detail, "create it");
+	} else {
+		if ((status = expect(dir, task->name, before)) != ST_OK)
+			return status;
+		if (renameat(dir, task->temporary, dir, task->name) == -1)
+			return failed(task->detail, "replace it");
+	}
+	task->staged = false;
 	return ST_OK;
 }
 
 static enum status
-put_file(const struct job *job, int old)
+set_mode(const struct task *task, int fd)
 {
-	const struct file_state *after = &job->change->after;
-	const struct digest hash = digest_of(after->content);
-	enum status status;
-
-	if (!digest_equal(&hash, &after->hash)) {
-		fail(job->detail, "the content does not match its hash");
-		return ST_INVALID;
-	}
-	if (!path_is_temporary(job->temporary) ||
-	    strchr(job->temporary, '/') != NULL)
-		return ST_INVALID;
-
-	/* A session that was resumed may find its own from before. */
-	unlinkat(job->dir, job->temporary, 0);
-	if ((status = stage_file(job, old)) == ST_OK)
-		status = commit_file(job);
-	if (status != ST_OK)
-		unlinkat(job->dir, job->temporary, 0);
-	return status;
-}
-
-static enum status
-set_mode(const struct job *job, int fd)
-{
-	if (fd == -1 || fchmod(fd, job->change->after.mode) == -1)
-		return failed(job->detail, "set its mode");
+	if (fd == -1 || fchmod(fd, task->change->after.mode) == -1)
+		return failed(task->detail, "set its mode");
 	fsync(fd);
 	return ST_OK;
 }
 
 static enum status
-set_directory_mode(const struct job *job)
+set_directory_mode(const struct task *task)
 {
-	autoclose const int fd = openat(job->dir, job->name, O_DIR);
+	autoclose const int fd = openat(task->dir, task->name, O_DIR);
 
-	return set_mode(job, fd);
+	return set_mode(task, fd);
 }
 
 static enum status
-make_directory(const struct job *job)
+make_directory(const struct task *task)
 {
-	const struct file_state *after = &job->change->after;
+	const struct file_state *after = &task->change->after;
 	enum status status = ST_OK;
 
-	if (mkdirat(job->dir, job->name, after->mode | S_IRUSR) == -1)
-		return failed(job->detail, "create it");
+	if (mkdirat(task->dir, task->name, after->mode | S_IRUSR) == -1)
+		return failed(task->detail, "create it");
 
 	/* Setting the mode regardless would drop an inherited set-group-ID. */
 	if ((after->mode & S_ISGID) ||
-	    expect(job->dir, job->name, after) != ST_OK)
-		status = set_directory_mode(job);
+	    expect(task->dir, task->name, after) != ST_OK)
+		status = set_directory_mode(task);
 	if (status != ST_OK)
-		unlinkat(job->dir, job->name, AT_REMOVEDIR);
+		unlinkat(task->dir, task->name, AT_REMOVEDIR);
 	return status;
 }
 
 static enum status
-remove_entry(const struct job *job)
+remove_entry(const struct task *task)
 {
-	const bool directory = job->change->before.type == FT_DIRECTORY;
+	const bool directory = task->change->before.type == FT_DIRECTORY;
 
-	if (unlinkat(job->dir, job->name, directory ? AT_REMOVEDIR : 0) == 0)
+	if (unlinkat(task->dir, task->name, directory ? AT_REMOVEDIR : 0) == 0)
 		return ST_OK;
 	if (errno == ENOTEMPTY || errno == EEXIST)
 		return ST_NOT_EMPTY;
-	return failed(job->detail, "remove it");
+	return failed(task->detail, "remove it");
 }
 
 static enum status
-move_file(const struct job *job)
+move_file(const struct task *task)
 {
-	const char *from = path_name(job->change->from);
+	const char *from = path_name(task->change->from);
 	autoclose int dir = -1;
 	enum status status;
 
-	if ((status = find_parent(job->change->from, &dir)) != ST_OK ||
-	    (status = expect(dir, from, &job->change->after)) != ST_OK)
+	if ((status = find_parent(task->change->from, &dir)) != ST_OK ||
+	    (status = expect(dir, from, &task->change->after)) != ST_OK)
 		return status;
-	if (!rename_new(dir, from, job->dir, job->name))
-		return failed(job->detail, "move it");
-	sync_directory(dir, job->detail);
+	if (!rename_new(dir, from, task->dir, task->name))
+		return failed(task->detail, "move it");
+	sync_directory(dir, task->detail);
 	return ST_OK;
-}
-
-static enum status
-run(const struct job *job, int *old)
-{
-	const struct file_state *before = &job->change->before;
-	const struct file_state *after = &job->change->after;
-	struct file_state now;
-	const enum status status = inspect_at(job->dir, job->name, &now, old);
-
-	if (status != ST_OK)
-		return status;
-	if (before->type == FT_ABSENT && after->type == FT_DIRECTORY &&
-	    now.type == FT_DIRECTORY)
-		return ST_EXISTS;
-	if (!state_equal(&now, before))
-		return ST_CONFLICT;
-	if (state_equal(before, after))
-		return ST_OK;
-	if (job->change->from != NULL)
-		return move_file(job);
-	if (after->type == FT_ABSENT)
-		return remove_entry(job);
-	if (after->type == FT_DIRECTORY)
-		return before->type == FT_ABSENT ? make_directory(job) :
-						   set_directory_mode(job);
-	if (before->type == FT_FILE &&
-	    digest_equal(&before->hash, &after->hash))
-		return set_mode(job, *old);
-	return put_file(job, *old);
 }
 
 static bool
@@ -264,23 +251,98 @@ is_possible(const struct change *change)
 	return before == after || before == FT_ABSENT || after == FT_ABSENT;
 }
 
-enum status
-apply_change(const struct change *change, const char *temporary, int *old,
-    struct error *detail)
+static bool
+has_new_content(const struct change *change)
 {
-	autoclose int dir = -1;
+	return change->from == NULL && change->after.type == FT_FILE &&
+	    (change->before.type != FT_FILE ||
+		!digest_equal(&change->before.hash, &change->after.hash));
+}
+
+/* Find the path, which must be as the change expects. */
+static enum status
+reach(struct task *task)
+{
+	const struct change *change = task->change;
+	struct file_state now;
 	enum status status;
 
 	if (!is_possible(change))
 		return ST_INVALID;
-	if ((status = find_parent(change->path, &dir)) != ST_OK)
+	if ((status = find_parent(change->path, &task->dir)) != ST_OK ||
+	    (status = inspect_at(task->dir, task->name, &now, &task->old)) !=
+		ST_OK)
 		return status;
-	status = run(&(struct job){ change, temporary, dir,
-			 path_name(change->path), detail },
-	    old);
+	if (change->before.type == FT_ABSENT &&
+	    change->after.type == FT_DIRECTORY && now.type == FT_DIRECTORY)
+		return ST_EXISTS;
+	return state_equal(&now, &change->before) ? ST_OK : ST_CONFLICT;
+}
+
+static enum status
+run(struct task *task)
+{
+	const struct file_state *before = &task->change->before;
+	const struct file_state *after = &task->change->after;
+	enum status status;
+
+	if ((status = reach(task)) != ST_OK || state_equal(before, after))
+		return status;
+	if (task->change->from != NULL)
+		return move_file(task);
+	if (after->type == FT_ABSENT)
+		return remove_entry(task);
+	if (after->type == FT_DIRECTORY)
+		return before->type == FT_ABSENT ? make_directory(task) :
+						   set_directory_mode(task);
+	if (!has_new_content(task->change))
+		return set_mode(task, task->old);
+	status = stage_file(task);
+	return status == ST_OK ? commit_file(task) : status;
+}
+
+void
+task_init(struct task *task, const struct change *change, const char *temporary,
+    struct error *detail)
+{
+	*task = (struct task){
+		.change = change,
+		.temporary = temporary,
+		.detail = detail,
+		.dir = -1,
+		.name = path_name(change->path),
+		.old = -1,
+	};
+}
+
+void
+task_stage(struct task *task)
+{
+	if (!has_new_content(task->change) ||
+	    (reach(task) == ST_OK && stage_file(task) == ST_OK))
+		return;
+	task_close(task);
+	task->detail->text[0] = '\0';
+}
+
+enum status
+task_commit(struct task *task)
+{
+	const enum status status = task->staged ? commit_file(task) : run(task);
+
 	if (status == ST_OK)
-		sync_directory(dir, detail);
+		sync_directory(task->dir, task->detail);
+	discard(task);
 	return status;
+}
+
+void
+task_close(struct task *task)
+{
+	discard(task);
+	cleanup_close(&task->old);
+	cleanup_close(&task->dir);
+	task->old = task->dir = -1;
 }
 
 enum status

@@ -12,50 +12,95 @@
 #include "jbx-sandbox/inspect.h"
 #include "jbx-sandbox/writer/apply.h"
 
-static bool
-put_outcome(struct buf *out, enum status status, const struct error *detail)
+static _Noreturn void
+reject(const struct msg *msg)
 {
-	buf_put_u8(out, (uint8_t)status);
-	buf_put_string(out, detail->text);
-	return true;
+	fatal("the writer cannot use this %s", msg_name(msg->type));
 }
 
 static bool
-apply_reply(struct cursor *in, struct buf *out, int *old)
+report(uint32_t id, enum status status, const struct error *detail)
+{
+	autobuf struct buf out = { 0 };
+
+	buf_put_u8(&out, (uint8_t)status);
+	buf_put_string(&out, detail->text);
+	return msg_send(IPC_FD, MSG_APPLIED, id, &out);
+}
+
+static bool
+on_inspect(const struct msg *msg, struct cursor *in)
+{
+	autobuf struct buf out = { 0 };
+
+	if (!inspect_reply(in, &out))
+		reject(msg);
+	return msg_send(IPC_FD, MSG_INSPECTED, msg->id, &out);
+}
+
+/* Stage the task, and make it only on the monitor's next word. */
+static bool
+stage_and_wait(struct task *task)
+{
+	struct msg next = { 0 };
+	bool received;
+
+	task_stage(task);
+	received = msg_receive(IPC_FD, &next);
+	buf_free(&next.body);
+	if (received && next.type != MSG_COMMIT) {
+		task_close(task);
+		reject(&next);
+	}
+	return received && report(next.id, task_commit(task), task->detail);
+}
+
+static bool
+on_change(const struct msg *msg, struct cursor *in)
 {
 	const char *temporary = cursor_string(in, LIMIT_PATH);
 	const struct change change = change_get(in);
 	struct error detail = { "" };
+	struct task task;
+	bool heard;
 
-	return cursor_end(in) &&
-	    put_outcome(
-		out, apply_change(&change, temporary, old, &detail), &detail);
+	if (!cursor_end(in))
+		reject(msg);
+	task_init(&task, &change, temporary, &detail);
+	heard = msg->type == MSG_STAGE ?
+	    stage_and_wait(&task) :
+	    report(msg->id, task_commit(&task), &detail);
+	task_close(&task);
+	return heard;
 }
 
 static bool
-sweep_reply(struct cursor *in, struct buf *out)
+on_sweep(const struct msg *msg, struct cursor *in)
 {
 	const char *path = cursor_string(in, LIMIT_PATH);
 	struct error detail = { "" };
 
-	return cursor_end(in) &&
-	    put_outcome(out, sweep_temporary(path, &detail), &detail);
+	if (!cursor_end(in))
+		reject(msg);
+	return report(msg->id, sweep_temporary(path, &detail), &detail);
 }
 
+/* Returns false once the monitor has gone. */
 static bool
-handle(const struct msg *msg, struct buf *out, int *old)
+handle(const struct msg *msg)
 {
 	struct cursor in = cursor_over(buf_span(&msg->body));
 
 	switch (msg->type) {
 	case MSG_INSPECT:
-		return inspect_reply(&in, out);
+		return on_inspect(msg, &in);
 	case MSG_APPLY:
-		return apply_reply(&in, out, old);
+	case MSG_STAGE:
+		return on_change(msg, &in);
 	case MSG_SWEEP:
-		return sweep_reply(&in, out);
+		return on_sweep(msg, &in);
 	default:
-		return false;
+		reject(msg);
 	}
 }
 
@@ -68,18 +113,8 @@ writer_main(void)
 	 */
 	umask(0);
 	signal(SIGXFSZ, SIG_IGN);
-	while (msg_receive(IPC_FD, &msg)) {
-		const enum msg_type reply =
-		    msg.type == MSG_INSPECT ? MSG_INSPECTED : MSG_APPLIED;
-		autobuf struct buf out = { 0 };
-		autoclose int old = -1;
-
-		if (!handle(&msg, &out, &old))
-			fatal("the writer cannot use this %s",
-			    msg_name(msg.type));
-		if (!msg_send(IPC_FD, reply, msg.id, &out))
-			break;
-	}
+	while (msg_receive(IPC_FD, &msg) && handle(&msg))
+		continue;
 	buf_free(&msg.body);
 	return EXIT_SUCCESS;
 }

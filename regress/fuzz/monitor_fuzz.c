@@ -19,6 +19,7 @@
 #include "jbx-monitor/console/command.h"
 #include "jbx-monitor/session/buyer.h"
 #include "jbx-monitor/session/session.h"
+#include "jbx-monitor/syncer.h"
 #include "regress/fuzz/fuzz.h"
 
 #define HOST_FILE ".vscode/tasks.json"
@@ -148,6 +149,16 @@ on_apply(struct cursor in)
 		strlist_add(&w.changed, change.from);
 }
 
+/* The writer may show a change only once it can be undone. */
+static void
+on_commit(void)
+{
+	const struct transaction *t = &w.session.transaction;
+
+	check(syncer_reached(t->store_syncer, t->store_ticket) &&
+	    syncer_reached(w.session.log_syncer, t->log_ticket));
+}
+
 static void
 on_message(void *arg, struct msg *msg)
 {
@@ -155,8 +166,10 @@ on_message(void *arg, struct msg *msg)
 
 	if (msg->type == MSG_RESULT)
 		on_result(msg->id, cursor_over(buf_span(&msg->body)));
-	else if (msg->type == MSG_APPLY)
+	else if (msg->type == MSG_APPLY || msg->type == MSG_STAGE)
 		on_apply(cursor_over(buf_span(&msg->body)));
+	else if (msg->type == MSG_COMMIT)
+		on_commit();
 	if (end != w.agent && msg->id != 0 && end->count < nitems(end->owed))
 		end->owed[end->count++] =
 		    (struct msg){ msg->type, msg->id, buf_move(&msg->body) };

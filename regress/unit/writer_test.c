@@ -178,6 +178,37 @@ apply(const char *path, struct file_state before, struct file_state after)
 	    TEMPORARY, (struct change){ (char *)path, NULL, before, after });
 }
 
+static void
+stage(const char *path, struct file_state before, struct file_state after)
+{
+	autobuf struct buf body = { 0 };
+
+	buf_put_string(&body, TEMPORARY);
+	change_put(
+	    &body, &(struct change){ (char *)path, NULL, before, after });
+	assert_true(msg_send(channel, MSG_STAGE, 0, &body));
+}
+
+/* Staging has no reply. A file's mode is the last thing that it sets. */
+static void
+await_staged(const char *temporary, mode_t mode)
+{
+	struct stat st;
+
+	for (int ms = 0;
+	     stat(temporary, &st) == -1 || st.st_mode != (S_IFREG | mode);
+	     ms++) {
+		assert_true(ms < 60000);
+		usleep(1000);
+	}
+}
+
+static enum status
+commit(void)
+{
+	return ask(MSG_COMMIT, &(struct buf){ 0 }, NULL);
+}
+
 static enum status
 move(const char *from, const char *to, struct file_state moved)
 {
@@ -241,6 +272,78 @@ TEST(what_the_buyer_changed_meanwhile_stays)
 	assert_int_equal(move("a", "c", b), ST_CONFLICT);
 	expect_file("a", "mine", 0644);
 	expect_file("b", "other", 0644);
+}
+
+TEST(a_staged_change_shows_only_once_committed)
+{
+	const struct file_state old = make_file("a", "old", 0644);
+
+	stage("a", old, file("new", 0644));
+	await_staged(TEMPORARY, 0644);
+	expect_file("a", "old", 0644);
+	assert_int_equal(commit(), ST_OK);
+	expect_file("a", "new", 0644);
+
+	stage("d", ABSENT, DIRECTORY(0755));
+	assert_int_equal(commit(), ST_OK);
+	expect_state("d", DIRECTORY(0755));
+
+	/* A failure is told at the commit. */
+	stage("a", old, file("newer", 0644));
+	assert_int_equal(commit(), ST_CONFLICT);
+	stage("none/a", ABSENT, old);
+	assert_int_equal(commit(), ST_CONFLICT);
+}
+
+TEST(a_change_that_is_never_committed_leaves_nothing)
+{
+	const struct file_state old = make_file("a", "old", 0644);
+	const struct file_state others[] = { file("new", 0644), ABSENT,
+		file("old", 0755) };
+
+	for (size_t i = 0; i < nitems(others); i++) {
+		stage("a", old, others[i]);
+		assert_int_equal(stop_writer(), EXIT_SUCCESS);
+		assert_true(start_writer(NULL));
+		expect_file("a", "old", 0644);
+		expect_state(TEMPORARY, ABSENT);
+	}
+
+	stage("a", old, others[0]);
+	stage("a", old, others[0]);
+	assert_int_equal(stop_writer(), EXIT_FAILURE);
+	assert_true(start_writer(NULL));
+	assert_true(msg_send(channel, MSG_COMMIT, 9, NULL));
+	assert_int_equal(stop_writer(), EXIT_FAILURE);
+	assert_true(start_writer(NULL));
+	expect_file("a", "old", 0644);
+}
+
+TEST(what_the_buyer_changed_after_staging_stays)
+{
+	const struct file_state new = file("new", 0644);
+
+	stage("a", make_file("a", "old", 0644), new);
+	await_staged(TEMPORARY, 0644);
+	make_file("a", "mine", 0644);
+	assert_int_equal(commit(), ST_CONFLICT);
+	expect_file("a", "mine", 0644);
+
+	stage("b", ABSENT, new);
+	await_staged(TEMPORARY, 0644);
+	make_file("b", "mine", 0644);
+	assert_int_equal(commit(), ST_CONFLICT);
+	expect_file("b", "mine", 0644);
+
+	assert_int_equal(mkdir("d", 0755), 0);
+	stage("d/c", make_file("d/c", "old", 0644), new);
+	await_staged("d/" TEMPORARY, 0644);
+	assert_int_equal(rename("d", "../sibling/d"), 0);
+	assert_int_equal(mkdir("d", 0755), 0);
+	make_file("d/c", "old", 0644);
+	assert_int_equal(commit(), ST_CONFLICT);
+	expect_file("../sibling/d/c", "old", 0644);
+	assert_int_equal(access("../sibling/d/" TEMPORARY, F_OK), -1);
 }
 
 TEST(no_link_is_followed_and_no_fifo_opened)
@@ -485,6 +588,9 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		FRESH(every_kind_of_change_is_applied),
 		FRESH(what_the_buyer_changed_meanwhile_stays),
+		FRESH(a_staged_change_shows_only_once_committed),
+		FRESH(a_change_that_is_never_committed_leaves_nothing),
+		FRESH(what_the_buyer_changed_after_staging_stays),
 		FRESH(no_link_is_followed_and_no_fifo_opened),
 		FRESH(a_second_hard_link_keeps_the_old_content),
 		FRESH(a_shared_directory_stays_shared),
