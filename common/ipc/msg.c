@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 
 #include "common/limits.h"
@@ -146,6 +147,12 @@ msg_receive(int fd, struct msg *msg)
 	size_t len;
 
 	buf_free(&msg->body);
+
+	/*
+	 * Asleep in read(), we would also be woken each time that the other end
+	 * took what we sent, and that end would pay for the waking.
+	 */
+	poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
 	if (read_full(fd, header, sizeof(header)) != sizeof(header) ||
 	    !msg_get_header(header, msg, &len) ||
 	    read_full(fd, buf_reserve(&msg->body, len), len) != (ssize_t)len)
