@@ -3,6 +3,7 @@
 
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -52,6 +53,20 @@ function smallProject(host) {
   return [{ path: host.path('src/part0/file0.c') }, sourceText(4 * KIB, 0)];
 }
 
+// The least that the reader's and the writer's namespaces cost: with nothing to
+// run in them, and nobody to serve.
+async function unshareTwice(host) {
+  const bwrap = which('bwrap');
+  const system = ['/usr', '/bin', '/lib', '/lib64'].flatMap((dir) => ['--ro-bind-try', dir, dir]);
+  const [ms, programs] = await clocked(() => Promise.all([1, 2].map(async () => {
+    const program = host.start(bwrap, ['--unshare-all', ...system, '/bin/echo', 'ready']);
+    await program.expect('ready');
+    return program;
+  })));
+  for (const program of programs) assert.equal(await program.exited, 0);
+  return ms;
+}
+
 async function start(host) {
   const [args, text] = smallProject(host);
   const side = (open, tool) => async () => {
@@ -63,8 +78,10 @@ async function start(host) {
     await client.close();
     return ms;
   };
-  report('start to first result, 100 files',
-    await alternate({ turns: 11 }, side(startOurs, 'read_file'), side(startTheirs, 'read_text_file')), 20);
+  const [ourMs, theirMs, bareMs] = await alternate({ turns: 21 },
+    side(startOurs, 'read_file'), side(startTheirs, 'read_text_file'), () => unshareTwice(host));
+  report('start to first result, 100 files', [ourMs, theirMs], 20);
+  report('the same, against two empty bubblewraps', [ourMs, bareMs]);
 }
 
 // Our processes cannot be traced, so only root may read their PSS. RSS counts
@@ -84,6 +101,21 @@ async function memory(host) {
     isRoot && 5, show.memory);
 }
 
+// The least that a call's six hand-offs cost: a line goes through five cats.
+function handOffs(host) {
+  const { stdin, stdout } = host.start('/bin/sh', ['-c', 'cat | cat | cat | cat | cat']).child;
+  const line = 'a line\n';
+  return async () => {
+    const echo = once(stdout, 'data');
+    const [ms, [text]] = await clocked(() => {
+      stdin.write(line);
+      return echo;
+    });
+    assert.equal(text, line);
+    return ms;
+  };
+}
+
 async function read(host) {
   const files = [
     { name: '4 KiB', size: 4 * KIB, turns: 20, burst: 100 },
@@ -92,12 +124,15 @@ async function read(host) {
   ].map((file) => ({ ...file, args: { path: host.path(`${file.size}.c`) }, text: sourceText(file.size) }));
   for (const { args, text } of files) host.write(args.path, text);
   const theirs = await startTheirs(host);
-  const compare = (ours, file) => alternate(file,
+  const compare = (ours, file, ...others) => alternate(file,
     () => ours.timed('read_file', file.args, file.text),
-    () => theirs.timed('read_text_file', file.args, file.text));
+    () => theirs.timed('read_text_file', file.args, file.text), ...others);
 
   const ours = await startOurs(host);
-  for (const file of files) report(`read ${file.name}`, await compare(ours, file), 4);
+  const [ourMs, theirMs, bareMs] = await compare(ours, files[0], handOffs(host));
+  report(`read ${files[0].name}`, [ourMs, theirMs], 4);
+  report('the same, against six bare hand-offs', [ourMs, bareMs]);
+  for (const file of files.slice(1)) report(`read ${file.name}`, await compare(ours, file), 4);
   await finish(host, ours, 'read', files.reduce((sum, { turns, burst }) => sum + (turns + 1) * burst, 0));
 
   const session = await host.session(WRITABLE);
