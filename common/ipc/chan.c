@@ -16,7 +16,8 @@ struct outgoing {
 	TAILQ_ENTRY(outgoing) link;
 	uint8_t header[MSG_HEADER_SIZE];
 	struct buf body;
-	size_t sent; /* of the header and body together */
+	struct iovec unsent[MSG_PARTS];
+	struct buf tail; /* a copy of what could not be sent at once */
 };
 
 struct chan {
@@ -45,8 +46,9 @@ drop_first(struct chan *chan)
 	struct outgoing *out = TAILQ_FIRST(&chan->queue);
 
 	TAILQ_REMOVE(&chan->queue, out, link);
-	chan->queued -= sizeof(*out) + out->body.len;
+	chan->queued -= sizeof(*out) + out->body.len + out->tail.len;
 	buf_free(&out->body);
+	buf_free(&out->tail);
 	free(out);
 }
 
@@ -57,16 +59,8 @@ flush(struct chan *chan)
 	struct outgoing *out;
 
 	while ((out = TAILQ_FIRST(&chan->queue)) != NULL) {
-		const struct span body = buf_span(&out->body);
-		const size_t head =
-		    out->sent < MSG_HEADER_SIZE ? out->sent : MSG_HEADER_SIZE;
-		const size_t tail = out->sent - head;
-		struct iovec parts[] = {
-			{ out->header + head, MSG_HEADER_SIZE - head },
-			{ (void *)(body.data + tail), body.len - tail },
-		};
-		const struct msghdr mh = { .msg_iov = parts,
-			.msg_iovlen = nitems(parts) };
+		const struct msghdr mh = { .msg_iov = out->unsent,
+			.msg_iovlen = MSG_PARTS };
 		const ssize_t n =
 		    sendmsg(chan->fd, &mh, MSG_DONTWAIT | MSG_NOSIGNAL);
 
@@ -75,8 +69,7 @@ flush(struct chan *chan)
 			return false;
 		}
 		/* The reading side reports a peer that is gone. */
-		if (n == -1 ||
-		    (out->sent += (size_t)n) == MSG_HEADER_SIZE + body.len)
+		if (n == -1 || !msg_skip_sent(out->unsent, (size_t)n))
 			drop_first(chan);
 	}
 	return true;
@@ -217,18 +210,32 @@ chan_free(struct chan *chan)
 }
 
 void
-chan_send(struct chan *chan, enum msg_type type, uint32_t id, struct buf *body)
+chan_send_with(struct chan *chan, enum msg_type type, uint32_t id,
+    struct buf *body, struct span tail)
 {
 	struct outgoing *out = xcalloc(1, sizeof(*out));
+	struct iovec *const borrowed = &out->unsent[2];
 	const bool idle = TAILQ_EMPTY(&chan->queue);
 
 	if (body != NULL)
 		out->body = buf_move(body);
-	msg_put_header(out->header, type, id, out->body.len);
+	msg_put_header(out->header, type, id, out->body.len + tail.len);
+	out->unsent[0] = (struct iovec){ out->header, MSG_HEADER_SIZE };
+	out->unsent[1] = (struct iovec){ out->body.data, out->body.len };
+	*borrowed = (struct iovec){ (void *)tail.data, tail.len };
 	TAILQ_INSERT_TAIL(&chan->queue, out, link);
 	chan->queued += sizeof(*out) + out->body.len;
-	if (idle)
-		flush(chan);
+	if (idle && flush(chan))
+		return;
+	buf_add(&out->tail, borrowed->iov_base, borrowed->iov_len);
+	borrowed->iov_base = out->tail.data;
+	chan->queued += out->tail.len;
+}
+
+void
+chan_send(struct chan *chan, enum msg_type type, uint32_t id, struct buf *body)
+{
+	chan_send_with(chan, type, id, body, SPAN("", 0));
 }
 
 size_t

@@ -34,6 +34,10 @@ void chan_free(struct chan *chan);
  */
 void chan_send(
     struct chan *chan, enum msg_type type, uint32_t id, struct buf *body);
+
+/* The same with a tail, of which only what has to wait is copied. */
+void chan_send_with(struct chan *chan, enum msg_type type, uint32_t id,
+    struct buf *body, struct span tail);
 size_t chan_queued(const struct chan *chan);
 
 /* Stop or resume reading from the socket, to push back on the peer. */

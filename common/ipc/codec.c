@@ -1,5 +1,7 @@
 #include "common/ipc/codec.h"
 
+#include <stdlib.h>
+
 #include "common/limits.h"
 
 #define LIMIT_WORD 64 /* a rule's name or a media type */
@@ -92,7 +94,7 @@ entry_get(struct cursor *in)
 }
 
 void
-answer_put(struct buf *out, const struct answer *answer)
+answer_put_head(struct buf *out, const struct answer *answer)
 {
 	buf_put_u8(out, (uint8_t)answer->status);
 	buf_put_string(out, answer->path);
@@ -113,7 +115,9 @@ answer_put(struct buf *out, const struct answer *answer)
 	buf_put_u8(out, answer->hashed);
 	buf_add_span(out, digest_span(&answer->hash));
 	buf_put_bytes(out, answer->entries);
-	buf_put_bytes(out, answer->data);
+	if (answer->data.len > INT32_MAX)
+		abort();
+	buf_put_u32(out, (uint32_t)answer->data.len);
 }
 
 struct answer

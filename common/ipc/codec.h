@@ -119,12 +119,14 @@ void edit_put(struct buf *out, const struct edit *edit);
 struct edit edit_get(struct cursor *in);
 void entry_put(struct buf *out, const struct entry *entry);
 struct entry entry_get(struct cursor *in);
-void answer_put(struct buf *out, const struct answer *answer);
-struct answer answer_get(struct cursor *in);
 void finding_put(struct buf *out, const struct finding *finding);
 struct finding finding_get(struct cursor *in);
 void prescan_put(struct buf *out, const struct prescan *prescan);
 struct prescan prescan_get(struct cursor *in);
+
+/* All of an answer but the bytes of its data, which follow as the tail. */
+void answer_put_head(struct buf *out, const struct answer *answer);
+struct answer answer_get(struct cursor *in);
 
 /* A state travels without its content. */
 void state_put(struct buf *out, const struct file_state *state);

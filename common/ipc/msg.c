@@ -1,6 +1,6 @@
 #include "common/ipc/msg.h"
 
-#include <sys/uio.h>
+#include <sys/param.h>
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -117,27 +117,46 @@ msg_get_header(
 }
 
 bool
-msg_send(int fd, enum msg_type type, uint32_t id, const struct buf *body)
+msg_skip_sent(struct iovec parts[MSG_PARTS], size_t sent)
 {
-	const struct span rest = body != NULL ? buf_span(body) : SPAN("", 0);
+	size_t left = 0;
+
+	for (size_t i = 0; i < MSG_PARTS; i++) {
+		const size_t len = MIN(sent, parts[i].iov_len);
+
+		if (len > 0)
+			parts[i].iov_base = (uint8_t *)parts[i].iov_base + len;
+		parts[i].iov_len -= len;
+		left += parts[i].iov_len;
+		sent -= len;
+	}
+	return left > 0;
+}
+
+bool
+msg_send_with(int fd, enum msg_type type, uint32_t id, const struct buf *body,
+    struct span tail)
+{
+	const struct span head = body != NULL ? buf_span(body) : SPAN("", 0);
 	uint8_t header[MSG_HEADER_SIZE];
-	struct iovec parts[] = { { header, sizeof(header) },
-		{ (void *)rest.data, rest.len } };
-	size_t sent;
+	struct iovec parts[MSG_PARTS] = { { header, sizeof(header) },
+		{ (void *)head.data, head.len },
+		{ (void *)tail.data, tail.len } };
 	ssize_t n;
 
-	msg_put_header(header, type, id, rest.len);
-	while ((n = writev(fd, parts, nitems(parts))) == -1)
-		if (errno != EINTR)
-			return false;
-	sent = (size_t)n;
-	if (sent < sizeof(header)) {
-		if (!write_all(fd, header + sent, sizeof(header) - sent))
-			return false;
-		sent = sizeof(header);
-	}
-	sent -= sizeof(header);
-	return write_all(fd, rest.data + sent, rest.len - sent);
+	msg_put_header(header, type, id, head.len + tail.len);
+	do {
+		while ((n = writev(fd, parts, MSG_PARTS)) == -1)
+			if (errno != EINTR)
+				return false;
+	} while (msg_skip_sent(parts, (size_t)n));
+	return true;
+}
+
+bool
+msg_send(int fd, enum msg_type type, uint32_t id, const struct buf *body)
+{
+	return msg_send_with(fd, type, id, body, SPAN("", 0));
 }
 
 bool

@@ -13,6 +13,8 @@
 #ifndef COMMON_IPC_MSG_H
 #define COMMON_IPC_MSG_H
 
+#include <sys/uio.h>
+
 #include "common/buf.h"
 
 /* Standard input, because gVisor carries no other descriptor in. */
@@ -204,9 +206,20 @@ void msg_put_header(uint8_t header[MSG_HEADER_SIZE], enum msg_type type,
 must_check bool msg_get_header(
     const uint8_t header[MSG_HEADER_SIZE], struct msg *msg, size_t *len);
 
+/*
+ * A message is sent in three parts: its header, its body, and a tail that goes
+ * on from the body but lies elsewhere, so that a file need not be copied.
+ */
+#define MSG_PARTS 3
+
+/* Take `sent` bytes off the front. Returns whether any are left. */
+bool msg_skip_sent(struct iovec parts[MSG_PARTS], size_t sent);
+
 /* Blocking exchange, for a process with no event loop. `body` may be NULL. */
 must_check bool msg_send(
     int fd, enum msg_type type, uint32_t id, const struct buf *body);
+must_check bool msg_send_with(int fd, enum msg_type type, uint32_t id,
+    const struct buf *body, struct span tail);
 
 /* Replaces msg->body, which the caller frees. Fails at end of file too. */
 must_check bool msg_receive(int fd, struct msg *msg);

@@ -17,6 +17,9 @@
 
 #define FIRST_FD 3
 
+/* Most files then cross in one write. The system may grant less. */
+#define SOCKET_BUFFER ((int)MIB(1))
+
 static const char *const relayc_environment[] = { "SSL_CERT_FILE",
 	"SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy" };
 
@@ -79,6 +82,19 @@ keep_zombies(void)
 		signal(SIGCHLD, SIG_DFL);
 }
 
+static bool
+open_sockets(int sockets[2])
+{
+	const int size = SOCKET_BUFFER;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == -1)
+		return false;
+	for (size_t i = 0; i < 2; i++)
+		setsockopt(
+		    sockets[i], SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
+	return true;
+}
+
 pid_t
 launch_fork(struct child *child, struct error *error)
 {
@@ -94,8 +110,7 @@ launch_fork(struct child *child, struct error *error)
 	/* The monitor's handlers must never run in the child. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &saved);
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
-	    pipe2(output, O_CLOEXEC) == 0)
+	if (open_sockets(sockets) && pipe2(output, O_CLOEXEC) == 0)
 		pid = fork();
 	if (pid == 0) {
 		detach(sockets[1], output[1]);

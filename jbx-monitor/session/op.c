@@ -198,8 +198,8 @@ release(struct session *s, const struct op *op, struct answer result)
 		result.path = op->call.path;
 		result.note = NULL;
 	}
-	answer_put(&out, &result);
-	peer_send(s->agent, MSG_RESULT, op->id, &out);
+	answer_put_head(&out, &result);
+	peer_send_with(s->agent, MSG_RESULT, op->id, &out, result.data);
 }
 
 /* Keep of its result only what a failure may say. */

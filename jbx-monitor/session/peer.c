@@ -191,11 +191,12 @@ peer_stop(struct peer *peer)
 }
 
 void
-peer_send(struct peer *peer, enum msg_type type, uint32_t id, struct buf *body)
+peer_send_with(struct peer *peer, enum msg_type type, uint32_t id,
+    struct buf *body, struct span tail)
 {
 	if (peer->chan == NULL)
 		return;
-	chan_send(peer->chan, type, id, body);
+	chan_send_with(peer->chan, type, id, body, tail);
 
 	/* One that calls without reading its results is no longer heard. */
 	if (peer == peer->session->agent &&
@@ -203,6 +204,12 @@ peer_send(struct peer *peer, enum msg_type type, uint32_t id, struct buf *body)
 		chan_hold(peer->chan, true);
 		peer->held = true;
 	}
+}
+
+void
+peer_send(struct peer *peer, enum msg_type type, uint32_t id, struct buf *body)
+{
+	peer_send_with(peer, type, id, body, SPAN("", 0));
 }
 
 uint32_t

@@ -44,8 +44,10 @@ void peer_stop(struct peer *peer);
 /* Send, taking the contents of `body`. Does nothing to a closed peer. */
 void peer_send(
     struct peer *peer, enum msg_type type, uint32_t id, struct buf *body);
+void peer_send_with(struct peer *peer, enum msg_type type, uint32_t id,
+    struct buf *body, struct span tail);
 
-/* The same for a message that it must answer in time. Returns the new id. */
+/* Send a message that it must answer in time. Returns the new id. */
 uint32_t peer_request(struct peer *peer, enum msg_type type, struct buf *body);
 
 /* Note that one request has had its answer. */

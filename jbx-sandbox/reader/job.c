@@ -137,6 +137,6 @@ job_answer(struct job *job, enum status status)
 	if (status != ST_EXCLUDED && status != ST_OUT_OF_SCOPE)
 		answer.path = buf_cstr(&job->path);
 	answer.note = job_note_text(job);
-	answer_put(&body, &answer);
-	view_send(job->view, MSG_ANSWER, job->id, &body);
+	answer_put_head(&body, &answer);
+	view_send_with(job->view, MSG_ANSWER, job->id, &body, answer.data);
 }

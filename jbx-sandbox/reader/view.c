@@ -32,13 +32,20 @@ view_free(struct view *view)
 }
 
 void
+view_send_with(struct view *view, enum msg_type type, uint32_t id,
+    const struct buf *body, struct span tail)
+{
+	pthread_mutex_lock(&view->send_lock);
+	if (!msg_send_with(view->socket, type, id, body, tail))
+		view->closing = true;
+	pthread_mutex_unlock(&view->send_lock);
+}
+
+void
 view_send(
     struct view *view, enum msg_type type, uint32_t id, const struct buf *body)
 {
-	pthread_mutex_lock(&view->send_lock);
-	if (!msg_send(view->socket, type, id, body))
-		view->closing = true;
-	pthread_mutex_unlock(&view->send_lock);
+	view_send_with(view, type, id, body, SPAN("", 0));
 }
 
 bool

@@ -38,6 +38,8 @@ void view_init(struct view *view, int socket, int root, const char *host_path);
 void view_free(struct view *view);
 void view_send(
     struct view *view, enum msg_type type, uint32_t id, const struct buf *body);
+void view_send_with(struct view *view, enum msg_type type, uint32_t id,
+    const struct buf *body, struct span tail);
 
 /* The functions of common/policy/policy.h, under the lock. */
 must_check bool view_add_rule(struct view *view, enum rule_kind kind,

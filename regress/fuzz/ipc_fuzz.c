@@ -23,6 +23,13 @@
 			SPAN(bytes.data, bytes.len - in->rest.len))); \
 	}
 
+static void
+answer_put(struct buf *out, const struct answer *answer)
+{
+	answer_put_head(out, answer);
+	buf_add_span(out, answer->data);
+}
+
 ROUND_TRIP(answer, answer)
 ROUND_TRIP(call, call)
 ROUND_TRIP(edit, edit)

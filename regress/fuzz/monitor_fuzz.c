@@ -334,7 +334,8 @@ put_answer(struct buf *out, struct cursor *in, const struct call *call)
 		entry_put(&entries, &entry);
 	}
 	answer.entries = buf_span(&entries);
-	answer_put(out, &answer);
+	answer_put_head(out, &answer);
+	buf_add_span(out, answer.data);
 }
 
 /* The child answers one of the requests that it owes, by number. */

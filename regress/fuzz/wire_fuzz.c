@@ -257,7 +257,9 @@ fuzz_events(struct cursor *in)
 		const struct span text = fuzz_field(in);
 
 		if (what == 'a' && sides.answered < sides.calls) {
-			answer_put(&body, &(struct answer){ .data = text });
+			answer_put_head(
+			    &body, &(struct answer){ .data = text });
+			buf_add_span(&body, text);
 			from_monitor(
 			    buyer, MSG_RESULT, ++sides.answered, &body);
 		} else if (what == 'c') {

@@ -33,7 +33,8 @@ reply(struct answer answer)
 {
 	struct buf out = { 0 };
 
-	answer_put(&out, &answer);
+	answer_put_head(&out, &answer);
+	buf_add_span(&out, answer.data);
 	say(MSG_ANSWER, request, &out);
 }
 

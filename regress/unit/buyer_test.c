@@ -124,7 +124,8 @@ answer(uint32_t request, size_t size)
 	autofree char *text = memset(xmalloc(size), 'x', size);
 	struct buf body = { 0 };
 
-	answer_put(&body, &(struct answer){ .data = SPAN(text, size) });
+	answer_put_head(&body, &(struct answer){ .data = SPAN(text, size) });
+	buf_add(&body, text, size);
 	from_monitor(MSG_RESULT, request, &body);
 }
 

@@ -58,6 +58,33 @@ close_peer(struct peer *peer)
 	close(peer->other_end);
 }
 
+static struct buf
+random_bytes(uint64_t *seed, size_t bound)
+{
+	struct buf bytes = { 0 };
+
+	for (size_t len = random_below(seed, bound); len > 0; len--)
+		buf_put_u8(&bytes, (uint8_t)random_below(seed, 256));
+	return bytes;
+}
+
+TEST(a_write_may_stop_in_any_part_of_a_message)
+{
+	char bytes[] = "headerBODYtail";
+
+	for (size_t sent = 0; sent <= strlen(bytes); sent++) {
+		struct iovec parts[] = { { bytes, 6 }, { bytes + 6, 4 },
+			{ bytes + 10, 4 } };
+		autobuf struct buf left = { 0 };
+
+		assert_int_equal(
+		    msg_skip_sent(parts, sent), bytes[sent] != '\0');
+		for (size_t i = 0; i < MSG_PARTS; i++)
+			buf_add(&left, parts[i].iov_base, parts[i].iov_len);
+		assert_string_equal(buf_cstr(&left), bytes + sent);
+	}
+}
+
 TEST(messages_of_any_size_arrive_whole_and_in_order)
 {
 	autobuf struct buf sent = { 0 };
@@ -67,13 +94,21 @@ TEST(messages_of_any_size_arrive_whole_and_in_order)
 	open_peer(&peer);
 	sender.chan = chan_new(peer.base, dup(peer.other_end), &ops, &sender);
 	for (uint32_t id = 0; id < 200; id++) {
-		struct buf body = { 0 };
-		size_t len = random_below(&seed, id % 20 ? 40 : 500000);
+		autobuf struct buf tail =
+		    random_bytes(&seed, id % 30 ? 40 : 500000);
+		struct buf body =
+		    random_bytes(&seed, id % 20 != 10 ? 40 : 500000);
 
-		while (len-- > 0)
-			buf_put_u8(&body, (uint8_t)random_below(&seed, 256));
 		buf_add_span(&sent, buf_span(&body));
-		chan_send(sender.chan, MSG_CALL, id, &body);
+		buf_add_span(&sent, buf_span(&tail));
+		chan_send_with(
+		    sender.chan, MSG_CALL, id, &body, buf_span(&tail));
+
+		/* The tail was only lent. */
+		for (size_t i = 0; i < tail.len; i++)
+			tail.data[i] ^= 0xff;
+		while (id % 7 == 0 && peer.messages <= id && !peer.closed)
+			event_base_loop(peer.base, EVLOOP_ONCE);
 	}
 	while (peer.messages < 200 && !peer.closed)
 		event_base_loop(peer.base, EVLOOP_ONCE);
@@ -135,6 +170,7 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_write_may_stop_in_any_part_of_a_message),
 		cmocka_unit_test(
 		    messages_of_any_size_arrive_whole_and_in_order),
 		cmocka_unit_test(a_bad_header_is_a_violation),
