@@ -88,7 +88,6 @@ jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/session.c jbx-monitor/se
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/setup.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/sovguard.c jbx-monitor/session/sovguard.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/settings.c jbx-monitor/settings.h
-jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/settings.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/undo/order.c jbx-monitor/undo/order.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/share.c jbx-monitor/share.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/undo/report.c jbx-monitor/undo/report.h
