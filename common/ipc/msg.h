@@ -50,8 +50,9 @@ enum msg_type {
 
 	/* The monitor to the writer, and the reply to all but MSG_STAGE. */
 	MSG_APPLY,   /* string temporary name, {change} */
-	MSG_STAGE,   /* the same, to prepare for; only MSG_COMMIT may follow */
+	MSG_STAGE,   /* the same, to prepare for; one of the next two follows */
 	MSG_COMMIT,  /* apply what was staged */
+	MSG_DISCARD, /* drop it */
 	MSG_SWEEP,   /* string path of a temporary file to remove */
 	MSG_APPLIED, /* u8 status, string detail */
 

@@ -94,12 +94,10 @@ put_order(struct buf *out, const struct session *s, const struct change *change)
 static void
 stage_first_change(struct session *s)
 {
-	struct transaction *t = &s->transaction;
 	autobuf struct buf out = { 0 };
 
-	put_order(&out, s, &t->op->plan.changes.items[0]);
+	put_order(&out, s, &s->transaction.op->plan.changes.items[0]);
 	peer_send(&s->peers[PEER_WRITER], MSG_STAGE, 0, &out);
-	t->staged = true;
 }
 
 static void
@@ -144,9 +142,10 @@ static void
 proceed(struct session *s)
 {
 	struct transaction *t = &s->transaction;
+	struct peer *writer = &s->peers[PEER_WRITER];
 	struct op *op = t->op;
 
-	if (t->request != 0 && s->peers[PEER_WRITER].chan == NULL) {
+	if (writer->chan == NULL) {
 		/* Its intent is left open, for `jailbox undo` to settle. */
 		t->op = NULL;
 		t->request = 0;
@@ -158,13 +157,12 @@ proceed(struct session *s)
 		    "the writer was lost in the middle of a write");
 	} else if (t->request != 0) {
 		return;
-	} else if (s->phase != PHASE_ACTIVE && t->next == 0) {
-		finish(s, ST_ENDED, NULL);
+	} else if (s->phase != PHASE_ACTIVE) {
+		t->discarding = true;
+		t->request = peer_request(writer, MSG_DISCARD, NULL);
 	} else if (syncer_reached(t->store_syncer, t->store_ticket) &&
 	    syncer_reached(s->log_syncer, t->log_ticket)) {
-		t->staged = false;
-		t->request =
-		    peer_request(&s->peers[PEER_WRITER], MSG_COMMIT, NULL);
+		t->request = peer_request(writer, MSG_COMMIT, NULL);
 	}
 }
 
@@ -241,8 +239,10 @@ apply_on_applied(struct session *s, struct delivery *d)
 		return prescan_swept(s, d->id, status);
 	peer_answered(d->peer);
 	t->request = 0;
-	if (t->failure == ST_OK ? step_forward(s, status, detail) :
-				  step_back(t, status))
+	if (t->discarding)
+		finish(s, ST_ENDED, NULL);
+	else if (t->failure == ST_OK ? step_forward(s, status, detail) :
+				       step_back(t, status))
 		send_change(s);
 	else
 		finish(s, t->failure, t->why.text);

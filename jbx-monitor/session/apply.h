@@ -16,9 +16,9 @@ struct transaction {
 	struct op *op; /* NULL between writes */
 	uint64_t store_ticket;
 	uint64_t log_ticket;
-	bool staged;      /* the writer awaits MSG_COMMIT, or the end */
 	size_t next;      /* among its changes */
-	uint32_t request; /* that the writer has, or 0 */
+	uint32_t request; /* that the writer has; 0 until the syncs are done */
+	bool discarding;  /* the session ended before they were */
 	struct changes applied;
 	enum status failure; /* once set, what was applied is taken back */
 	struct error why;

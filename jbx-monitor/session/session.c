@@ -146,10 +146,7 @@ seal(struct session *s)
 	s->phase = PHASE_SEALED;
 	if (s->sealed)
 		resume_unmark(s);
-	/* The writer drops what it has staged as it exits, unless it is killed.
-	 */
-	if (s->log != NULL && s->peers[PEER_WRITER].chan != NULL &&
-	    !s->transaction.staged)
+	if (s->log != NULL && s->peers[PEER_WRITER].chan != NULL)
 		strays_unmark(&s->state, s->project->path, s->dir.id);
 	peer_close(&s->peers[PEER_WRITER]);
 

@@ -86,7 +86,7 @@ rename_new(int from_dir, const char *from, int dir, const char *name)
 
 /* Make the temporary file all that the path is to be. */
 static enum status
-fill_temporary(const struct task *task)
+fill_temporary(struct task *task)
 {
 	const int old = task->old;
 	const struct file_state *after = &task->change->after;
@@ -103,7 +103,9 @@ fill_temporary(const struct task *task)
 		return ST_PERMISSION;
 	if (fchmod(fd, after->mode) == -1)
 		return failed(task->detail, "set its mode");
-	return fsync(fd) == 0 ? ST_OK : failed(task->detail, "write it");
+	if (fstat(fd, &task->temporary_then) == -1 || fsync(fd) == -1)
+		return failed(task->detail, "write it");
+	return ST_OK;
 }
 
 static enum status
@@ -134,23 +136,6 @@ discard(struct task *task)
 	task->staged = false;
 }
 
-/* Does the path still lead to the directory that the task holds? */
-static enum status
-expect_parent(const struct task *task)
-{
-	autoclose int dir = -1;
-	const enum status status = find_parent(task->change->path, &dir);
-	struct stat now, held;
-
-	if (status != ST_OK)
-		return status;
-	if (fstat(dir, &now) == -1 || fstat(task->dir, &held) == -1)
-		return failed(task->detail, "find its directory");
-	return now.st_dev == held.st_dev && now.st_ino == held.st_ino ?
-	    ST_OK :
-	    ST_CONFLICT;
-}
-
 /* Staging waited for the disk, so look again: the buyer may have been busy. */
 static enum status
 commit_file(struct task *task)
@@ -159,8 +144,6 @@ commit_file(struct task *task)
 	const int dir = task->dir;
 	enum status status;
 
-	if ((status = expect_parent(task)) != ST_OK)
-		return status;
 	if (before->type == FT_ABSENT) {
 		if (!rename_new(dir, task->temporary, dir, task->name))
 			return failed(task->detail, "create it");
@@ -318,18 +301,49 @@ task_init(struct task *task, const struct change *change, const char *temporary,
 void
 task_stage(struct task *task)
 {
-	if (!has_new_content(task->change) ||
-	    (reach(task) == ST_OK && stage_file(task) == ST_OK))
+	if (!has_new_content(task->change))
 		return;
-	task_close(task);
-	task->detail->text[0] = '\0';
+	if (reach(task) != ST_OK ||
+	    (task->old != -1 && fstat(task->old, &task->old_then) == -1) ||
+	    stage_file(task) != ST_OK) {
+		task_close(task);
+		task->detail->text[0] = '\0';
+	}
+}
+
+/* The change time covers the rest too, but its clock may be coarse. */
+static bool
+is_untouched(int dir, const char *name, const struct stat *then)
+{
+	struct stat now;
+
+	return fstatat(dir, name, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    now.st_dev == then->st_dev && now.st_ino == then->st_ino &&
+	    now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
+	    now.st_ctim.tv_nsec == then->st_ctim.tv_nsec &&
+	    now.st_size == then->st_size && now.st_mode == then->st_mode &&
+	    now.st_uid == then->st_uid && now.st_gid == then->st_gid;
+}
+
+/* Are the temporary file and the one that it replaces just as they were? */
+static bool
+is_as_staged(const struct task *task)
+{
+	autoclose int dir = -1;
+
+	return open_parent(task->change->path, &dir) == ST_OK &&
+	    is_untouched(dir, task->temporary, &task->temporary_then) &&
+	    (task->old == -1 || is_untouched(dir, task->name, &task->old_then));
 }
 
 enum status
 task_commit(struct task *task)
 {
-	const enum status status = task->staged ? commit_file(task) : run(task);
+	enum status status;
 
+	if (task->staged && !is_as_staged(task))
+		task_close(task);
+	status = task->staged ? commit_file(task) : run(task);
 	if (status == ST_OK)
 		sync_directory(task->dir, task->detail);
 	discard(task);

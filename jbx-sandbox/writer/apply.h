@@ -5,6 +5,8 @@
 #ifndef JBX_SANDBOX_WRITER_APPLY_H
 #define JBX_SANDBOX_WRITER_APPLY_H
 
+#include <sys/stat.h>
+
 #include "common/change.h"
 #include "common/status.h"
 
@@ -18,6 +20,10 @@ struct task {
 	const char *name;
 	int old;     /* the file that was there */
 	bool staged; /* the temporary file may exist */
+
+	/* As task_stage() left them. */
+	struct stat old_then;
+	struct stat temporary_then;
 };
 
 /* Borrows all its arguments. */
@@ -26,7 +32,8 @@ void task_init(struct task *task, const struct change *change,
 
 /*
  * Get ahead by putting any new content on disk, under its temporary name. This
- * is optional, and what fails here is left for task_commit() to try again.
+ * is optional: task_commit() starts afresh if it fails, or if anyone touches
+ * the files meanwhile.
  */
 void task_stage(struct task *task);
 

@@ -48,11 +48,12 @@ stage_and_wait(struct task *task)
 	task_stage(task);
 	received = msg_receive(IPC_FD, &next);
 	buf_free(&next.body);
-	if (received && next.type != MSG_COMMIT) {
-		task_close(task);
+	if (received && next.type == MSG_COMMIT)
+		return report(next.id, task_commit(task), task->detail);
+	task_close(task);
+	if (received && next.type != MSG_DISCARD)
 		reject(&next);
-	}
-	return received && report(next.id, task_commit(task), task->detail);
+	return received && report(next.id, ST_OK, task->detail);
 }
 
 static bool

@@ -1,7 +1,9 @@
-# Programs that take a helper's place in a test. They are never installed.
+# Programs that take the place of one of ours in a test. They are never installed.
 
 check_PROGRAMS += regress/standin/unconfined
 check_PROGRAMS += regress/standin/liar
 check_PROGRAMS += regress/standin/puppet
 check_PROGRAMS += regress/standin/unfiltered
 regress_standin_unfiltered_SOURCES = regress/standin/unfiltered.c jbx-box/main.c
+check_PROGRAMS += regress/standin/slowdisk
+regress_standin_slowdisk_SOURCES = regress/standin/slowdisk.c jbx-monitor/main.c

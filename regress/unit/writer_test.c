@@ -303,6 +303,10 @@ TEST(a_change_that_is_never_committed_leaves_nothing)
 
 	for (size_t i = 0; i < nitems(others); i++) {
 		stage("a", old, others[i]);
+		assert_int_equal(
+		    ask(MSG_DISCARD, &(struct buf){ 0 }, NULL), ST_OK);
+		expect_state(TEMPORARY, ABSENT);
+		stage("a", old, others[i]);
 		assert_int_equal(stop_writer(), EXIT_SUCCESS);
 		assert_true(start_writer(NULL));
 		expect_file("a", "old", 0644);
@@ -341,9 +345,35 @@ TEST(what_the_buyer_changed_after_staging_stays)
 	assert_int_equal(rename("d", "../sibling/d"), 0);
 	assert_int_equal(mkdir("d", 0755), 0);
 	make_file("d/c", "old", 0644);
-	assert_int_equal(commit(), ST_CONFLICT);
+	assert_int_equal(commit(), ST_OK);
+	expect_file("d/c", "new", 0644);
 	expect_file("../sibling/d/c", "old", 0644);
 	assert_int_equal(access("../sibling/d/" TEMPORARY, F_OK), -1);
+}
+
+TEST(an_attribute_set_after_staging_is_kept)
+{
+	const struct file_state old = make_file("a", "old", 0644);
+	struct stat before, after;
+	char tag = 0;
+
+	skip_unless(
+	    setxattr("a", "user.tag", "1", 1, 0) == 0, "extended attributes");
+	assert_int_equal(stat("a", &before), 0);
+	stage("a", old, file("new", 0644));
+	await_staged(TEMPORARY, 0644);
+
+	/* A person is slower than the clock's tick. */
+	do {
+		assert_int_equal(setxattr("a", "user.tag", "0", 1, 0), 0);
+		assert_int_equal(setxattr("a", "user.tag", "2", 1, 0), 0);
+		assert_int_equal(stat("a", &after), 0);
+	} while (memcmp(&before.st_ctim, &after.st_ctim,
+		     sizeof(after.st_ctim)) == 0);
+	assert_int_equal(commit(), ST_OK);
+	expect_file("a", "new", 0644);
+	assert_int_equal(getxattr("a", "user.tag", &tag, 1), 1);
+	assert_int_equal(tag, '2');
 }
 
 TEST(no_link_is_followed_and_no_fifo_opened)
@@ -591,6 +621,7 @@ main(void)
 		FRESH(a_staged_change_shows_only_once_committed),
 		FRESH(a_change_that_is_never_committed_leaves_nothing),
 		FRESH(what_the_buyer_changed_after_staging_stays),
+		FRESH(an_attribute_set_after_staging_is_kept),
 		FRESH(no_link_is_followed_and_no_fifo_opened),
 		FRESH(a_second_hard_link_keeps_the_old_content),
 		FRESH(a_shared_directory_stays_shared),
