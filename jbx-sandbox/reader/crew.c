@@ -1,6 +1,9 @@
 #include "jbx-sandbox/reader/crew.h"
 
+#include <sched.h>
+
 #define BATCH_FILES 32
+#define TRIES 200
 #define SOLO_FILES 128 /* a tree this small is not worth a thread */
 
 struct crew {
@@ -64,6 +67,18 @@ fill_batch(struct crew *crew, struct batch *batch)
 	crew->files += batch->paths.count;
 }
 
+/* Another thread's turn is mostly over sooner than we could sleep and wake. */
+static void
+take_turn(struct crew *crew)
+{
+	for (unsigned int i = 0; i < TRIES; i++) {
+		if (pthread_mutex_trylock(&crew->lock) == 0)
+			return;
+		sched_yield();
+	}
+	pthread_mutex_lock(&crew->lock);
+}
+
 bool
 crew_next(struct crew *crew, struct batch *batch)
 {
@@ -73,7 +88,7 @@ crew_next(struct crew *crew, struct batch *batch)
 		cleanup_close(&batch->dir);
 	strlist_free(&batch->paths);
 	*batch = (struct batch){ .dir = -1 };
-	pthread_mutex_lock(&crew->lock);
+	take_turn(crew);
 	if ((more = !crew->done))
 		fill_batch(crew, batch);
 	if (!crew->hired && !crew->done &&
