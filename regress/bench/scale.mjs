@@ -90,11 +90,12 @@ function exclusions(host) {
       fs.writeFileSync(`${dir}/.jailboxignore`, ignored.join(''));
     });
     const [startMs, agent] = await timeStarts(host);
-    const findMs = await agent.timed('find_files', { glob: '*.{pem,js,txt}' }, '[]');
+    const finds = [];
+    while (finds.length < 9) finds.push(await agent.timed('find_files', { glob: '*.{pem,js,txt}' }, '[]'));
     const peak = peakOf(agent.pid);
     await agent.close();
     assert.ok(host.log('prescan')[0].hidden >= size);
-    return { 'start to first result': time(startMs), 'find none of them': time(findMs), 'peak memory': memory(peak) };
+    return { 'start to first result': time(startMs), 'find none of them': time(median(finds)), 'peak memory': memory(peak) };
   });
 }
 
