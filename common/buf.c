@@ -132,11 +132,17 @@ buf_put_u64(struct buf *buf, uint64_t value)
 }
 
 void
+buf_put_length(struct buf *buf, size_t len)
+{
+	if (len > INT32_MAX)
+		abort();
+	buf_put_u32(buf, (uint32_t)len);
+}
+
+void
 buf_put_bytes(struct buf *buf, struct span span)
 {
-	if (span.len > INT32_MAX)
-		abort();
-	buf_put_u32(buf, (uint32_t)span.len);
+	buf_put_length(buf, span.len);
 	buf_add_span(buf, span);
 }
 

@@ -96,6 +96,9 @@ void buf_put_u32(struct buf *buf, uint32_t value);
 void buf_put_u64(struct buf *buf, uint64_t value);
 void buf_put_bytes(struct buf *buf, struct span span);
 
+/* Begin a "bytes" field whose bytes are sent from elsewhere. */
+void buf_put_length(struct buf *buf, size_t len);
+
 /* NULL is written as "". */
 void buf_put_string(struct buf *buf, const char *s);
 

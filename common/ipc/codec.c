@@ -1,7 +1,5 @@
 #include "common/ipc/codec.h"
 
-#include <stdlib.h>
-
 #include "common/limits.h"
 
 #define LIMIT_WORD 64 /* a rule's name or a media type */
@@ -115,9 +113,7 @@ answer_put_head(struct buf *out, const struct answer *answer)
 	buf_put_u8(out, answer->hashed);
 	buf_add_span(out, digest_span(&answer->hash));
 	buf_put_bytes(out, answer->entries);
-	if (answer->data.len > INT32_MAX)
-		abort();
-	buf_put_u32(out, (uint32_t)answer->data.len);
+	buf_put_length(out, answer->data.len);
 }
 
 struct answer
@@ -237,4 +233,11 @@ change_get(struct cursor *in)
 	change.after = state_get(in);
 	change.after.content = cursor_bytes(in, LIMIT_FILE);
 	return change;
+}
+
+void
+order_put(struct buf *out, const char *temporary, const struct change *change)
+{
+	buf_put_string(out, temporary);
+	change_put(out, change);
 }

@@ -136,4 +136,8 @@ struct file_state state_get(struct cursor *in);
 void change_put(struct buf *out, const struct change *change);
 struct change change_get(struct cursor *in);
 
+/* The body of MSG_APPLY and MSG_STAGE. */
+void order_put(
+    struct buf *out, const char *temporary, const struct change *change);
+
 #endif

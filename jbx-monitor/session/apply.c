@@ -81,22 +81,14 @@ prepare(struct session *s, struct op *op)
 	return false;
 }
 
-static void
-put_order(struct buf *out, const struct session *s, const struct change *change)
-{
-	autofree char *temporary = temporary_name(s->dir.id);
-
-	buf_put_string(out, temporary);
-	change_put(out, change);
-}
-
 /* The writer's first sync can run beside ours. */
 static void
 stage_first_change(struct session *s)
 {
+	autofree char *temporary = temporary_name(s->dir.id);
 	autobuf struct buf out = { 0 };
 
-	put_order(&out, s, &s->transaction.op->plan.changes.items[0]);
+	order_put(&out, temporary, &s->transaction.op->plan.changes.items[0]);
 	peer_send(&s->peers[PEER_WRITER], MSG_STAGE, 0, &out);
 }
 
@@ -129,12 +121,13 @@ static void
 send_change(struct session *s)
 {
 	struct transaction *t = &s->transaction;
+	autofree char *temporary = temporary_name(s->dir.id);
 	const struct change change = t->failure == ST_OK ?
 	    t->op->plan.changes.items[t->next] :
 	    change_inverse(&t->applied.items[t->applied.count - 1]);
 	autobuf struct buf out = { 0 };
 
-	put_order(&out, s, &change);
+	order_put(&out, temporary, &change);
 	t->request = peer_request(&s->peers[PEER_WRITER], MSG_APPLY, &out);
 }
 

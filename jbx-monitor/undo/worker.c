@@ -65,8 +65,7 @@ undo_apply(struct undo_worker *worker, const char *temporary,
 {
 	autobuf struct buf body = { 0 };
 
-	buf_put_string(&body, temporary);
-	change_put(&body, change);
+	order_put(&body, temporary, change);
 	return command(worker, MSG_APPLY, &body);
 }
 

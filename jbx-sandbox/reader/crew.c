@@ -3,13 +3,12 @@
 #include <sched.h>
 
 #define BATCH_FILES 32
-#define TRIES 200
+#define TRIES 200      /* for the lock, before sleeping on it */
 #define SOLO_FILES 128 /* a tree this small is not worth a thread */
 
 struct crew {
 	const struct crew_ops *ops;
 	void *arg;
-	struct threadpool *pool;
 	struct errand errand;
 
 	pthread_mutex_t lock; /* over the rest */
@@ -94,7 +93,7 @@ crew_next(struct crew *crew, struct batch *batch)
 	if (!crew->hired && !crew->done &&
 	    crew->files + walk_dir(crew->walk)->count > SOLO_FILES) {
 		crew->hired = true;
-		threadpool_offer(crew->pool, &crew->errand);
+		threadpool_offer(&crew->walk->job->view->pool, &crew->errand);
 	}
 	pthread_mutex_unlock(&crew->lock);
 	return more;
@@ -115,12 +114,11 @@ crew_run(struct walk *walk, const struct crew_ops *ops, void *arg)
 	struct crew crew = {
 		.ops = ops,
 		.arg = arg,
-		.pool = &walk->job->view->pool,
 		.errand = { take_part, &crew },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.walk = walk,
 	};
 
 	take_part(&crew);
-	threadpool_recall(crew.pool, &crew.errand);
+	threadpool_recall(&walk->job->view->pool, &crew.errand);
 }

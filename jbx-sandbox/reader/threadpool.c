@@ -73,7 +73,7 @@ help(void *arg)
 	return NULL;
 }
 
-/* With fewer threads than that, the work is only slower. */
+/* Start a thread for each other core. With fewer, the work is only slower. */
 static void
 start(struct threadpool *pool)
 {

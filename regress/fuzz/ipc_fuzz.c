@@ -8,6 +8,7 @@
 #include "common/ipc/chan.h"
 #include "common/ipc/codec.h"
 #include "regress/fuzz/fuzz.h"
+#include "regress/lib/answer.h"
 
 /* Whatever decodes has only the one spelling. */
 #define ROUND_TRIP(name, type) \
@@ -22,13 +23,6 @@
 		    span_equal(buf_span(&again), \
 			SPAN(bytes.data, bytes.len - in->rest.len))); \
 	}
-
-static void
-answer_put(struct buf *out, const struct answer *answer)
-{
-	answer_put_head(out, answer);
-	buf_add_span(out, answer->data);
-}
 
 ROUND_TRIP(answer, answer)
 ROUND_TRIP(call, call)

@@ -21,6 +21,7 @@
 #include "jbx-monitor/session/session.h"
 #include "jbx-monitor/syncer.h"
 #include "regress/fuzz/fuzz.h"
+#include "regress/lib/answer.h"
 
 #define HOST_FILE ".vscode/tasks.json"
 #define MAX_STEPS 200
@@ -334,8 +335,7 @@ put_answer(struct buf *out, struct cursor *in, const struct call *call)
 		entry_put(&entries, &entry);
 	}
 	answer.entries = buf_span(&entries);
-	answer_put_head(out, &answer);
-	buf_add_span(out, answer.data);
+	answer_put(out, &answer);
 }
 
 /* The child answers one of the requests that it owes, by number. */

@@ -11,6 +11,7 @@
 #include "jbx-relayc/sovguard/api.h"
 #include "jbx-relayc/sovguard/envelope.h"
 #include "regress/fuzz/fuzz.h"
+#include "regress/lib/answer.h"
 
 #define MAX_BODY 200
 #define MAX_MESSAGE 40
@@ -257,9 +258,7 @@ fuzz_events(struct cursor *in)
 		const struct span text = fuzz_field(in);
 
 		if (what == 'a' && sides.answered < sides.calls) {
-			answer_put_head(
-			    &body, &(struct answer){ .data = text });
-			buf_add_span(&body, text);
+			answer_put(&body, &(struct answer){ .data = text });
 			from_monitor(
 			    buyer, MSG_RESULT, ++sides.answered, &body);
 		} else if (what == 'c') {

@@ -16,6 +16,7 @@
 #include "common/limits.h"
 #include "common/policy/path.h"
 #include "jbx-sandbox/writer/writer.h"
+#include "regress/lib/answer.h"
 
 static uint32_t request;
 
@@ -33,8 +34,7 @@ reply(struct answer answer)
 {
 	struct buf out = { 0 };
 
-	answer_put_head(&out, &answer);
-	buf_add_span(&out, answer.data);
+	answer_put(&out, &answer);
 	say(MSG_ANSWER, request, &out);
 }
 

@@ -9,6 +9,7 @@
 #include "jbx-relayc/relay/buyer.h"
 #include "jbx-relayc/relay/calls.h"
 #include "jbx-relayc/relay/seen.h"
+#include "regress/lib/answer.h"
 
 #define MAX_PAYLOAD MIB(8)
 
@@ -124,8 +125,7 @@ answer(uint32_t request, size_t size)
 	autofree char *text = memset(xmalloc(size), 'x', size);
 	struct buf body = { 0 };
 
-	answer_put_head(&body, &(struct answer){ .data = SPAN(text, size) });
-	buf_add(&body, text, size);
+	answer_put(&body, &(struct answer){ .data = SPAN(text, size) });
 	from_monitor(MSG_RESULT, request, &body);
 }
 

@@ -166,8 +166,7 @@ send_change(const char *temporary, struct change change)
 {
 	struct buf body = { 0 };
 
-	buf_put_string(&body, temporary);
-	change_put(&body, &change);
+	order_put(&body, temporary, &change);
 	return ask(MSG_APPLY, &body, NULL);
 }
 
@@ -183,9 +182,8 @@ stage(const char *path, struct file_state before, struct file_state after)
 {
 	autobuf struct buf body = { 0 };
 
-	buf_put_string(&body, TEMPORARY);
-	change_put(
-	    &body, &(struct change){ (char *)path, NULL, before, after });
+	order_put(&body, TEMPORARY,
+	    &(struct change){ (char *)path, NULL, before, after });
 	assert_true(msg_send(channel, MSG_STAGE, 0, &body));
 }
 
