@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([jailbox], [0.1.0])
-AC_CONFIG_SRCDIR([common/buf.c])
+AC_CONFIG_SRCDIR([common/base/buf.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])

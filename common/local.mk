@@ -1,80 +1,17 @@
 # What two or more programs use. It depends on none of them.
 
 noinst_LIBRARIES += common/libcommon.a
-
 common_libcommon_a_SOURCES =
-common_libcommon_a_SOURCES += common/audit/attestation.c common/audit/attestation.h
-common_libcommon_a_SOURCES += common/audit/keys.c common/audit/keys.h
-common_libcommon_a_SOURCES += common/audit/ledger.c common/audit/ledger.h
-common_libcommon_a_SOURCES += common/audit/logfile.c common/audit/logfile.h
-common_libcommon_a_SOURCES += common/audit/record.c common/audit/record.h
-common_libcommon_a_SOURCES += common/audit/state.c common/audit/state.h
-common_libcommon_a_SOURCES += common/audit/store.c common/audit/store.h
-common_libcommon_a_SOURCES += common/audit/tally.c common/audit/tally.h
-common_libcommon_a_SOURCES += common/audit/timestamp.c common/audit/timestamp.h
-common_libcommon_a_SOURCES += common/audit/trail.c common/audit/trail.h
-common_libcommon_a_SOURCES += common/audit/verifier.c common/audit/verifier.h
-common_libcommon_a_SOURCES += common/audit/witness.c common/audit/witness.h
-common_libcommon_a_SOURCES += common/buf.c common/buf.h
-common_libcommon_a_SOURCES += common/change.c common/change.h
-common_libcommon_a_SOURCES += common/cli.c common/cli.h
-common_libcommon_a_SOURCES += common/confine/confine.c common/confine/confine.h
-common_libcommon_a_SOURCES += common/confine/filter.c
-common_libcommon_a_SOURCES += common/confine/landlock.c
-common_libcommon_a_SOURCES += common/confine/probe.c common/confine/probe.h
-common_libcommon_a_SOURCES += common/confine/sanitizer.h
-common_libcommon_a_SOURCES += common/confine/stages.h
-common_libcommon_a_SOURCES += common/confine/syscalls.c common/confine/syscalls.h
-common_libcommon_a_SOURCES += common/digest.c common/digest.h
-common_libcommon_a_SOURCES += common/findings.c common/findings.h
-common_libcommon_a_SOURCES += common/ipc/chan.c common/ipc/chan.h
-common_libcommon_a_SOURCES += common/ipc/codec.c common/ipc/codec.h
-common_libcommon_a_SOURCES += common/ipc/msg.c common/ipc/msg.h
-common_libcommon_a_SOURCES += common/limits.h
-common_libcommon_a_SOURCES += common/log.c common/log.h
-common_libcommon_a_SOURCES += common/policy/builtin.h
-common_libcommon_a_SOURCES += common/policy/expand.c common/policy/expand.h
-common_libcommon_a_SOURCES += common/policy/fold.c common/policy/fold.h
-common_libcommon_a_SOURCES += common/policy/glob.c common/policy/glob.h
-common_libcommon_a_SOURCES += common/policy/hazards.c
-common_libcommon_a_SOURCES += common/policy/ignore.c common/policy/ignore.h
-common_libcommon_a_SOURCES += common/policy/names.c
-common_libcommon_a_SOURCES += common/policy/path.c common/policy/path.h
-common_libcommon_a_SOURCES += common/policy/policy.c common/policy/policy.h
-common_libcommon_a_SOURCES += common/policy/rules.c common/policy/rules.h
-common_libcommon_a_SOURCES += common/policy/wild.c common/policy/wild.h
-common_libcommon_a_SOURCES += common/rendezvous.c common/rendezvous.h
-common_libcommon_a_SOURCES += common/sha1.c common/sha1.h
-common_libcommon_a_SOURCES += common/spawn/child.c
-common_libcommon_a_SOURCES += common/spawn/explain.c
-common_libcommon_a_SOURCES += common/spawn/gvisor.c common/spawn/gvisor.h
-common_libcommon_a_SOURCES += common/spawn/launch.c common/spawn/launch.h
-common_libcommon_a_SOURCES += common/spawn/locate.c
-common_libcommon_a_SOURCES += common/spawn/project.c
-common_libcommon_a_SOURCES += common/spawn/scan.c common/spawn/scan.h
-common_libcommon_a_SOURCES += common/spawn/spawn.h
-common_libcommon_a_SOURCES += common/spawn/worker.c
-common_libcommon_a_SOURCES += common/status.c common/status.h
-common_libcommon_a_SOURCES += common/strmap.c common/strmap.h
-common_libcommon_a_SOURCES += common/text/align.c common/text/align.h
-common_libcommon_a_SOURCES += common/text/detect.c
-common_libcommon_a_SOURCES += common/text/diff.c common/text/diff.h
-common_libcommon_a_SOURCES += common/text/edit.c common/text/edit.h
-common_libcommon_a_SOURCES += common/text/encoding.c common/text/encoding.h
-common_libcommon_a_SOURCES += common/text/escape.c common/text/escape.h
-common_libcommon_a_SOURCES += common/text/jsonw.c common/text/jsonw.h
-common_libcommon_a_SOURCES += common/text/print.c common/text/print.h
-common_libcommon_a_SOURCES += common/tools.c common/tools.h
-common_libcommon_a_SOURCES += common/util.c common/util.h
-common_libcommon_a_SOURCES += common/wire/address.c common/wire/address.h
-common_libcommon_a_SOURCES += common/wire/base64.c common/wire/base64.h
-common_libcommon_a_SOURCES += common/wire/http.c common/wire/http.h
-common_libcommon_a_SOURCES += common/wire/json.c common/wire/json.h
-common_libcommon_a_SOURCES += common/wire/jsonrpc.c common/wire/jsonrpc.h
-common_libcommon_a_SOURCES += common/wire/mcp.c common/wire/mcp.h
-common_libcommon_a_SOURCES += common/wire/toolcall.c common/wire/toolcall.h
-common_libcommon_a_SOURCES += common/wire/toolresult.c common/wire/toolresult.h
-common_libcommon_a_SOURCES += common/wire/toolschema.c common/wire/toolschema.h
-common_libcommon_a_SOURCES += common/wire/sio.c common/wire/sio.h
-common_libcommon_a_SOURCES += common/wire/url.c common/wire/url.h
-common_libcommon_a_SOURCES += common/wire/ws.c common/wire/ws.h
+
+# The layers. Each may use only those above it, which .ci/lint checks.
+include common/base/local.mk
+include common/ipc/local.mk
+include common/confine/local.mk
+include common/text/local.mk
+include common/policy/local.mk
+include common/protocol/local.mk
+include common/state/local.mk
+include common/audit/local.mk
+include common/spawn/local.mk
+include common/txn/local.mk
+include common/wire/local.mk

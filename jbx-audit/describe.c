@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text/escape.h"
+#include "common/base/escape.h"
 
 /* As wide as the time and the operation. */
 #define INDENT "                    "

@@ -2,15 +2,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/audit/store.h"
-#include "common/audit/trail.h"
-#include "common/cli.h"
-#include "common/log.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
+#include "common/base/print.h"
 #include "common/policy/path.h"
-#include "common/text/print.h"
+#include "common/txn/log_changes.h"
+#include "common/txn/store.h"
 #include "jbx-audit/commands.h"
+#include "jbx-audit/input.h"
 #include "jbx-audit/patch.h"
-#include "jbx-audit/subject.h"
 
 enum {
 	FLAG_KEY,
@@ -60,7 +60,7 @@ find_moves(struct changes *net)
 
 /* Say what of the session the patch does not tell. */
 static void
-warn_of_gaps(const struct trail *trail, const struct changes *net)
+warn_of_gaps(const struct log_changes *logged, const struct changes *net)
 {
 	struct strmap parents = { 0 };
 
@@ -76,7 +76,7 @@ warn_of_gaps(const struct trail *trail, const struct changes *net)
 		const struct change *change = &net->items[i];
 		const struct span path = span_of(change->path);
 
-		if (strmap_get(&trail->ledger.interrupted, path, NULL))
+		if (strmap_get(&logged->effect.interrupted, path, NULL))
 			log_warn(
 			    "%s was also changed outside the session, and the patch includes that",
 			    change->path);
@@ -85,8 +85,8 @@ warn_of_gaps(const struct trail *trail, const struct changes *net)
 			    "left out %s/: a patch cannot hold an empty directory",
 			    change->path);
 	}
-	for (size_t i = 0; i < trail->ledger.paths.count; i++) {
-		const struct change *change = &trail->ledger.paths.items[i];
+	for (size_t i = 0; i < logged->effect.paths.count; i++) {
+		const struct change *change = &logged->effect.paths.items[i];
 
 		/* patch(1) puts off deleting the one until the very end. */
 		if (is_file(change) &&
@@ -96,10 +96,10 @@ warn_of_gaps(const struct trail *trail, const struct changes *net)
 			    "%s changes between file and directory: use `git apply`, not patch(1)",
 			    change->path);
 	}
-	if (trail->pending.count > 0)
+	if (logged->pending.count > 0)
 		log_warn(
 		    "left out the last write, to %s: the log does not say whether it was applied",
-		    trail->pending.items[trail->pending.count - 1].path);
+		    logged->pending.items[logged->pending.count - 1].path);
 	strmap_free(&parents);
 }
 
@@ -147,17 +147,16 @@ print_change(const struct store *store, struct change change, bool as_text)
 }
 
 static void
-print_patch(const struct subject *subject, struct changes *net, bool as_text)
+print_patch(const struct input *input, struct changes *net, bool as_text)
 {
 	struct store *store;
 	struct error error;
 
-	if (subject->contents.name == NULL)
+	if (input->contents.name == NULL)
 		fatal_usage("a patch needs the session's " CONTENTS_NAME
 			    " file beside %s",
-		    subject->log.name);
-	store =
-	    store_adopt(subject->contents.fd, subject->contents.name, &error);
+		    input->log.name);
+	store = store_adopt(input->contents.fd, input->contents.name, &error);
 	if (store == NULL)
 		fatal_usage("%s", error.text);
 	find_moves(net);
@@ -176,39 +175,39 @@ audit_diff(int argc, char **argv)
 		"Print a session's net change as a patch for `git apply` or `patch -p1`.",
 		flags, argc, argv
 	};
-	struct trail trail = { 0 };
+	struct log_changes logged = { 0 };
 	autoverifier struct verifier verifier = {
-		.visit = trail_visit, .arg = &trail, .quick = true
+		.visit = log_changes_visit, .arg = &logged, .quick = true
 	};
-	struct subject subject = { 0 };
+	struct input input = { 0 };
 	struct changes net = { 0 };
 	enum verdict verdict;
 	bool as_text = false;
 
 	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
 		if (flag == FLAG_KEY)
-			subject_set_key(&subject, cli.value);
+			input_set_key(&input, cli.value);
 		else if (flag == FLAG_TEXT)
 			as_text = true;
 		else
-			subject_add(&subject, cli.value);
+			input_add(&input, cli.value);
 	}
-	subject_confine(&subject);
-	verdict = subject_read(&subject, &verifier);
+	input_confine(&input);
+	verdict = input_read(&input, &verifier);
 	if (verifier.failed)
 		return (int)verdict;
-	if (trail.malformed)
+	if (logged.malformed)
 		fatal("%s: line %ju has a malformed project or changes",
-		    subject.log.name, (uintmax_t)verifier.summary.entries);
+		    input.log.name, (uintmax_t)verifier.summary.entries);
 
-	ledger_net(&trail.ledger, &net);
-	warn_of_gaps(&trail, &net);
+	net_changes_list(&logged.effect, &net);
+	warn_of_gaps(&logged, &net);
 	if (net.count > 0)
-		print_patch(&subject, &net, as_text);
+		print_patch(&input, &net, as_text);
 	else
 		log_warn("session %s has no net change",
 		    verifier.summary.certificate.session);
 	changes_free(&net);
-	trail_free(&trail);
+	log_changes_free(&logged);
 	return EXIT_SUCCESS;
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "common/audit/keys.h"
-#include "common/cli.h"
-#include "common/log.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
 #include "jbx-audit/commands.h"
 
 int

@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "common/audit/verifier.h"
-#include "common/cli.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
+#include "common/base/print.h"
 #include "common/confine/confine.h"
-#include "common/log.h"
-#include "common/text/print.h"
 #include "jbx-audit/commands.h"
 #include "jbx-audit/describe.h"
 #include "jbx-audit/sessions.h"

@@ -12,7 +12,7 @@ jbx_audit_libaudit_a_SOURCES += jbx-audit/patch.c jbx-audit/patch.h
 jbx_audit_libaudit_a_SOURCES += jbx-audit/prune.c
 jbx_audit_libaudit_a_SOURCES += jbx-audit/sessions.c jbx-audit/sessions.h
 jbx_audit_libaudit_a_SOURCES += jbx-audit/show.c
-jbx_audit_libaudit_a_SOURCES += jbx-audit/subject.c jbx-audit/subject.h
+jbx_audit_libaudit_a_SOURCES += jbx-audit/input.c jbx-audit/input.h
 jbx_audit_libaudit_a_SOURCES += jbx-audit/verify.c
 
 bin_PROGRAMS += jbx-audit/jbx-audit

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/buf.h"
-#include "common/cli.h"
-#include "common/log.h"
+#include "common/base/buf.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
 #include "jbx-audit/commands.h"
 
 static const struct {

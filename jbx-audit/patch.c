@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/sha1.h"
+#include "common/base/sha1.h"
 #include "common/text/diff.h"
 
 #define STORED_BLOCK_MAX 65535

@@ -2,7 +2,7 @@
 #ifndef JBX_AUDIT_PATCH_H
 #define JBX_AUDIT_PATCH_H
 
-#include "common/change.h"
+#include "common/protocol/change.h"
 
 /*
  * Append the patch for a change to a file, whose contents are at hand unless

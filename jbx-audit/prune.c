@@ -9,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/audit/timestamp.h"
-#include "common/cli.h"
-#include "common/log.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
+#include "common/base/timestamp.h"
 #include "jbx-audit/commands.h"
 #include "jbx-audit/sessions.h"
 

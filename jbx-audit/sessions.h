@@ -2,7 +2,7 @@
 #ifndef JBX_AUDIT_SESSIONS_H
 #define JBX_AUDIT_SESSIONS_H
 
-#include "common/audit/state.h"
+#include "common/state/state.h"
 
 struct sessions {
 	struct state state;

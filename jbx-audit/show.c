@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/cli.h"
-#include "common/log.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
 #include "common/policy/path.h"
 #include "jbx-audit/commands.h"
 #include "jbx-audit/describe.h"
-#include "jbx-audit/subject.h"
+#include "jbx-audit/input.h"
 
 enum {
 	FLAG_BLOCKED,
@@ -108,7 +108,7 @@ audit_show(int argc, char **argv)
 	struct view view = { 0 };
 	autoverifier struct verifier verifier = { .visit = show_entry,
 		.arg = &view };
-	struct subject subject = { 0 };
+	struct input input = { 0 };
 	enum verdict verdict;
 
 	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
@@ -117,14 +117,14 @@ audit_show(int argc, char **argv)
 		else if (flag == FLAG_JSON)
 			view.json = true;
 		else if (flag == FLAG_KEY)
-			subject_set_key(&subject, cli.value);
+			input_set_key(&input, cli.value);
 		else if (flag == FLAG_PATH)
 			add_path(&view, cli.value);
 		else
-			subject_add(&subject, cli.value);
+			input_add(&input, cli.value);
 	}
-	subject_confine(&subject);
-	verdict = subject_read(&subject, &verifier);
+	input_confine(&input);
+	verdict = input_read(&input, &verifier);
 	strlist_free(&view.paths);
 	return verifier.failed ? (int)verdict : EXIT_SUCCESS;
 }

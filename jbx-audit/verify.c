@@ -6,12 +6,12 @@
 #include <string.h>
 
 #include "common/audit/attestation.h"
-#include "common/audit/witness.h"
-#include "common/cli.h"
-#include "common/log.h"
-#include "common/text/print.h"
+#include "common/audit/relay_attestation.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
+#include "common/base/print.h"
 #include "jbx-audit/commands.h"
-#include "jbx-audit/subject.h"
+#include "jbx-audit/input.h"
 
 enum {
 	FLAG_KEY,
@@ -28,64 +28,63 @@ static const struct flag verify_flags[] = {
 
 /* Returns true if there was a --relay-key. */
 static bool
-parse(struct subject *subject, struct cli *cli, struct public_key *relay_key)
+parse(struct input *input, struct cli *cli, struct public_key *relay_key)
 {
 	bool given = false;
 
 	for (int flag; (flag = cli_next(cli)) != CLI_END;) {
 		if (flag == CLI_OPERAND)
-			subject_add(subject, cli->value);
+			input_add(input, cli->value);
 		else if (flag == FLAG_KEY)
-			subject_set_key(subject, cli->value);
+			input_set_key(input, cli->value);
 		else
-			*relay_key =
-			    subject_read_key("--relay-key", cli->value);
+			*relay_key = input_read_key("--relay-key", cli->value);
 		given |= flag == FLAG_RELAY_KEY;
 	}
-	subject_confine(subject);
+	input_confine(input);
 	return given;
 }
 
 static void
-read_line(const struct input *input, size_t most, struct buf *file)
+read_line(const struct input_file *from, size_t most, struct buf *file)
 {
-	const ssize_t len = read_full(input->fd, buf_reserve(file, most), most);
+	const ssize_t len = read_full(from->fd, buf_reserve(file, most), most);
 
 	if (len == -1)
-		fatal_usage("cannot read %s: %s", input->name, strerror(errno));
+		fatal_usage("cannot read %s: %s", from->name, strerror(errno));
 	file->len = (size_t)len;
 }
 
 static void
-report_fault(
-    const struct input *input, enum verdict verdict, const struct error *error)
+report_fault(const struct input_file *from, enum verdict verdict,
+    const struct error *error)
 {
 	fflush(stdout);
-	log_warn("%s: %s: %s", input->name,
+	log_warn("%s: %s: %s", from->name,
 	    verdict == VERDICT_ALTERED ? "altered" : "unreadable", error->text);
 }
 
 /* Read the attestation into `file` and check it. `log` may be NULL. */
 static enum verdict
-check_attestation(const struct subject *subject, const struct log_summary *log,
+check_attestation(const struct input *input, const struct log_summary *log,
     struct buf *file, struct certificate *cert)
 {
-	const struct input *input = &subject->attestation;
+	const struct input_file *from = &input->attestation;
 	enum verdict verdict;
 	struct error error;
 
-	read_line(input, 2 * ATTESTATION_MAX, file);
+	read_line(from, 2 * ATTESTATION_MAX, file);
 	verdict = attestation_check(
-	    buf_span(file), subject_identity(subject), log, cert, &error);
+	    buf_span(file), input_identity(input), log, cert, &error);
 	if (verdict != VERDICT_SEALED)
-		report_fault(input, verdict, &error);
+		report_fault(from, verdict, &error);
 	return verdict;
 }
 
 /* Check and report the relay's attestation. `key` and `log` may be NULL. */
 static enum verdict
-check_witness(const struct input *input, const struct public_key *key,
-    const struct log_summary *log)
+check_relay_attestation(const struct input_file *from,
+    const struct public_key *key, const struct log_summary *log)
 {
 	autobuf struct buf file = { 0 };
 	autobuf struct buf job = { 0 };
@@ -94,11 +93,11 @@ check_witness(const struct input *input, const struct public_key *key,
 	struct error error;
 	uint64_t unseen;
 
-	read_line(input, 2 * WITNESS_MAX, &file);
-	verdict = witness_check(
+	read_line(from, 2 * RELAY_ATTESTATION_MAX, &file);
+	verdict = relay_attestation_check(
 	    buf_span(&file), key, log, &signer, &job, &unseen, &error);
 	if (verdict == VERDICT_ALTERED || verdict == VERDICT_UNREADABLE) {
-		report_fault(input, verdict, &error);
+		report_fault(from, verdict, &error);
 		return verdict;
 	}
 	print_line("relay        its attestation is intact, %s",
@@ -137,7 +136,7 @@ report_log(const struct verifier *verifier)
 }
 
 static void
-report_signer(const struct subject *subject, const struct certificate *cert)
+report_signer(const struct input *input, const struct certificate *cert)
 {
 	static const char *const whose[] = {
 		[IDENTITY_UNKNOWN] = "(unchecked: use --key)",
@@ -147,7 +146,7 @@ report_signer(const struct subject *subject, const struct certificate *cert)
 
 	print_line("session      %s", cert->session);
 	print_line("identity     %s %s", key_format(&cert->identity).text,
-	    whose[subject->whose]);
+	    whose[input->whose]);
 }
 
 int
@@ -164,40 +163,41 @@ audit_verify(int argc, char **argv)
 	enum verdict verdict = VERDICT_SEALED;
 	struct certificate cert = { 0 };
 	autobuf struct buf file = { 0 };
-	struct subject subject = { 0 };
+	struct input input = { 0 };
 	struct public_key relay_key;
-	const bool pinned = parse(&subject, &cli, &relay_key);
-	enum verdict witnessed = VERDICT_SEALED;
+	const bool pinned = parse(&input, &cli, &relay_key);
+	enum verdict relay_attested = VERDICT_SEALED;
 
-	if (pinned && subject.witness.name == NULL)
+	if (pinned && input.relay_attestation.name == NULL)
 		fatal_usage(
-		    "there is no " WITNESS_NAME
+		    "there is no " RELAY_ATTESTATION_NAME
 		    " to check; name it too, or get it from the relay's operator");
-	if (subject.log.name != NULL) {
-		verdict = subject_check(&subject, &verifier);
+	if (input.log.name != NULL) {
+		verdict = input_check(&input, &verifier);
 		if (verifier.failed)
 			return (int)verdict;
 		log = &verifier.summary;
 		cert = log->certificate;
 		report_log(&verifier);
 	}
-	if (subject.attestation.name != NULL) {
-		verdict = check_attestation(&subject, log, &file, &cert);
+	if (input.attestation.name != NULL) {
+		verdict = check_attestation(&input, log, &file, &cert);
 		if (verdict != VERDICT_SEALED)
 			return (int)verdict;
 		print_line("attestation  intact, %s",
 		    log != NULL ? "and true to the log" :
 				  "but not compared with a log");
 	}
-	if (log != NULL || subject.attestation.name != NULL)
-		report_signer(&subject, &cert);
-	if (subject.witness.name != NULL)
-		witnessed = check_witness(
-		    &subject.witness, pinned ? &relay_key : NULL, log);
+	if (log != NULL || input.attestation.name != NULL)
+		report_signer(&input, &cert);
+	if (input.relay_attestation.name != NULL)
+		relay_attested = check_relay_attestation(
+		    &input.relay_attestation, pinned ? &relay_key : NULL, log);
 
 	/* A relay must not be able to make an intact log look altered. */
-	if (witnessed != VERDICT_SEALED && (pinned || subject.witness_named))
-		verdict = witnessed;
+	if (relay_attested != VERDICT_SEALED &&
+	    (pinned || input.relay_attestation_named))
+		verdict = relay_attested;
 	return (int)verdict;
 }
 
@@ -212,25 +212,25 @@ audit_attest(int argc, char **argv)
 	autoverifier struct verifier verifier = { .quick = true };
 	const struct log_summary *log = &verifier.summary;
 	autobuf struct buf file = { 0 };
-	struct subject subject = { 0 };
+	struct input input = { 0 };
 	struct certificate cert;
 	enum verdict verdict;
 
-	parse(&subject, &cli, &(struct public_key){ 0 });
-	verdict = subject_read(&subject, &verifier);
+	parse(&input, &cli, &(struct public_key){ 0 });
+	verdict = input_read(&input, &verifier);
 	if (verifier.failed)
 		return (int)verdict;
-	if (subject.attestation.name == NULL &&
+	if (input.attestation.name == NULL &&
 	    strcmp(log->ending, "accepted") == 0)
 		fatal_usage("there is no " ATTESTATION_NAME
 			    " to go with %s; name it too",
-		    subject.log.name);
-	if (subject.attestation.name == NULL)
+		    input.log.name);
+	if (input.attestation.name == NULL)
 		fatal(
 		    "session %s is %s, and only an accepted one has an attestation",
 		    log->certificate.session,
 		    log->sealed ? log->ending : "unsealed");
-	verdict = check_attestation(&subject, log, &file, &cert);
+	verdict = check_attestation(&input, log, &file, &cert);
 	if (verdict == VERDICT_SEALED)
 		print_data(buf_span(&file));
 	return (int)verdict;

@@ -4,10 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "common/spawn/launch.h"
-#include "jbx-box/keeper/keeper.h"
+#include "jbx-box/builder/builder.h"
 #include "jbx-box/net/sockets.h"
+#include "jbx-box/protocol.h"
 #include "jbx-box/report.h"
 #include "jbx-box/supervisor.h"
 
@@ -44,7 +45,7 @@ start_children(struct box *box)
 	if (!box->plan.options->offline &&
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == -1)
 		fatal("cannot make a socket: %s", strerror(errno));
-	if (!keeper_start(&box->keeper, &box->plan, ends[0], &error))
+	if (!builder_start(&box->builder, &box->plan, ends[0], &error))
 		fatal("%s", error.text);
 	if (ends[1] != -1)
 		start_gateway(box, ends[1]);
@@ -68,7 +69,7 @@ publish(struct box *box)
 	}
 }
 
-/* If the keeper has failed, the supervisor will find out why. */
+/* If the builder has failed, the supervisor will find out why. */
 static bool
 send_guards(const struct box *box)
 {
@@ -80,11 +81,11 @@ send_guards(const struct box *box)
 		for (size_t i = 0; i < paths->count; i++, body.len = 0) {
 			buf_put_u8(&body, (uint8_t)kind);
 			buf_put_string(&body, paths->items[i]);
-			if (!msg_send(box->keeper.fd, MSG_BOX_GUARD, 0, &body))
+			if (!msg_send(box->builder.fd, MSG_BOX_GUARD, 0, &body))
 				return false;
 		}
 	}
-	return msg_send(box->keeper.fd, MSG_BOX_BUILD, 0, NULL);
+	return msg_send(box->builder.fd, MSG_BOX_BUILD, 0, NULL);
 }
 
 /* Returns the exit status. */

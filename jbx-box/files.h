@@ -2,7 +2,7 @@
 #ifndef JBX_BOX_FILES_H
 #define JBX_BOX_FILES_H
 
-#include "common/strmap.h"
+#include "common/base/strmap.h"
 
 /* For reading, and never through a link in the last place. */
 int open_directory(int at, const char *path);

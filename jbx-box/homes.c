@@ -17,9 +17,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/cli.h"
-#include "common/log.h"
-#include "common/text/print.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
+#include "common/base/print.h"
 #include "jbx-box/files.h"
 
 #define BOXES_NAME "boxes"

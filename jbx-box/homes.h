@@ -2,8 +2,8 @@
 #ifndef JBX_BOX_HOMES_H
 #define JBX_BOX_HOMES_H
 
-#include "common/audit/state.h"
 #include "common/spawn/spawn.h"
+#include "common/state/state.h"
 
 #define HOME_NAME_RULE \
 	"a name of up to 64 letters, digits, hyphens, underscores and dots"

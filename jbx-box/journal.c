@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 static bool
 append(struct box_journal *journal, const char *operation, struct buf *members)
@@ -27,7 +27,7 @@ append_verdict(struct box_journal *journal, const char *operation,
 	if (denial != DENY_NONE) {
 		record_bool(members, "blocked", true);
 		record_string(members, "blockReason", denial_name(denial));
-		journal->tally.blocked++;
+		journal->counts.blocked++;
 	}
 	return append(journal, operation, members) &&
 	    (journal->entries < JOURNAL_ENTRIES_MAX ||
@@ -149,8 +149,8 @@ box_journal_seal(struct box_journal *journal, int status,
 		record_number(&record, "exitStatus", (uint64_t)status);
 	record_number(&record, "hazards", hazards->count);
 	return append(journal, "exit", &record) &&
-	    logfile_seal(
-		journal->log, ending, detail, &journal->tally, &journal->error);
+	    logfile_seal(journal->log, ending, detail, &journal->counts,
+		&journal->error);
 }
 
 void

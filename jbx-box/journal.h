@@ -15,7 +15,7 @@ struct box_journal {
 	struct logfile *log;
 	uint64_t entries;
 	uint64_t connections;
-	struct tally tally;
+	struct counts counts;
 	bool failed;
 	struct error error;
 };

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/homes.h"
 #include "jbx-box/inside/init.h"

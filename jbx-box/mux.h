@@ -7,6 +7,7 @@
 #define JBX_BOX_MUX_H
 
 #include "common/ipc/chan.h"
+#include "jbx-box/protocol.h"
 
 #define MUX_STREAMS_MAX 256
 #define MUX_WINDOW KIB(256)

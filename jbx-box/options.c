@@ -4,8 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/cli.h"
-#include "common/log.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
 #include "common/policy/policy.h"
 #include "jbx-box/gateway/dns.h"
 #include "jbx-box/homes.h"

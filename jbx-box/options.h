@@ -2,7 +2,7 @@
 #ifndef JBX_BOX_OPTIONS_H
 #define JBX_BOX_OPTIONS_H
 
-#include "common/strmap.h"
+#include "common/base/strmap.h"
 
 #define PUBLISHED_MAX 64
 

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
-#include "common/rendezvous.h"
+#include "common/base/log.h"
 #include "common/spawn/launch.h"
+#include "common/state/rendezvous.h"
 #include "jbx-box/homes.h"
 #include "jbx-box/net/link.h"
 #include "jbx-box/vm/machine.h"

@@ -2,8 +2,8 @@
 #ifndef JBX_BOX_PLAN_H
 #define JBX_BOX_PLAN_H
 
-#include "common/audit/state.h"
 #include "common/spawn/spawn.h"
+#include "common/state/state.h"
 #include "jbx-box/options.h"
 
 /* Places in the box. */

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/escape.h"
 #include "common/spawn/launch.h"
-#include "common/text/escape.h"
 
 #define LINE_ROOM 60
 #define HAZARDS_SHOWN_MAX 20
@@ -118,7 +118,7 @@ report_end(const struct box_journal *journal, bool networked)
 		    "The box has ended: %" PRIu64 " connection%s, %" PRIu64
 		    " refused.",
 		    journal->connections, journal->connections == 1 ? "" : "s",
-		    journal->tally.blocked);
+		    journal->counts.blocked);
 	else
 		say(NULL, "The box has ended.");
 	say("log", "jbx-audit show %s", journal->dir.id);

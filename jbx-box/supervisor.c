@@ -8,7 +8,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "common/rendezvous.h"
+#include "common/state/rendezvous.h"
 #include "jbx-box/files.h"
 #include "jbx-box/mux.h"
 #include "jbx-box/net/sockets.h"
@@ -36,7 +36,7 @@ struct run {
 	struct event *deadline; /* to start, or to end after a signal */
 	struct event *sync;
 	struct event *words;
-	struct buf last_words; /* of the keeper, bubblewrap and the guest */
+	struct buf last_words; /* of the builder, bubblewrap and the guest */
 
 	bool ready;
 	int ending_signal;
@@ -280,7 +280,7 @@ take_ready(struct run *run, struct cursor *in)
 	evtimer_del(run->deadline);
 	if (!logged(run,
 		box_journal_run(&box->journal, box->command.words.items[0],
-		    box->keeper.walls | walls)))
+		    box->builder.walls | walls)))
 		return true;
 	run->ready = true;
 	run->last_words.len = 0;
@@ -325,7 +325,7 @@ on_inside_closed(void *arg, const char *violation)
 	if (violation != NULL)
 		stop_for(run, "the box broke the protocol, and was ended");
 	else
-		explain(run, &run->box->keeper, &run->last_words, "the box");
+		explain(run, &run->box->builder, &run->last_words, "the box");
 }
 
 static void
@@ -388,16 +388,17 @@ begin(struct run *run)
 	};
 
 	run->base = make_base();
-	run->inside = chan_new(run->base, box->keeper.fd, &inside, run);
+	run->inside =
+	    chan_new(run->base, box->builder.fd, &box_protocol, &inside, run);
 	if (box->gateway.pid != -1)
-		run->gateway =
-		    chan_new(run->base, box->gateway.fd, &gateway, run);
-	box->keeper.fd = box->gateway.fd = -1;
+		run->gateway = chan_new(
+		    run->base, box->gateway.fd, &box_protocol, &gateway, run);
+	box->builder.fd = box->gateway.fd = -1;
 	run->mux = mux_new(run->base, run->inside, on_stream_ended, run);
 	run->sync = xcheck(evtimer_new(run->base, on_sync, run));
 	run->deadline = xcheck(evtimer_new(run->base, on_deadline, run));
 	evtimer_add(run->deadline, &patience);
-	watch(run, box->keeper.stderr_fd, EV_READ, on_words);
+	watch(run, box->builder.stderr_fd, EV_READ, on_words);
 	run->words = run->events[0];
 	for (size_t i = 0; i < nitems(caught); i++)
 		if (!is_ignored(caught[i]))
@@ -414,7 +415,7 @@ finish(struct run *run)
 	for (size_t i = 0; i < nitems(caught); i++)
 		sigaddset(&late, caught[i]);
 	sigprocmask(SIG_BLOCK, &late, NULL);
-	kill(run->box->keeper.pid, SIGTERM);
+	kill(run->box->builder.pid, SIGTERM);
 	restore_terminal(run);
 
 	while (run->nevents > 0)
@@ -426,7 +427,7 @@ finish(struct run *run)
 	chan_free(run->gateway);
 	event_base_free(run->base);
 	buf_free(&run->last_words);
-	child_stop(&run->box->keeper);
+	child_stop(&run->box->builder);
 	child_stop(&run->box->gateway);
 }
 

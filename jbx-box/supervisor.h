@@ -14,7 +14,7 @@ struct box {
 	struct survey survey;
 	struct command command;
 	struct box_journal journal;
-	struct child keeper;
+	struct child builder;
 	struct child gateway; /* pid -1 with --no-net */
 	int published[PUBLISHED_MAX];
 };

@@ -5,7 +5,7 @@
 #ifndef JBX_MONITOR_CONFIGFILE_H
 #define JBX_MONITOR_CONFIGFILE_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define CONFIG_MAX KIB(64)
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/log.h"
-#include "common/rendezvous.h"
+#include "common/base/log.h"
+#include "common/state/rendezvous.h"
 
 static const char readonly_notification[] =
     "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/jailbox/readonly\"}\n";

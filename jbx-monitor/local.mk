@@ -1,7 +1,7 @@
 bin_PROGRAMS += jbx-monitor/jbx-monitor
 
 jbx_monitor_jbx_monitor_SOURCES = jbx-monitor/main.c
-jbx_monitor_jbx_monitor_LDADD = jbx-monitor/libmonitor.a common/libcommon.a \
+jbx_monitor_jbx_monitor_LDADD = jbx-monitor/libmonitor.a jbx-sandbox/libsandbox.a common/libcommon.a \
 	$(CAP_LIBS) $(NETTLE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(SECCOMP_LIBS) \
 	$(SODIUM_LIBS) $(UTF8PROC_LIBS)
 
@@ -96,4 +96,3 @@ jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/undo/steps.c jbx-monitor/undo/st
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/undo/target.c jbx-monitor/undo/target.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/undo/worker.c jbx-monitor/undo/worker.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/strays.c jbx-monitor/strays.h
-jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/syncer.c jbx-monitor/syncer.h

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/cli.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/cli.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 
 #define DEFAULT_RELAY "https://api.junction41.io"
 

@@ -2,7 +2,7 @@
 #ifndef JBX_MONITOR_RIGHTS_H
 #define JBX_MONITOR_RIGHTS_H
 
-#include "common/strmap.h"
+#include "common/base/strmap.h"
 
 /* From the narrowest to the widest. */
 enum mode {

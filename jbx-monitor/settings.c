@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jbx-monitor/configfile.h"
 
 static const char *const variables[CONFIG_COUNT] = {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "common/audit/keys.h"
-#include "common/limits.h"
-#include "common/text/print.h"
+#include "common/base/limits.h"
+#include "common/base/print.h"
 #include "common/wire/url.h"
 
 #define PUBLIC_DOMAIN "junction41.io"

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/policy/path.h"
-#include "common/rendezvous.h"
+#include "common/state/rendezvous.h"
 
 #define MARKS "writing"
 

@@ -6,7 +6,7 @@
 #ifndef JBX_MONITOR_STRAYS_H
 #define JBX_MONITOR_STRAYS_H
 
-#include "common/audit/state.h"
+#include "common/state/state.h"
 
 /* Best effort: a session that may write sweeps whatever the marks say. */
 void strays_mark(

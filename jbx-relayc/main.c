@@ -2,8 +2,8 @@
 #include <signal.h>
 #include <string.h>
 
+#include "common/base/log.h"
 #include "common/confine/probe.h"
-#include "common/log.h"
 #include "jbx-relayc/roles.h"
 
 static const struct {

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "common/confine/confine.h"
-#include "common/ipc/msg.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/protocol/messages.h"
 #include "common/wire/json.h"
 #include "jbx-relayc/net/fetch.h"
 #include "jbx-relayc/roles.h"
@@ -106,7 +106,8 @@ share_main(int argc, char **argv)
 	(void)argv;
 	buf_put_u32(&ready, confine(&(struct confinement){ ROLE_NETWORK }));
 	if (msg_send(IPC_FD, MSG_READY, 0, &ready) &&
-	    msg_receive(IPC_FD, &msg) && msg.type == MSG_SHARE) {
+	    msg_receive(IPC_FD, &session_protocol, &msg) &&
+	    msg.type == MSG_SHARE) {
 		ask(net, buf_span(&msg.body));
 		sodium_memzero(msg.body.data, msg.body.len);
 		event_base_dispatch(base);

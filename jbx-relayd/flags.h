@@ -2,7 +2,7 @@
 #ifndef JBX_RELAYD_FLAGS_H
 #define JBX_RELAYD_FLAGS_H
 
-#include "common/digest.h"
+#include "common/base/digest.h"
 #include "common/wire/address.h"
 #include "jbx-relayd/front/rate.h"
 #include "jbx-relayd/protocol.h"

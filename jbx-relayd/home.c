@@ -13,8 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/log.h"
 #include "common/confine/stages.h"
-#include "common/log.h"
 #include "jbx-relayd/flags.h"
 
 #define SERVICE_USER "jbx-relayd"
@@ -110,7 +110,7 @@ home_enter(const struct home *home)
 	home_become_owner(home);
 
 	/* No debugger or core file from here on, as the keys are read next. */
-	stage_privileges(ROLE_KEEPER);
+	stage_privileges(ROLE_CONTROLLER);
 }
 
 void

@@ -5,8 +5,8 @@
 #ifndef JBX_RELAYD_HOME_H
 #define JBX_RELAYD_HOME_H
 
-#include "common/audit/state.h"
-#include "common/digest.h"
+#include "common/base/digest.h"
+#include "common/state/state.h"
 
 #define OPERATOR_KEY_NAME "operator.key"
 

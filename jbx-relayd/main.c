@@ -1,6 +1,7 @@
 /*
  * jbx-relayd: a relay of one's own. See jbx-relayd(8), and protocol.h for its
- * two processes. This one listens, starts the front, and becomes the keeper.
+ * two processes. This one listens, starts the front, and becomes the
+ * controller.
  */
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -16,13 +17,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
+#include "common/base/print.h"
 #include "common/spawn/launch.h"
-#include "common/text/print.h"
+#include "jbx-relayd/controller/controller.h"
 #include "jbx-relayd/flags.h"
 #include "jbx-relayd/front/front.h"
 #include "jbx-relayd/home.h"
-#include "jbx-relayd/keeper/keeper.h"
 
 /* For the front to hand over what it has, once it is asked to stop. */
 #define STOP_MS 3000
@@ -77,7 +78,7 @@ put_pem(struct buf *out, const char *flag, const char *path)
 }
 
 static _Noreturn void
-exec_front(const struct home *home, int listener, pid_t keeper)
+exec_front(const struct home *home, int listener, pid_t controller)
 {
 	/* The new user may be unable to reach the program by its path. */
 	const int fds[] = { listener, open("/proc/self/exe", O_PATH) };
@@ -88,8 +89,8 @@ exec_front(const struct home *home, int listener, pid_t keeper)
 		launch_fail("find jbx-relayd in /proc");
 	home_become_owner(home);
 	if (prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL) == -1 ||
-	    getppid() != keeper)
-		launch_fail("tie the network process to its keeper");
+	    getppid() != controller)
+		launch_fail("tie the network process to its controller");
 	launch_keep(fds, nitems(fds));
 	if (fcntl(LISTEN_FD + 1, F_SETFD, FD_CLOEXEC) == 0)
 		fexecve(LISTEN_FD + 1, (char **)argv, (char **)envp);
@@ -119,7 +120,7 @@ start_front(
     struct child *front, struct relayd_flags *flags, const struct home *home)
 {
 	autoclose const int listener = open_listener(flags);
-	const pid_t keeper = getpid();
+	const pid_t controller = getpid();
 	autobuf struct buf start = { 0 };
 	struct msg ready = { 0 };
 	struct error error;
@@ -138,7 +139,7 @@ start_front(
 	if ((pid = launch_fork(front, &error)) == -1)
 		fatal("%s", error.text);
 	if (pid == 0)
-		exec_front(home, listener, keeper);
+		exec_front(home, listener, controller);
 	if (!msg_send(front->fd, MSG_FRONT_START, 0, &start) ||
 	    !child_receive(front, &ready, now_ms() + START_MS) ||
 	    ready.type != MSG_READY)
@@ -174,39 +175,39 @@ static void
 on_signal(evutil_socket_t signo, short what, void *arg)
 {
 	const struct timeval patience = interval_ms(STOP_MS);
-	struct keeper *keeper = arg;
+	struct controller *controller = arg;
 
 	(void)signo;
 	(void)what;
-	keeper_stop(keeper);
-	event_base_loopexit(keeper->base, &patience);
+	controller_stop(controller);
+	event_base_loopexit(controller->base, &patience);
 }
 
 /* Serve until a signal, or until the front fails. */
 static bool
 keep(const struct relayd_flags *flags, const struct home *home,
-    const struct keeper_settings *settings, int fd, struct error *error)
+    const struct controller_settings *settings, int fd, struct error *error)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
 	struct event_base *base = xcheck(event_base_new());
-	struct keeper *keeper = keeper_new(base, fd, settings);
+	struct controller *controller = controller_new(base, fd, settings);
 	struct event *events[nitems(signals)];
 
 	for (size_t i = 0; i < nitems(signals); i++) {
-		events[i] =
-		    xcheck(evsignal_new(base, signals[i], on_signal, keeper));
+		events[i] = xcheck(
+		    evsignal_new(base, signals[i], on_signal, controller));
 		event_add(events[i], NULL);
 	}
 
 	/* Before it hears a word from outside. */
-	confine(&(struct confinement){ ROLE_KEEPER, &home->state.fd, 1 });
+	confine(&(struct confinement){ ROLE_CONTROLLER, &home->state.fd, 1 });
 	announce(flags, home, &settings->public_key);
 	event_base_dispatch(base);
 
-	*error = keeper->trouble;
+	*error = controller->trouble;
 	for (size_t i = 0; i < nitems(signals); i++)
 		event_free(events[i]);
-	keeper_free(keeper);
+	controller_free(controller);
 	event_base_free(base);
 	return error->text[0] == '\0';
 }
@@ -214,7 +215,7 @@ keep(const struct relayd_flags *flags, const struct home *home,
 int
 main(int argc, char **argv)
 {
-	struct keeper_settings settings;
+	struct controller_settings settings;
 	struct relayd_flags flags;
 	struct signer *signer;
 	struct child front;
@@ -234,7 +235,7 @@ main(int argc, char **argv)
 		fatal("cannot start libsodium");
 	home_enter(&home);
 
-	settings = (struct keeper_settings){ .public_url = flags.public_url,
+	settings = (struct controller_settings){ .public_url = flags.public_url,
 		.grace_ms = flags.grace * UINT64_C(1000),
 		.operator_hash = flags.operator_given ?
 		    flags.operator_hash :

@@ -3,7 +3,25 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
+
+static const struct msg_spec specs[MSG_RELAYD_COUNT] = {
+	MSG_SPEC(MSG_FRONT_START, MSG_SMALL + MIB(2)),
+	MSG_SPEC(MSG_FRONT_STOP, 0),
+	MSG_SPEC(MSG_STATUS, MSG_SMALL),
+	MSG_SPEC(MSG_EXCLUDED, MSG_SMALL + MIB(2)),
+	MSG_SPEC(MSG_UPDATE, MSG_SMALL),
+	MSG_SPEC(MSG_LOGIN, MSG_SMALL),
+	MSG_SPEC(MSG_ADMITTED, MSG_SMALL + MIB(2)),
+	MSG_SPEC(MSG_ROUTE, MSG_SMALL),
+	MSG_SPEC(MSG_ROUTED, MSG_SMALL),
+	MSG_SPEC(MSG_STEP, MSG_SMALL + MIB(1)),
+	MSG_SPEC(MSG_STEPPED, MSG_SMALL),
+	MSG_SPEC(MSG_LEFT, 12),
+	MSG_SPEC(MSG_OPERATIONS, KIB(64)),
+};
+
+const struct protocol relayd_protocol = { specs, MSG_RELAYD_COUNT };
 
 const char *
 session_status_name(enum session_status status)

@@ -1,14 +1,14 @@
 /*
- * What the two processes of jbx-relayd agree on, beside common/ipc/msg.h.
+ * What the two processes of jbx-relayd agree on.
  *
  * The front holds the connections and parses all that comes from outside. The
- * keeper holds the keys and the database, judges every secret and every change
- * of state, and takes the front to be hostile.
+ * controller holds the keys and the database, judges every secret and every
+ * change of state, and takes the front to be hostile.
  */
 #ifndef JBX_RELAYD_PROTOCOL_H
 #define JBX_RELAYD_PROTOCOL_H
 
-#include "common/buf.h"
+#include "common/ipc/msg.h"
 
 #define LIMIT_JOB 128     /* bytes of a job's id */
 #define LIMIT_SECRET 1024 /* of a key or token */
@@ -19,6 +19,43 @@
 #define LIMIT_EXCLUSIONS 10000 /* paths in a session */
 #define LIMIT_EXCLUDED MIB(1)  /* their bytes together */
 #define LIMIT_PEM MIB(1)
+
+extern const struct protocol relayd_protocol;
+
+enum relayd_msg {
+	/*
+	 * The controller to the front. A seat is a u64 session and a u32
+	 * ticket: the id of the MSG_LOGIN that won it.
+	 */
+	MSG_FRONT_START = MSG_FIRST, /* bytes certificate, bytes key, string
+			    public URL, bool behind a proxy, u32 calls a second,
+			    u32 calls a minute, u32 timeout in ms */
+	MSG_FRONT_STOP,              /* send what is left, then exit */
+	MSG_STATUS,   /* u64 session, u8 session_status, string reason,
+			 bytes attestation */
+	MSG_EXCLUDED, /* u64 session, bytes JSON array of paths */
+	MSG_UPDATE,   /* u64 session, bytes JSON of a jailbox:update */
+
+	/* The front's questions to the controller, each with its reply. */
+	MSG_LOGIN, /* bytes address, bytes secret, string job, u8 secret_kind */
+	MSG_ADMITTED, /* u8 admission; if admitted: u64 session, u8
+			 session_status, bool read, bool write, bool revived,
+			 u32 epoch, string reconnect token, bytes as
+			 MSG_EXCLUDED */
+	MSG_ROUTE,    /* bytes address, bytes secret, string job, u8 route,
+			 string base URL, bool read, bool write, bool supervised */
+	MSG_ROUTED,   /* u32 HTTP status, bytes JSON */
+	MSG_STEP,     /* seat, u8 step, and that step's fields */
+	MSG_STEPPED,  /* string why not, or empty */
+
+	/* The front's news for the controller. */
+	MSG_LEFT,       /* seat */
+	MSG_OPERATIONS, /* to the end: u64 session, string call id, u8
+			   operation, u8 outcome, u8 tool, string path, u64
+			   size, string content hash */
+
+	MSG_RELAYD_COUNT
+};
 
 enum session_status {
 	STATUS_PENDING,
@@ -56,7 +93,7 @@ enum admission {
 	ADMISSION_COUNT
 };
 
-/* The REST routes that the keeper answers. */
+/* The REST routes that the controller answers. */
 enum route {
 	ROUTE_KEY,
 	ROUTE_TOKEN,

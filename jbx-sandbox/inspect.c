@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/ipc/codec.h"
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
+#include "common/protocol/codec.h"
 
 #define O_WALK (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 

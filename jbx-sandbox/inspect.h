@@ -5,8 +5,8 @@
 #ifndef JBX_SANDBOX_INSPECT_H
 #define JBX_SANDBOX_INSPECT_H
 
-#include "common/change.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/protocol/change.h"
 
 /*
  * Open the directory that holds `path` with O_PATH. Gives ST_NOT_FOUND if there

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/log.h"
 #include "common/confine/confine.h"
 #include "common/confine/probe.h"
-#include "common/ipc/msg.h"
-#include "common/log.h"
+#include "common/protocol/messages.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/reader.h"
 #include "jbx-sandbox/writer/writer.h"

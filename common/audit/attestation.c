@@ -7,7 +7,7 @@
 void
 attestation_build(struct buf *line, const struct log_summary *log)
 {
-	const struct tally *tally = &log->tally;
+	const struct counts *counts = &log->counts;
 	autobuf struct buf permissions = { 0 };
 
 	record_bool(&permissions, "read", true);
@@ -20,12 +20,12 @@ attestation_build(struct buf *line, const struct log_summary *log)
 	    log->last_time > log->first_time ?
 		(log->last_time - log->first_time) / 1000000 :
 		0);
-	record_number(line, "filesRead", tally->reads);
-	record_number(line, "filesWritten", tally->writes);
+	record_number(line, "filesRead", counts->reads);
+	record_number(line, "filesWritten", counts->writes);
 	record_number(line, "commandsRun",
-	    tally->reads + tally->writes + tally->listings + tally->searches +
-		tally->failed);
-	record_number(line, "operationsBlocked", tally->blocked);
+	    counts->reads + counts->writes + counts->listings +
+		counts->searches + counts->failed);
+	record_number(line, "operationsBlocked", counts->blocked);
 	record_bool(line, "buyerAborted", false);
 	record_bool(line, "completedClean", true);
 	record_string(line, "mode", log->mode);

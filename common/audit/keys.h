@@ -7,7 +7,7 @@
 #define COMMON_AUDIT_KEYS_H
 
 #include "common/audit/record.h"
-#include "common/audit/state.h"
+#include "common/state/state.h"
 
 struct public_key {
 	uint8_t bytes[32];

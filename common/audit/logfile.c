@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "common/audit/attestation.h"
-#include "common/audit/timestamp.h"
+#include "common/base/timestamp.h"
 
 struct logfile {
 	char *path;
@@ -243,14 +243,14 @@ logfile_last_line(const struct logfile *log)
 
 bool
 logfile_seal(struct logfile *log, const char *ending, const char *detail,
-    const struct tally *tally, struct error *error)
+    const struct counts *counts, struct error *error)
 {
 	autobuf struct buf members = { 0 };
 
 	record_string(&members, "ending", ending);
 	if (detail != NULL && detail[0] != '\0')
 		record_string(&members, "detail", detail);
-	tally_record(&members, tally);
+	counts_record(&members, counts);
 	if (!logfile_append(log, "seal", &members, error) ||
 	    !sync_log(log, error))
 		return false;

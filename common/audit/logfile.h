@@ -51,7 +51,7 @@ struct span logfile_last_line(const struct logfile *log);
 
 /* Append the "seal" entry and sync. `detail` may be NULL. */
 must_check bool logfile_seal(struct logfile *log, const char *ending,
-    const char *detail, const struct tally *tally, struct error *error);
+    const char *detail, const struct counts *counts, struct error *error);
 
 /* Write attestation.json for a log just sealed as accepted, from that log. */
 must_check bool logfile_attest(const struct logfile *log,

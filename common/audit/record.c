@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/jsonw.h"
+#include "common/base/limits.h"
 #include "common/confine/confine.h"
-#include "common/limits.h"
 #include "common/text/encoding.h"
-#include "common/text/jsonw.h"
 
 #define NUMBER_MAX ((UINT64_C(1) << 53) - 1)
 #define MARKS_MAX 500000

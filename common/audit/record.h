@@ -7,8 +7,8 @@
 
 #include <jansson.h>
 
-#include "common/change.h"
-#include "common/strmap.h"
+#include "common/base/strmap.h"
+#include "common/protocol/change.h"
 
 /* Each appends `,"name":value`. Numbers stop at 2^53 - 1, as JSON's do. */
 void record_bool(struct buf *record, const char *name, bool value);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/audit/timestamp.h"
+#include "common/base/timestamp.h"
 
 #define CHUNK KIB(64)
 
@@ -118,7 +118,7 @@ summarise(struct log_summary *summary, struct span line, const json_t *entry)
 		summary->first_time = summary->last_time;
 	summary->bytes += line.len + 1;
 	summary->head = digest_of(line);
-	tally_entry(&summary->tally, entry);
+	counts_add_entry(&summary->counts, entry);
 }
 
 static bool

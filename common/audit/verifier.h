@@ -5,8 +5,8 @@
 #ifndef COMMON_AUDIT_VERIFIER_H
 #define COMMON_AUDIT_VERIFIER_H
 
+#include "common/audit/counts.h"
 #include "common/audit/keys.h"
-#include "common/audit/tally.h"
 
 #define LOG_VERSION 1
 #define LOG_LINE_MAX MIB(16) /* without the newline */
@@ -31,7 +31,7 @@ struct log_summary {
 	struct certificate certificate; /* the one in force */
 	uint64_t first_time;            /* microseconds since 1970 */
 	uint64_t last_time;
-	struct tally tally;
+	struct counts counts;
 	char mode[16]; /* the widest that the session had */
 	bool prescanned;
 	struct digest directory_hash; /* from the first pre-scan */

@@ -29,10 +29,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "common/confine/sanitizer.h"
 #include "common/confine/stages.h"
-#include "common/limits.h"
-#include "common/log.h"
 
 #define GIB(n) ((rlim_t)(n) << 30)
 #define ANY RLIM_INFINITY
@@ -51,7 +51,7 @@ static const struct {
 	[ROLE_AUDIT] = { ANY, ANY, ANY },
 	[ROLE_GATEWAY] = { GIB(1), 0, ANY },
 	[ROLE_SUPERVISOR] = { ANY, 0, ANY },
-	[ROLE_KEEPER] = { GIB(1), 0, ANY },
+	[ROLE_CONTROLLER] = { GIB(1), 0, ANY },
 	[ROLE_FRONT] = { GIB(4), 0, ANY },
 };
 

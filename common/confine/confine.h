@@ -7,7 +7,7 @@
 
 #include <signal.h>
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 enum wall {
 	WALL_GVISOR = 1 << 0,
@@ -39,7 +39,7 @@ enum role {
 	ROLE_GATEWAY,    /* the box's: its listeners and IP sockets, no files */
 	ROLE_SUPERVISOR, /* the box's: its terminal and log, the names of files
 			  */
-	ROLE_KEEPER,     /* the relay's: files in its state directory */
+	ROLE_CONTROLLER, /* the relay's: files in its state directory */
 	ROLE_FRONT,      /* the relay's: the sockets it accepts, no files */
 	ROLE_COUNT
 };

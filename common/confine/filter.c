@@ -10,9 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/log.h"
 #include "common/confine/stages.h"
 #include "common/confine/syscalls.h"
-#include "common/log.h"
 
 /* The latest children. A session has four. */
 static pid_t children[16];

@@ -13,8 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/log.h"
 #include "common/confine/stages.h"
-#include "common/log.h"
 
 #ifndef SYS_landlock_create_ruleset
 #define SYS_landlock_create_ruleset 444
@@ -81,7 +81,8 @@ static const struct rights granted[ROLE_COUNT] = {
 	[ROLE_AUDIT] = { .fs = FS_READ },
 	[ROLE_GATEWAY] = { .net = NET_CONNECT_TCP },
 	[ROLE_SUPERVISOR] = { .fs = FS_READ_DIR, .scope = SCOPE_SIGNAL },
-	[ROLE_KEEPER] = { .fs = FS_READ | FS_CHANGE, .scope = SCOPE_SIGNAL },
+	[ROLE_CONTROLLER] = { .fs = FS_READ | FS_CHANGE,
+	    .scope = SCOPE_SIGNAL },
 };
 
 static struct rights

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/log.h"
 #include "common/ipc/msg.h"
-#include "common/log.h"
 
 struct target {
 	const char *dir;

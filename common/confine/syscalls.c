@@ -29,17 +29,17 @@ enum {
 	AUDIT = 1 << ROLE_AUDIT,
 	GATEWAY = 1 << ROLE_GATEWAY,
 	SUPERVISOR = 1 << ROLE_SUPERVISOR,
-	KEEPER = 1 << ROLE_KEEPER,
+	CONTROLLER = 1 << ROLE_CONTROLLER,
 	FRONT = 1 << ROLE_FRONT,
 	ALL = (1 << ROLE_COUNT) - 1,
 
 	THREADED = MONITOR | READER | AUDIT,
 	PARENT = MONITOR | SUPERVISOR,
 	DIALS = NETWORK | GATEWAY,
-	EVENT_LOOP = PARENT | DIALS | LOCAL | KEEPER | FRONT,
+	EVENT_LOOP = PARENT | DIALS | LOCAL | CONTROLLER | FRONT,
 	TERMINAL = PARENT | AUDIT,
 	READS_FILES = READER | AUDIT | SUPERVISOR,
-	WRITES_FILES = MONITOR | WRITER | KEEPER,
+	WRITES_FILES = MONITOR | WRITER | CONTROLLER,
 	FILES = READS_FILES | WRITES_FILES,
 	NO_FILES = ALL & ~FILES,
 };
@@ -99,7 +99,7 @@ const struct syscall_rule syscall_rules[] = {
 	{ READER, ALLOW, "mprotect", { HAS(2, PROT_EXEC) } },
 	{ READER, ALLOW, "cacheflush ?riscv_flush_icache" },
 	{ READER, ENOSYS, "memfd_create" },
-	{ PARENT | AUDIT | NETWORK | KEEPER, ALLOW, "mlock munlock" },
+	{ PARENT | AUDIT | NETWORK | CONTROLLER, ALLOW, "mlock munlock" },
 
 	/* What libc needs anywhere: qsort() asks sysinfo, abort() tgkill. */
 	{ ALL, ALLOW, "exit exit_group restart_syscall futex futex_time64" },
@@ -142,11 +142,11 @@ const struct syscall_rule syscall_rules[] = {
 	{ MONITOR | AUDIT, ALLOW, "flock" },
 	{ SUPERVISOR, ALLOW, "fsync fdatasync" },
 
-	/* The relay's keeper has one child, and SQLite has locks. */
-	{ KEEPER, ALLOW, "wait4 waitid" },
-	{ KEEPER, ALLOW, "kill", { IS(0, CHILD_PID) } },
-	{ KEEPER, ALLOW, "fcntl fcntl64", { IS(1, F_GETLK) } },
-	{ KEEPER, ALLOW, "fcntl fcntl64", { IS(1, F_SETLK) } },
+	/* The relay's controller has one child, and SQLite has locks. */
+	{ CONTROLLER, ALLOW, "wait4 waitid" },
+	{ CONTROLLER, ALLOW, "kill", { IS(0, CHILD_PID) } },
+	{ CONTROLLER, ALLOW, "fcntl fcntl64", { IS(1, F_GETLK) } },
+	{ CONTROLLER, ALLOW, "fcntl fcntl64", { IS(1, F_SETLK) } },
 
 	/* Libraries look for configuration, locales and certificates. */
 	{ NO_FILES, EACCES, "open openat access faccessat ?faccessat2" },

@@ -22,6 +22,7 @@ struct outgoing {
 
 struct chan {
 	int fd;
+	const struct protocol *protocol;
 	const struct chan_ops *ops;
 	void *arg;
 	struct event *readable;
@@ -127,8 +128,8 @@ unpack(struct chan *chan, struct span data)
 			chan->header_len += part.len;
 			if (chan->header_len < MSG_HEADER_SIZE)
 				return;
-			if (!msg_get_header(chan->header, &chan->incoming,
-				&chan->body_len)) {
+			if (!msg_get_header(chan->protocol, chan->header,
+				&chan->incoming, &chan->body_len)) {
 				shut(chan, "an unknown or oversized message");
 				return;
 			}
@@ -176,11 +177,13 @@ on_readable(evutil_socket_t fd, short what, void *arg)
 }
 
 struct chan *
-chan_new(struct event_base *base, int fd, const struct chan_ops *ops, void *arg)
+chan_new(struct event_base *base, int fd, const struct protocol *protocol,
+    const struct chan_ops *ops, void *arg)
 {
 	struct chan *chan = xcalloc(1, sizeof(*chan));
 
 	chan->fd = fd;
+	chan->protocol = protocol;
 	chan->ops = ops;
 	chan->arg = arg;
 	TAILQ_INIT(&chan->queue);
@@ -210,8 +213,8 @@ chan_free(struct chan *chan)
 }
 
 void
-chan_send_with(struct chan *chan, enum msg_type type, uint32_t id,
-    struct buf *body, struct span tail)
+chan_send_with(struct chan *chan, uint32_t type, uint32_t id, struct buf *body,
+    struct span tail)
 {
 	struct outgoing *out = xcalloc(1, sizeof(*out));
 	struct iovec *const borrowed = &out->unsent[2];
@@ -233,7 +236,7 @@ chan_send_with(struct chan *chan, enum msg_type type, uint32_t id,
 }
 
 void
-chan_send(struct chan *chan, enum msg_type type, uint32_t id, struct buf *body)
+chan_send(struct chan *chan, uint32_t type, uint32_t id, struct buf *body)
 {
 	chan_send_with(chan, type, id, body, SPAN("", 0));
 }

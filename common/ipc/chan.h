@@ -22,8 +22,8 @@ struct chan_ops {
 };
 
 /* Takes over `fd`. */
-struct chan *chan_new(
-    struct event_base *base, int fd, const struct chan_ops *ops, void *arg);
+struct chan *chan_new(struct event_base *base, int fd,
+    const struct protocol *protocol, const struct chan_ops *ops, void *arg);
 
 /* Closes the socket. Safe within a callback, and on NULL. */
 void chan_free(struct chan *chan);
@@ -32,11 +32,10 @@ void chan_free(struct chan *chan);
  * Queue a message, taking the contents of `body`, which may be NULL. No
  * callback runs from here. The caller bounds the queue with chan_queued().
  */
-void chan_send(
-    struct chan *chan, enum msg_type type, uint32_t id, struct buf *body);
+void chan_send(struct chan *chan, uint32_t type, uint32_t id, struct buf *body);
 
 /* The same with a tail, of which only what has to wait is copied. */
-void chan_send_with(struct chan *chan, enum msg_type type, uint32_t id,
+void chan_send_with(struct chan *chan, uint32_t type, uint32_t id,
     struct buf *body, struct span tail);
 size_t chan_queued(const struct chan *chan);
 

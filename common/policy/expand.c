@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/glob.h"
 #include "common/policy/wild.h"
 

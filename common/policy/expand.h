@@ -2,7 +2,7 @@
 #ifndef COMMON_POLICY_EXPAND_H
 #define COMMON_POLICY_EXPAND_H
 
-#include "common/strmap.h"
+#include "common/base/strmap.h"
 
 /*
  * Append patterns for wild_match(), given enum glob_flag bits. One that holds

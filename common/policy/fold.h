@@ -6,7 +6,7 @@
 #ifndef COMMON_POLICY_FOLD_H
 #define COMMON_POLICY_FOLD_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 enum form {
 	FORM_EXACT,  /* NFC */

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/fold.h"
 
 /* Is the name of `len` bytes "", "." or ".."? */

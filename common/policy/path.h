@@ -5,8 +5,8 @@
 #ifndef COMMON_POLICY_PATH_H
 #define COMMON_POLICY_PATH_H
 
-#include "common/buf.h"
-#include "common/status.h"
+#include "common/base/buf.h"
+#include "common/base/status.h"
 
 /*
  * Clean what an agent or the buyer typed; "" is the root. An absolute path is

@@ -7,8 +7,8 @@
 #ifndef COMMON_POLICY_POLICY_H
 #define COMMON_POLICY_POLICY_H
 
-#include "common/buf.h"
-#include "common/status.h"
+#include "common/base/buf.h"
+#include "common/base/status.h"
 
 #define IGNORE_FILE_NAME ".jailboxignore"
 

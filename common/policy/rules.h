@@ -2,10 +2,10 @@
 #ifndef COMMON_POLICY_RULES_H
 #define COMMON_POLICY_RULES_H
 
+#include "common/base/strmap.h"
 #include "common/policy/builtin.h"
 #include "common/policy/glob.h"
 #include "common/policy/ignore.h"
-#include "common/strmap.h"
 
 /* The buyer's rules of one kind. */
 struct rule_set {

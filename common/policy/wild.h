@@ -5,7 +5,7 @@
 #ifndef COMMON_POLICY_WILD_H
 #define COMMON_POLICY_WILD_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /* Take the next name off `rest`, whose data becomes NULL after the last. */
 struct span next_name(struct span *rest);

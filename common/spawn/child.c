@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/ipc/msg.h"
+#include "common/protocol/messages.h"
 #include "common/spawn/spawn.h"
 
 #define START_MS 30000 /* gVisor, on a busy machine */
@@ -53,7 +53,7 @@ child_receive(const struct child *child, struct msg *msg, uint64_t deadline)
 
 	buf_free(&msg->body);
 	return read_by(child->fd, &header, MSG_HEADER_SIZE, deadline) &&
-	    msg_get_header(header.data, msg, &len) &&
+	    msg_get_header(&session_protocol, header.data, msg, &len) &&
 	    read_by(child->fd, &msg->body, len, deadline);
 }
 

@@ -1,8 +1,8 @@
 /* Why a child did not start, from what it or bubblewrap printed. */
 #include <string.h>
 
+#include "common/base/escape.h"
 #include "common/spawn/spawn.h"
-#include "common/text/escape.h"
 
 #define QUOTE_MAX 400
 

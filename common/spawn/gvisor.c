@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
 
 #define CAPABILITIES "[\"CAP_SYS_CHROOT\",\"CAP_SETPCAP\"]"
 

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/ipc/msg.h"
+#include "common/protocol/messages.h"
 
 #define FIRST_FD 3
 

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/audit/state.h"
 #include "common/spawn/launch.h"
+#include "common/state/state.h"
 
 static bool
 check_place(const char *path, struct error *error)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 
 #define PATIENCE_MS 30000
@@ -78,7 +78,7 @@ take_message(struct scan *scan, struct error *error)
 		break;
 	}
 	return fail(error, "the reader broke the protocol: it sent a bad %s",
-	    msg_name(scan->last.type));
+	    scan->last.name);
 }
 
 static bool

@@ -2,9 +2,9 @@
 #ifndef COMMON_SPAWN_SCAN_H
 #define COMMON_SPAWN_SCAN_H
 
-#include "common/findings.h"
+#include "common/base/strmap.h"
+#include "common/protocol/findings.h"
 #include "common/spawn/spawn.h"
-#include "common/strmap.h"
 
 /* Set the first group of members, and leave the rest zero. */
 struct scan {

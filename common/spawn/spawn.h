@@ -8,7 +8,7 @@
 #define COMMON_SPAWN_SPAWN_H
 
 #include "common/confine/confine.h"
-#include "common/ipc/msg.h"
+#include "common/protocol/messages.h"
 
 struct project {
 	char *path; /* absolute, with no link in it */

@@ -5,7 +5,7 @@
 #ifndef COMMON_TEXT_DIFF_H
 #define COMMON_TEXT_DIFF_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /* Lines [old_start, +old_count) give way to [new_start, +new_count), from 0. */
 struct diff_edit {

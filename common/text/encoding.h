@@ -5,7 +5,7 @@
 #ifndef COMMON_TEXT_ENCODING_H
 #define COMMON_TEXT_ENCODING_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 enum encoding {
 	ENC_UTF8,    /* a BOM is part of the text */

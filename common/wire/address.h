@@ -4,7 +4,7 @@
 
 #include <netinet/in.h>
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 union address {
 	struct sockaddr any;

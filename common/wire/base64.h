@@ -2,7 +2,7 @@
 #ifndef COMMON_WIRE_BASE64_H
 #define COMMON_WIRE_BASE64_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 void base64_encode(struct buf *out, struct span bytes);
 

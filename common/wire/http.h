@@ -2,7 +2,7 @@
 #ifndef COMMON_WIRE_HTTP_H
 #define COMMON_WIRE_HTTP_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define HTTP_MAX_HEAD KIB(32)
 

@@ -10,7 +10,7 @@
 
 #include <jansson.h>
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define JSON_LIMIT_DEPTH 64
 #define JSON_LIMIT_VALUES 50000 /* in one text, member names included */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
 
 struct rpc_batch {
 	struct buf responses;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
 #include "common/wire/toolcall.h"
 #include "common/wire/toolresult.h"
 #include "common/wire/toolschema.h"

@@ -9,8 +9,8 @@
 
 #include <sys/queue.h>
 
-#include "common/ipc/codec.h"
-#include "common/ipc/msg.h"
+#include "common/protocol/codec.h"
+#include "common/protocol/messages.h"
 #include "common/wire/jsonrpc.h"
 
 #define MCP_LIMIT_BATCH 64 /* messages */

@@ -5,7 +5,7 @@
 #ifndef COMMON_WIRE_SIO_H
 #define COMMON_WIRE_SIO_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define SIO_NAMESPACE "/jailbox"
 

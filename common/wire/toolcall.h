@@ -2,7 +2,7 @@
 #ifndef COMMON_WIRE_TOOLCALL_H
 #define COMMON_WIRE_TOOLCALL_H
 
-#include "common/ipc/codec.h"
+#include "common/protocol/codec.h"
 #include "common/wire/json.h"
 
 /* Borrows from the parameters, which must outlive it. */

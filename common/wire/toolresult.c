@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
 #include "common/wire/base64.h"
 
 /* The last second of the year 9999. */

@@ -2,7 +2,7 @@
 #ifndef COMMON_WIRE_TOOLRESULT_H
 #define COMMON_WIRE_TOOLRESULT_H
 
-#include "common/ipc/codec.h"
+#include "common/protocol/codec.h"
 
 /*
  * Append the members of a result, without the braces around them: "content",

@@ -1,7 +1,7 @@
 #include "common/wire/toolschema.h"
 
-#include "common/text/jsonw.h"
-#include "common/tools.h"
+#include "common/base/jsonw.h"
+#include "common/protocol/tools.h"
 
 static const char *const type_schemas[] = {
 	[PARAM_PATH] = "\"type\":\"string\"",

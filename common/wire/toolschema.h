@@ -2,7 +2,7 @@
 #ifndef COMMON_WIRE_TOOLSCHEMA_H
 #define COMMON_WIRE_TOOLSCHEMA_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /* Append the array of tools; those that write only if `writable`. */
 void toolschema_put(struct buf *out, bool writable);

@@ -2,7 +2,7 @@
 #ifndef COMMON_WIRE_URL_H
 #define COMMON_WIRE_URL_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define URL_MAX_HOST 253
 #define URL_MAX_PATH 1024

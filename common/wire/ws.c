@@ -5,7 +5,7 @@
 #include <string.h>
 #include <wslay/wslay.h>
 
-#include "common/sha1.h"
+#include "common/base/sha1.h"
 
 #define ACCEPT_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 #define BASE64 sodium_base64_VARIANT_ORIGINAL

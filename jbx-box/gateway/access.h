@@ -2,7 +2,7 @@
 #ifndef JBX_BOX_GATEWAY_ACCESS_H
 #define JBX_BOX_GATEWAY_ACCESS_H
 
-#include "common/strmap.h"
+#include "common/base/strmap.h"
 #include "jbx-box/net/address.h"
 
 /* At least this many of the latest addresses looked up are remembered. */

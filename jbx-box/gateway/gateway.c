@@ -8,12 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/log.h"
 #include "common/confine/confine.h"
-#include "common/ipc/msg.h"
-#include "common/log.h"
 #include "jbx-box/net/link.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/net/tunnel.h"
+#include "jbx-box/protocol.h"
 
 /* For both families; the kernel's headers for it clash with libc's. */
 #define ORIGINAL_DESTINATION 80
@@ -27,7 +27,8 @@ gateway_report(const struct net_attempt *attempt)
 
 	attempt_put(&body, attempt);
 	if (!msg_send(IPC_FD, MSG_BOX_ATTEMPT, 0, &body) ||
-	    !msg_receive(IPC_FD, &reply) || reply.type != MSG_BOX_LOGGED)
+	    !msg_receive(IPC_FD, &box_protocol, &reply) ||
+	    reply.type != MSG_BOX_LOGGED)
 		exit(EXIT_SUCCESS);
 	buf_free(&reply.body);
 }
@@ -119,7 +120,7 @@ take_listeners(struct gateway *gateway)
 	int fds[LISTENER_COUNT];
 	size_t size;
 
-	/* If the keeper has failed, it is the one to say so. */
+	/* If the builder has failed, it is the one to say so. */
 	if (recvmsg(HANDOVER_FD, &message, 0) != 1 ||
 	    CMSG_FIRSTHDR(&message) == NULL ||
 	    (size = control.header.cmsg_len - CMSG_LEN(0)) > sizeof(fds))

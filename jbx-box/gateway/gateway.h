@@ -12,7 +12,7 @@
 #include "jbx-box/gateway/dns.h"
 #include "jbx-box/gateway/neighbours.h"
 
-/* A socket on which the keeper sends the listeners, in this order. */
+/* A socket on which the builder sends the listeners, in this order. */
 #define HANDOVER_FD 3
 enum listener {
 	LISTENER_DNS,

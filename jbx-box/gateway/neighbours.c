@@ -6,7 +6,7 @@
 #include <linux/rtnetlink.h>
 #include <string.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 /*
  * A shorter route with no router is a tunnel's way of taking the place of the

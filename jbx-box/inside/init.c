@@ -15,9 +15,9 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "common/log.h"
-#include "common/rendezvous.h"
+#include "common/base/log.h"
 #include "common/spawn/launch.h"
+#include "common/state/rendezvous.h"
 #include "jbx-box/mux.h"
 #include "jbx-box/net/sockets.h"
 
@@ -228,8 +228,7 @@ on_message(void *arg, struct msg *msg)
 	default:
 		if (msg->type == MSG_BOX_RUN ? !take_command(init, in.rest) :
 					       !mux_take(init->mux, msg))
-			fatal("the supervisor sent a bad %s",
-			    msg_name(msg->type));
+			fatal("the supervisor sent a bad %s", msg->name);
 	}
 }
 
@@ -278,7 +277,7 @@ init_serve(struct event_base *base, int fd, uint32_t walls,
 	if (getpid() != 1)
 		fatal_usage("this role is for the first process of a box");
 	signal(SIGPIPE, SIG_IGN);
-	init.chan = chan_new(base, fd, &ops, &init);
+	init.chan = chan_new(base, fd, &box_protocol, &ops, &init);
 	init.mux = mux_new(base, init.chan, NULL, NULL);
 	event_add(xcheck(evsignal_new(base, SIGCHLD, on_child, &init)), NULL);
 	buf_put_u32(&body, walls);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 static const struct prefix mapped = { { { [10] = 0xff, 0xff } },
 	IPV4_OFFSET_BITS };

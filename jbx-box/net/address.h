@@ -7,7 +7,7 @@
 #ifndef JBX_BOX_NET_ADDRESS_H
 #define JBX_BOX_NET_ADDRESS_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 #include "common/wire/address.h"
 
 struct ip {

@@ -2,7 +2,7 @@
 #ifndef JBX_BOX_PROJECT_GITCONFIG_H
 #define JBX_BOX_PROJECT_GITCONFIG_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /*
  * Append `text` without the user and password of each URL, and without the

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "common/policy/path.h"
 #include "common/spawn/launch.h"
 #include "common/spawn/scan.h"
@@ -430,7 +430,7 @@ survey_take(struct survey *survey, const struct box_plan *plan)
 		tour_from(tour, plan->project.path, BOX_WORKSPACE, 0);
 	}
 
-	/* The keeper covers these two wherever they show through. */
+	/* The builder covers these two wherever they show through. */
 	strmap_put(&survey->masked, span_of(plan->state.path), true);
 	if (!host_path_within(plan->project.path, BOX_WORKSPACE))
 		strmap_put(&survey->masked, span_of(plan->project.path), true);

@@ -6,7 +6,7 @@
 #ifndef JBX_BOX_PROJECT_SURVEY_H
 #define JBX_BOX_PROJECT_SURVEY_H
 
-#include "common/findings.h"
+#include "common/protocol/findings.h"
 #include "jbx-box/plan.h"
 
 /* Each is a mount, and the kernel allows 100,000 with their copies. */

@@ -15,9 +15,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
+#include "jbx-box/builder/builder.h"
 #include "jbx-box/files.h"
-#include "jbx-box/keeper/keeper.h"
 #include "jbx-box/net/link.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/vm/machine.h"

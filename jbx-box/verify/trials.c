@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jbx-box/files.h"
 #include "jbx-box/gateway/dns.h"
 #include "jbx-box/verify/verify.h"

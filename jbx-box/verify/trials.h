@@ -5,7 +5,7 @@
 #ifndef JBX_BOX_VERIFY_TRIALS_H
 #define JBX_BOX_VERIFY_TRIALS_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define TRIALS_MAX 60
 

@@ -9,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
+#include "common/base/print.h"
 #include "common/spawn/launch.h"
-#include "common/text/print.h"
 #include "jbx-box/files.h"
 #include "jbx-box/plan.h"
 #include "jbx-box/verify/lab.h"

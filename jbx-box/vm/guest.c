@@ -15,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jbx-box/files.h"
 #include "jbx-box/inside/init.h"
 #include "jbx-box/net/link.h"

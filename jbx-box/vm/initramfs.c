@@ -10,8 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/digest.h"
-#include "common/log.h"
+#include "common/base/digest.h"
+#include "common/base/log.h"
 #include "jbx-box/files.h"
 #include "jbx-box/vm/machine.h"
 

@@ -2,7 +2,7 @@
 #ifndef JBX_BOX_VM_INITRAMFS_H
 #define JBX_BOX_VM_INITRAMFS_H
 
-#include "common/audit/state.h"
+#include "common/state/state.h"
 
 /*
  * The path of one in the state directory, for the caller to free. It is made

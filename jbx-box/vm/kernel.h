@@ -2,7 +2,7 @@
 #ifndef JBX_BOX_VM_KERNEL_H
 #define JBX_BOX_VM_KERNEL_H
 
-#include "common/strmap.h"
+#include "common/base/strmap.h"
 
 /*
  * The real path of `chosen`, or if that is NULL of the newest kernel that has

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jbx-box/vm/initramfs.h"
 #include "jbx-box/vm/kernel.h"
 

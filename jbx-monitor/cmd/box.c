@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "common/spawn/launch.h"
 #include "jbx-monitor/cmd/commands.h"
 

@@ -7,9 +7,9 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "common/cli.h"
-#include "common/log.h"
-#include "common/text/escape.h"
+#include "common/base/cli.h"
+#include "common/base/escape.h"
+#include "common/base/log.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/settings.h"
 

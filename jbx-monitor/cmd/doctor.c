@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "common/audit/keys.h"
-#include "common/cli.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/cli.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/doctor/checks.h"
 #include "jbx-monitor/options.h"

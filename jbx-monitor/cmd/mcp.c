@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/join.h"
 #include "jbx-monitor/session/session.h"

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/escape.h"
+#include "common/base/jsonw.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "common/spawn/scan.h"
-#include "common/text/escape.h"
-#include "common/text/jsonw.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/options.h"
 

@@ -1,7 +1,7 @@
 /* jailbox DIR: a session with this terminal as its console. */
 #include "jbx-monitor/session/session.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/share.h"
 

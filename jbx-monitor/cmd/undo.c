@@ -5,9 +5,9 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "common/cli.h"
-#include "common/log.h"
-#include "common/text/print.h"
+#include "common/base/cli.h"
+#include "common/base/log.h"
+#include "common/base/print.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/undo/restore.h"
 
@@ -46,7 +46,7 @@ start_worker(struct undo *undo, struct error *error)
 	struct project project;
 	bool spawned;
 
-	if (!project_open(&project, undo->target.trail.project, error))
+	if (!project_open(&project, undo->target.logged.project, error))
 		return false;
 	spawned = spawn_worker(child, &project,
 	    undo->report.dry_run ? ROLE_READER : ROLE_WRITER, undo->gvisor,
@@ -69,7 +69,7 @@ confirm(const struct undo *undo, struct error *error)
 	    !isatty(STDIN_FILENO))
 		return true;
 	log_warn("the latest change is in %s, and you are not in that project",
-	    undo->target.trail.project);
+	    undo->target.logged.project);
 	fprintf(stderr, "Undo session %s there? [y/N] ", undo->target.dir.id);
 	if (fgets(answer, sizeof(answer), stdin) == NULL)
 		fputc('\n', stderr);
@@ -82,15 +82,15 @@ confirm(const struct undo *undo, struct error *error)
 static void
 announce(const struct undo *undo)
 {
-	const struct trail *trail = &undo->target.trail;
+	const struct log_changes *logged = &undo->target.logged;
 
 	print_line("%s session %s in %s",
 	    undo->report.dry_run ? "Would undo" : "Undoing",
-	    undo->target.dir.id, trail->project);
-	if (trail->undoes != NULL)
+	    undo->target.dir.id, logged->project);
+	if (logged->undoes != NULL)
 		print_line(
 		    "That was itself an undo, so this brings back the changes of %s.",
-		    trail->undoes);
+		    logged->undoes);
 }
 
 static void

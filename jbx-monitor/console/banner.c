@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/audit/state.h"
-#include "common/audit/witness.h"
+#include "common/audit/relay_attestation.h"
 #include "common/confine/confine.h"
 #include "common/policy/path.h"
+#include "common/state/state.h"
 #include "jbx-monitor/console/internal.h"
 
 /* The walls that stand unless the kernel lacks them. */
@@ -201,8 +201,9 @@ print_files(struct console *console, const struct summary *summary)
 	print_path(console, "log", prefix, LOG_NAME);
 	if (summary->attested)
 		print_path(console, "attestation", prefix, ATTESTATION_NAME);
-	if (summary->witnessed)
-		print_path(console, "the relay's", prefix, WITNESS_NAME);
+	if (summary->relay_attested)
+		print_path(
+		    console, "the relay's", prefix, RELAY_ATTESTATION_NAME);
 }
 
 static void
@@ -224,7 +225,7 @@ print_counts(struct console *console, const struct summary *summary)
 	autobuf struct buf line = { 0 };
 
 	field_begin(&line, "operations");
-	paint_tally(&line, summary->meter.tally);
+	paint_counts(&line, summary->meter.counts);
 	print_field(console, &line);
 	field_begin(&line, "transfer");
 	paint(&line, STYLE_PLAIN, "%s in %s",

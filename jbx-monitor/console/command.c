@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/text/encoding.h"
 #include "jbx-monitor/console/paint.h"
 

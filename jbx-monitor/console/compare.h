@@ -5,7 +5,7 @@
 #ifndef JBX_MONITOR_CONSOLE_COMPARE_H
 #define JBX_MONITOR_CONSOLE_COMPARE_H
 
-#include "common/change.h"
+#include "common/protocol/change.h"
 #include "common/text/diff.h"
 
 struct comparison {

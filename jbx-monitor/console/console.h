@@ -8,8 +8,8 @@
 #ifndef JBX_MONITOR_CONSOLE_CONSOLE_H
 #define JBX_MONITOR_CONSOLE_CONSOLE_H
 
-#include "common/audit/tally.h"
-#include "common/ipc/codec.h"
+#include "common/audit/counts.h"
+#include "common/protocol/codec.h"
 #include "jbx-monitor/rights.h"
 
 struct console;
@@ -89,7 +89,7 @@ void console_confirm(struct console *console);
 void console_ready(struct console *console);
 
 struct meter {
-	const struct tally *tally;
+	const struct counts *counts;
 	uint64_t used[QUOTA_COUNT];
 	uint64_t limits[QUOTA_COUNT];
 	bool paused;
@@ -166,7 +166,7 @@ struct summary {
 	size_t changed; /* paths that `jailbox undo` would put back */
 	bool sealed;
 	bool attested;
-	bool witnessed; /* the relay attested too */
+	bool relay_attested; /* the relay attested too */
 };
 
 void console_summary(struct console *console, const struct summary *summary);

@@ -6,7 +6,7 @@
 #ifndef JBX_MONITOR_CONSOLE_DIFFVIEW_H
 #define JBX_MONITOR_CONSOLE_DIFFVIEW_H
 
-#include "common/change.h"
+#include "common/protocol/change.h"
 
 enum diffview_flag {
 	DIFFVIEW_PREVIEW = 1 << 0, /* cut long lines and long removals short */

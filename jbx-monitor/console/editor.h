@@ -2,8 +2,8 @@
 #ifndef JBX_MONITOR_CONSOLE_EDITOR_H
 #define JBX_MONITOR_CONSOLE_EDITOR_H
 
-#include "common/buf.h"
-#include "common/limits.h"
+#include "common/base/buf.h"
+#include "common/base/limits.h"
 
 /* Room for a command and the longest path. */
 #define LIMIT_COMMAND (LIMIT_PATH + 64)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-monitor/console/internal.h"
 
 /* "12:34:56 search PATH  OUTCOME" */
@@ -44,20 +44,20 @@ paint_score(struct buf *out, enum style style, uint8_t score)
 }
 
 void
-paint_tally(struct buf *out, const struct tally *tally)
+paint_counts(struct buf *out, const struct counts *counts)
 {
-	paint_count(out, STYLE_PLAIN, tally->reads, "read");
+	paint_count(out, STYLE_PLAIN, counts->reads, "read");
 	paint(out, STYLE_PLAIN, ", ");
-	paint_count(out, STYLE_PLAIN, tally->writes, "write");
+	paint_count(out, STYLE_PLAIN, counts->writes, "write");
 	paint(out, STYLE_PLAIN, ", ");
-	paint_count(out, STYLE_PLAIN, tally->listings, "listing");
+	paint_count(out, STYLE_PLAIN, counts->listings, "listing");
 	paint(out, STYLE_PLAIN, ", ");
-	paint_count(out, STYLE_PLAIN, tally->searches, "search");
+	paint_count(out, STYLE_PLAIN, counts->searches, "search");
 	paint(out, STYLE_PLAIN, ", ");
-	paint(out, tally->blocked > 0 ? STYLE_BAD : STYLE_PLAIN,
-	    "%" PRIu64 " blocked", tally->blocked);
-	if (tally->failed > 0)
-		paint(out, STYLE_PLAIN, ", %" PRIu64 " failed", tally->failed);
+	paint(out, counts->blocked > 0 ? STYLE_BAD : STYLE_PLAIN,
+	    "%" PRIu64 " blocked", counts->blocked);
+	if (counts->failed > 0)
+		paint(out, STYLE_PLAIN, ", %" PRIu64 " failed", counts->failed);
 }
 
 static void
@@ -155,7 +155,7 @@ paint_success(
 	    sized ? quota_format(QUOTA_TRANSFER, feed->size).text : "");
 	if (feed->operation == OP_LIST)
 		paint(out, STYLE_DIM, "  listings %" PRIu64,
-		    meter->tally->listings);
+		    meter->counts->listings);
 	else {
 		paint(out, STYLE_DIM, "  %s ", quota_name(quota));
 		paint_use(out, STYLE_DIM, meter, quota);
@@ -280,7 +280,7 @@ console_status(struct console *console, const struct meter *meter)
 	}
 	screen_print(console, PRIORITY_NORMAL, &line, FIELD_COLUMN);
 	field_begin(&line, "operations");
-	paint_tally(&line, meter->tally);
+	paint_counts(&line, meter->counts);
 	screen_print(console, PRIORITY_NORMAL, &line, FIELD_COLUMN);
 	for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
 		field_begin(&line, quota_name(quota));

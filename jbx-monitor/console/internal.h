@@ -202,7 +202,7 @@ void hidden_free(struct hidden *hidden);
 
 /* feed.c */
 void paint_score(struct buf *out, enum style style, uint8_t score);
-void paint_tally(struct buf *out, const struct tally *tally);
+void paint_counts(struct buf *out, const struct counts *counts);
 const char *hazard_warning(enum hazard hazard);
 
 /* banner.c: a line of the banner, the status or the summary. */

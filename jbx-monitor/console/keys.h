@@ -2,7 +2,7 @@
 #ifndef JBX_MONITOR_CONSOLE_KEYS_H
 #define JBX_MONITOR_CONSOLE_KEYS_H
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 /*
  * A key is a Unicode character. Arrows and the like come as the control

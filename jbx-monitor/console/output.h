@@ -4,7 +4,7 @@
 
 #include <event2/event.h>
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 #include "jbx-monitor/console/stream.h"
 
 struct output {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-#include "common/text/escape.h"
+#include "common/base/escape.h"
 
 #define ESC '\033'
 #define ELLIPSIS "..."

@@ -6,7 +6,7 @@
 #ifndef JBX_MONITOR_CONSOLE_PAINT_H
 #define JBX_MONITOR_CONSOLE_PAINT_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 enum style {
 	STYLE_PLAIN,

@@ -1,5 +1,5 @@
 /* Asking about a write, and showing the changes made so far. */
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-monitor/console/diffview.h"
 #include "jbx-monitor/console/internal.h"
 

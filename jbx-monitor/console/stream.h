@@ -5,7 +5,7 @@
 #ifndef JBX_MONITOR_CONSOLE_STREAM_H
 #define JBX_MONITOR_CONSOLE_STREAM_H
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 enum stream_kind {
 	STREAM_FILE,     /* never waits */

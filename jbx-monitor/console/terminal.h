@@ -5,7 +5,7 @@
 #ifndef JBX_MONITOR_CONSOLE_TERMINAL_H
 #define JBX_MONITOR_CONSOLE_TERMINAL_H
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 struct window {
 	size_t columns;

@@ -2,7 +2,7 @@
 #ifndef JBX_MONITOR_CONSOLE_WORDS_H
 #define JBX_MONITOR_CONSOLE_WORDS_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 struct marks {
 	size_t first_difference; /* the offset at which the two lines part */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/audit/keys.h"
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/spawn/spawn.h"
 #include "jbx-monitor/doctor/checks.h"
 
@@ -58,7 +58,7 @@ check_sovguard(struct report *report, const struct settings *settings)
 {
 	autobuf struct buf question = { 0 };
 	autobuf struct buf answer = { 0 };
-	enum guard_outcome outcome;
+	enum sovguard_outcome outcome;
 	struct error error;
 	const char *detail;
 	struct cursor in;
@@ -66,22 +66,22 @@ check_sovguard(struct report *report, const struct settings *settings)
 	buf_put_string(&question, settings->url);
 	buf_put_string(&question, settings->key);
 	buf_put_string(&question, settings->encryption_key);
-	if (!relayc_ask(NULL, "sovguard", MSG_GUARD_START, &question,
-		MSG_GUARD_VERDICT, &answer, &error)) {
+	if (!relayc_ask(NULL, "sovguard", MSG_SOVGUARD_START, &question,
+		MSG_SOVGUARD_VERDICT, &answer, &error)) {
 		report_add(report, "sovguard", GRADE_FAILED, "%s", error.text);
 		return;
 	}
 
 	in = cursor_over(buf_span(&answer));
-	outcome = cursor_enum(&in, GUARD_OUTCOME_COUNT);
+	outcome = cursor_enum(&in, SOVGUARD_OUTCOME_COUNT);
 	cursor_u8(&in);
 	detail = cursor_string(&in, LIMIT_NOTE);
 	if (!cursor_end(&in))
 		report_add(report, "sovguard", GRADE_FAILED,
 		    "jbx-relayc broke the protocol; reinstall Jailbox");
-	else if (outcome == GUARD_OK)
+	else if (outcome == SOVGUARD_OK)
 		report_add(report, "sovguard", GRADE_OK, "it takes the key");
-	else if (outcome == GUARD_UNAVAILABLE)
+	else if (outcome == SOVGUARD_UNAVAILABLE)
 		report_add(report, "sovguard", GRADE_NOTE,
 		    "%s; check the URL and the network; until then sessions "
 		    "have the local guard alone",

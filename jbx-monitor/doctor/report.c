@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/log.h"
-#include "common/text/escape.h"
-#include "common/text/jsonw.h"
+#include "common/base/escape.h"
+#include "common/base/jsonw.h"
+#include "common/base/log.h"
 
 static const struct {
 	const char *json;

@@ -2,7 +2,7 @@
 #ifndef JBX_MONITOR_DOCTOR_REPORT_H
 #define JBX_MONITOR_DOCTOR_REPORT_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 enum grade {
 	GRADE_OK,

@@ -1,6 +1,6 @@
 #include "jbx-monitor/judge/gate.h"
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 
 static enum status

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
-#include "common/text/edit.h"
+#include "jbx-sandbox/differ/edit.h"
 
 /* Of all the paths in one plan, which must fit one log entry when escaped. */
 #define LIMIT_PLAN_PATHS MIB(1)

@@ -8,7 +8,7 @@
 #ifndef JBX_MONITOR_JUDGE_PLAN_H
 #define JBX_MONITOR_JUDGE_PLAN_H
 
-#include "common/ipc/codec.h"
+#include "common/protocol/codec.h"
 
 /* Borrows from the call and the survey. All zeros is empty. */
 struct plan {

@@ -2,7 +2,7 @@
 #ifndef JBX_MONITOR_JUDGE_VET_H
 #define JBX_MONITOR_JUDGE_VET_H
 
-#include "common/ipc/codec.h"
+#include "common/protocol/codec.h"
 
 /*
  * These fill `result` with what policy lets out of `answer` and nothing else,

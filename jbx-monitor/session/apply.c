@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/audit/syncer.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
-#include "jbx-monitor/syncer.h"
 
 static void
 on_store_synced(void *arg, int error)
@@ -107,7 +107,7 @@ begin(struct session *s, struct op *op)
 	t->op = op;
 	t->next = 0;
 	t->failure = ST_OK;
-	op->stage = OP_AT_WRITER;
+	op->stage = STAGE_AT_WRITER;
 
 	/* Before the reader can meet it and take it for the buyer's. */
 	for (size_t i = 0; op->secret && i < op->plan.changes.count; i++)
@@ -171,7 +171,7 @@ apply_advance(struct session *s)
 	     op != NULL && t->op == NULL && s->phase == PHASE_ACTIVE;
 	     op = next) {
 		next = TAILQ_NEXT(op, link);
-		if (op->stage == OP_APPROVED)
+		if (op->stage == STAGE_APPROVED)
 			begin(s, op);
 	}
 }

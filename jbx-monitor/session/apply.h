@@ -6,7 +6,7 @@
 #ifndef JBX_MONITOR_SESSION_APPLY_H
 #define JBX_MONITOR_SESSION_APPLY_H
 
-#include "common/audit/store.h"
+#include "common/txn/store.h"
 #include "jbx-monitor/session/op.h"
 
 struct transaction {

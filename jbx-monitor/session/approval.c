@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/judge/gate.h"
 #include "jbx-monitor/session/journal.h"
@@ -17,7 +17,7 @@ show_queue(struct session *s)
 	const struct op *op;
 
 	TAILQ_FOREACH (op, &s->ops, link)
-		if (op->stage == OP_AT_BUYER && op != s->asking)
+		if (op->stage == STAGE_AT_BUYER && op != s->asking)
 			waiting[count++] = &op->review;
 	console_queue(s->console, waiting, count);
 }
@@ -27,9 +27,9 @@ show_queue(struct session *s)
 static void
 leave_line(struct session *s, struct op *op, const char *withdrawn)
 {
-	if (op->stage != OP_AT_BUYER)
+	if (op->stage != STAGE_AT_BUYER)
 		return;
-	op->stage = OP_PLANNED;
+	op->stage = STAGE_PLANNED;
 	if (op == s->asking) {
 		console_settle(s->console, withdrawn);
 		s->asking = NULL;
@@ -52,7 +52,7 @@ pass(struct session *s, struct op *op)
 	if (op_over_limit(s, op))
 		return;
 	leave_line(s, op, NULL);
-	op->stage = OP_APPROVED;
+	op->stage = STAGE_APPROVED;
 }
 
 static void
@@ -107,7 +107,7 @@ decide(struct session *s, struct op *op)
 			review->unscanned ? "SovGuard could not scan it" :
 					    NULL);
 	} else {
-		op->stage = OP_AT_BUYER;
+		op->stage = STAGE_AT_BUYER;
 		peer_send(s->agent, MSG_WAITING, op->id, NULL);
 		if (s->asking != NULL)
 			show_queue(s);
@@ -121,14 +121,14 @@ approval_advance(struct session *s)
 
 	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {
 		next = TAILQ_NEXT(op, link);
-		if (op->stage == OP_PLANNED)
+		if (op->stage == STAGE_PLANNED)
 			decide(s, op);
 	}
 	for (op = TAILQ_FIRST(&s->ops); op != NULL && s->asking == NULL;
 	     op = next) {
 		next = TAILQ_NEXT(op, link);
 		/* Never ask about what would then be refused. */
-		if (op->stage != OP_AT_BUYER || op_over_limit(s, op))
+		if (op->stage != STAGE_AT_BUYER || op_over_limit(s, op))
 			continue;
 		s->asking = op;
 		show_queue(s);
@@ -165,7 +165,7 @@ grant_path(struct session *s, const char *typed)
 
 	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {
 		next = TAILQ_NEXT(op, link);
-		if (op->stage == OP_AT_BUYER &&
+		if (op->stage == STAGE_AT_BUYER &&
 		    (grant = gate_grant(&op->review, &s->grants)) != NULL)
 			approve(s, op, grant);
 	}
@@ -194,7 +194,7 @@ approval_reject_all(struct session *s)
 
 	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {
 		next = TAILQ_NEXT(op, link);
-		if (op->stage == OP_AT_BUYER)
+		if (op->stage == STAGE_AT_BUYER)
 			reject(s, op, "the console's input ended");
 	}
 }

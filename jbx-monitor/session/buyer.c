@@ -49,7 +49,7 @@ undo(struct session *s)
 	}
 	op = op_new(s, ORIGIN_UNDO, TOOL_UNKNOWN, ".");
 	op->operation = OP_WRITE;
-	op->stage = OP_APPROVED;
+	op->stage = STAGE_APPROVED;
 }
 
 static void

@@ -28,7 +28,7 @@ static const struct {
 	[MSG_CANCEL] =		{ FROM_AGENT, IN_OPEN, op_on_cancel },
 	[MSG_LINK] =		{ FROM_AGENT, IN_OPEN, link_on_event },
 	[MSG_TOKEN] =		{ FROM(RELAY), IN_OPEN, link_on_token },
-	[MSG_WITNESS] =		{ FROM(RELAY), IN(SEALED), link_on_witness },
+	[MSG_RELAY_ATTESTATION] =		{ FROM(RELAY), IN(SEALED), link_on_relay_attestation },
 
 	[MSG_INSPECTED] =	{ FROM(READER), IN(SETTLING), resume_on_inspected },
 	[MSG_IGNORE_FILE] =	{ FROM(READER), IN_WORK, prescan_on_ignore_file },
@@ -41,7 +41,7 @@ static const struct {
 
 	[MSG_APPLIED] =		{ FROM(WRITER), IN_WORK | IN(ENDING), apply_on_applied },
 
-	[MSG_GUARD_VERDICT] =	{ FROM(SOVGUARD), IN_OPEN, sovguard_on_verdict },
+	[MSG_SOVGUARD_VERDICT] =	{ FROM(SOVGUARD), IN_OPEN, sovguard_on_verdict },
 	/* clang-format on */
 };
 
@@ -78,8 +78,7 @@ dispatch(struct peer *peer, struct msg *msg)
 		return;
 	if (!its_own || !in_time || !table[type].handler(s, &d)) {
 		autofree char *what = xasprintf("%s %s",
-		    its_own && in_time ? "a bad" : "an unexpected",
-		    msg_name(type));
+		    its_own && in_time ? "a bad" : "an unexpected", msg->name);
 
 		peer_violation(peer, what);
 	}

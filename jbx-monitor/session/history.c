@@ -18,7 +18,7 @@ history_add(struct history *history, const struct changes *applied, bool undo)
 
 		change.before.content = change.after.content =
 		    (struct span){ 0 };
-		ledger_add(&history->ledger, &change);
+		net_changes_add(&history->effect, &change);
 		if (!undo)
 			changes_add(&kept, &change);
 	}
@@ -57,7 +57,7 @@ history_free(struct history *history)
 	for (size_t i = 0; i < history->count; i++)
 		changes_free(&history->writes[i]);
 	free(history->writes);
-	ledger_free(&history->ledger);
+	net_changes_free(&history->effect);
 }
 
 size_t
@@ -66,7 +66,7 @@ history_changed(const struct history *history)
 	struct changes net = { 0 };
 	size_t count;
 
-	ledger_net(&history->ledger, &net);
+	net_changes_list(&history->effect, &net);
 	count = net.count;
 	changes_free(&net);
 	return count;
@@ -134,7 +134,7 @@ history_show(struct session *s)
 	autofree struct buf *contents = NULL;
 	size_t loaded = 0;
 
-	ledger_net(&s->history.ledger, &net);
+	net_changes_list(&s->history.effect, &net);
 	contents = xcalloc(net.count, 2 * sizeof(*contents));
 	for (size_t i = 0; i < net.count && loaded < LIMIT_DIFF_CONTENTS; i++) {
 		struct change *change = &net.items[i];

@@ -2,7 +2,7 @@
 #ifndef JBX_MONITOR_SESSION_HISTORY_H
 #define JBX_MONITOR_SESSION_HISTORY_H
 
-#include "common/audit/ledger.h"
+#include "common/txn/net_changes.h"
 #include "jbx-monitor/session/op.h"
 
 /* Holds hashes, not contents: those are in the store. All zeros is empty. */
@@ -10,7 +10,7 @@ struct history {
 	struct changes *writes; /* not yet undone, oldest first */
 	size_t count;
 	size_t capacity;
-	struct ledger ledger;
+	struct net_changes effect;
 	struct strmap begun; /* the keys of the calls that got an intent */
 };
 

@@ -3,8 +3,8 @@
 #include <event2/event.h>
 #include <string.h>
 
+#include "common/audit/syncer.h"
 #include "jbx-monitor/session/session.h"
-#include "jbx-monitor/syncer.h"
 
 /* Entries that no change waits for are synced together, this soon. */
 static const struct timeval group_sync_delay = { 0, 250000 };
@@ -308,7 +308,7 @@ journal_seal(struct session *s)
 		return;
 	evtimer_del(s->group_sync);
 	s->sealed = logfile_seal(s->log, ending_name(s->ending),
-	    s->ending_detail, &s->tally, &error);
+	    s->ending_detail, &s->counts, &error);
 	if (!s->sealed) {
 		break_log(s, error.text);
 		return;

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/audit/witness.h"
-#include "common/limits.h"
+#include "common/audit/relay_attestation.h"
+#include "common/base/limits.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
 
@@ -155,19 +155,19 @@ link_on_token(struct session *s, struct delivery *d)
 
 /* It is the relay's word, so it is kept for jbx-audit to judge. */
 bool
-link_on_witness(struct session *s, struct delivery *d)
+link_on_relay_attestation(struct session *s, struct delivery *d)
 {
-	const struct span line = cursor_bytes(&d->in, WITNESS_MAX);
+	const struct span line = cursor_bytes(&d->in, RELAY_ATTESTATION_MAX);
 	autobuf struct buf file = { 0 };
 
-	if (!cursor_end(&d->in) || !s->attested || s->witness_heard)
+	if (!cursor_end(&d->in) || !s->attested || s->relay_attestation_heard)
 		return true;
-	s->witness_heard = true;
+	s->relay_attestation_heard = true;
 	buf_add_span(&file, line);
 	buf_add_str(&file, "\n");
-	s->witnessed =
-	    state_write_file(s->dir.fd, WITNESS_NAME, buf_span(&file));
-	if (!s->witnessed)
+	s->relay_attested = state_write_file(
+	    s->dir.fd, RELAY_ATTESTATION_NAME, buf_span(&file));
+	if (!s->relay_attested)
 		console_notice(s->console, NOTICE_WARNING,
 		    "Cannot keep the relay's attestation: %s; its operator has a copy.",
 		    strerror(errno));

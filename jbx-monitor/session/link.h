@@ -2,10 +2,10 @@
 #ifndef JBX_MONITOR_SESSION_LINK_H
 #define JBX_MONITOR_SESSION_LINK_H
 
-#include "common/digest.h"
+#include "common/base/digest.h"
 #include "jbx-monitor/session/dispatch.h"
 
-message_handler link_on_event, link_on_token, link_on_witness;
+message_handler link_on_event, link_on_token, link_on_relay_attestation;
 
 /* Connect to the relay, or start to serve local clients. */
 void link_open(struct session *s);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-monitor/judge/reply.h"
 #include "jbx-monitor/session/approval.h"
 #include "jbx-monitor/session/journal.h"
@@ -34,7 +34,7 @@ op_new(
 	struct op *op = queue(s, origin, &(struct call){ .tool = tool });
 
 	op->asked.path = op->call.path = xstrdup(path);
-	op->stage = OP_ADMITTED;
+	op->stage = STAGE_ADMITTED;
 	return op;
 }
 
@@ -145,9 +145,9 @@ op_on_cancel(struct session *s, struct delivery *d)
 {
 	struct op *op = agents_op(s, d->id);
 
-	if (op == NULL || op->stage == OP_AT_WRITER)
+	if (op == NULL || op->stage == STAGE_AT_WRITER)
 		return true;
-	if (op->stage == OP_AT_READER || op->stage == OP_AT_SOVGUARD)
+	if (op->stage == STAGE_AT_READER || op->stage == STAGE_AT_SOVGUARD)
 		op->cancelled = true;
 	else
 		op_finish(s, op, ST_CANCELLED, NULL);
@@ -233,10 +233,11 @@ op_finish(
 	if (unless_empty(op->result.path) == NULL)
 		op->result.path =
 		    op->call.path != NULL ? op->call.path : op->asked.path;
-	op->stage = OP_DONE;
+	op->stage = STAGE_DONE;
 
 	if (journal_operation(s, op)) {
-		tally_operation(&s->tally, op->operation, status, op->size);
+		counts_add_operation(
+		    &s->counts, op->operation, status, op->size);
 		release(s, op, op->result);
 		show(s, op);
 	} else {

@@ -17,21 +17,21 @@
 #include "jbx-monitor/session/dispatch.h"
 
 enum op_stage {
-	OP_ARRIVED,  /* before the session is active */
-	OP_ADMITTED, /* waiting for its turn with the reader */
-	OP_AT_READER,
-	OP_AT_SOVGUARD,
-	OP_PLANNED, /* a write that nobody has decided on */
-	OP_AT_BUYER,
-	OP_APPROVED, /* waiting for its turn with the writer */
-	OP_AT_WRITER,
-	OP_DONE
+	STAGE_ARRIVED,  /* before the session is active */
+	STAGE_ADMITTED, /* waiting for its turn with the reader */
+	STAGE_AT_READER,
+	STAGE_AT_SOVGUARD,
+	STAGE_PLANNED, /* a write that nobody has decided on */
+	STAGE_AT_BUYER,
+	STAGE_APPROVED, /* waiting for its turn with the writer */
+	STAGE_AT_WRITER,
+	STAGE_DONE
 };
 
 enum op_origin {
 	ORIGIN_AGENT,
 	ORIGIN_PRESCAN, /* a read for SovGuard's eyes only */
-	ORIGIN_UNDO     /* the console's; it starts at OP_APPROVED */
+	ORIGIN_UNDO     /* the console's; it starts at STAGE_APPROVED */
 };
 
 struct op {

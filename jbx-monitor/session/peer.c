@@ -153,7 +153,8 @@ peer_attach(struct session *s, enum peer_kind kind, const struct child *child)
 	struct peer *peer = &s->peers[kind];
 
 	*peer = (struct peer){ s, kind, *child, .owed = 1 };
-	peer->chan = chan_new(s->base, child->fd, &ops, peer);
+	peer->chan =
+	    chan_new(s->base, child->fd, &session_protocol, &ops, peer);
 	peer->child.fd = -1;
 	peer->watchdog = xcheck(evtimer_new(s->base, on_watchdog, peer));
 	rewind_watchdog(peer);

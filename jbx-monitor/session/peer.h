@@ -3,6 +3,7 @@
 #define JBX_MONITOR_SESSION_PEER_H
 
 #include "common/ipc/chan.h"
+#include "common/protocol/messages.h"
 #include "common/spawn/spawn.h"
 
 /* While this much waits for a peer to read it, it gets no more answers. */

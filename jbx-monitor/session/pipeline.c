@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/judge/gate.h"
 #include "jbx-monitor/judge/reply.h"
@@ -32,9 +32,9 @@ load_of(const struct session *s)
 	const struct op *op;
 
 	TAILQ_FOREACH (op, &s->ops, link) {
-		load.at_reader += op->stage == OP_AT_READER;
+		load.at_reader += op->stage == STAGE_AT_READER;
 		if (op->operation == OP_WRITE) {
-			load.writes += op->stage != OP_ARRIVED;
+			load.writes += op->stage != STAGE_ARRIVED;
 			load.held_by_writes += op->answer_body.len;
 		} else {
 			load.held_by_reads += op->answer_body.len;
@@ -52,7 +52,7 @@ op_over_limit(struct session *s, struct op *op)
 
 	/* An edit is no read, but its diff and its errors give content away. */
 	if (quota == QUOTA_COUNT && op->call.tool == TOOL_EDIT_FILE &&
-	    op->stage == OP_ARRIVED)
+	    op->stage == STAGE_ARRIVED)
 		quota = gate_quota(&meter, OP_READ, 0);
 
 	if (quota == QUOTA_COUNT)
@@ -110,7 +110,7 @@ admit(struct session *s, struct op *op)
 	}
 	if (op_over_limit(s, op))
 		return false;
-	op->stage = OP_ADMITTED;
+	op->stage = STAGE_ADMITTED;
 	return true;
 }
 
@@ -162,7 +162,7 @@ ask_reader(struct session *s, struct op *op)
 
 	call_put(&out, &op->call);
 	op->request = peer_request(&s->peers[PEER_READER], MSG_REQUEST, &out);
-	op->stage = OP_AT_READER;
+	op->stage = STAGE_AT_READER;
 }
 
 void
@@ -178,10 +178,10 @@ ops_advance(struct session *s)
 	for (op = TAILQ_FIRST(&s->ops); op != NULL && s->phase < PHASE_ENDING;
 	     op = next) {
 		next = TAILQ_NEXT(op, link);
-		if (op->stage == OP_ARRIVED &&
+		if (op->stage == STAGE_ARRIVED &&
 		    (s->phase != PHASE_ACTIVE || !admit(s, op)))
 			continue;
-		if (op->stage != OP_ADMITTED || !has_its_turn(s, op))
+		if (op->stage != STAGE_ADMITTED || !has_its_turn(s, op))
 			continue;
 		/* Only now: its twin may have been waiting ahead of it. */
 		if (history_has_begun(&s->history, &op->call))
@@ -242,7 +242,7 @@ bool
 op_on_answer(struct session *s, struct delivery *d)
 {
 	const struct answer answer = answer_get(&d->in);
-	struct op *op = op_awaiting(s, OP_AT_READER, d->id);
+	struct op *op = op_awaiting(s, STAGE_AT_READER, d->id);
 	bool sound;
 
 	if (!cursor_end(&d->in) || op == NULL)
@@ -271,7 +271,7 @@ op_scanned(struct session *s, struct op *op)
 	if (op->cancelled)
 		op_finish(s, op, ST_CANCELLED, NULL);
 	else if (op->operation == OP_WRITE && op->plan.changes.count > 0)
-		op->stage = OP_PLANNED;
+		op->stage = STAGE_PLANNED;
 	else if (op->origin != ORIGIN_AGENT || !op_over_limit(s, op))
 		op_finish(s, op, ST_OK, NULL);
 }

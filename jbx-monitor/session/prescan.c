@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/link.h"

@@ -5,8 +5,8 @@
 #ifndef JBX_MONITOR_SESSION_PRESCAN_H
 #define JBX_MONITOR_SESSION_PRESCAN_H
 
-#include "common/findings.h"
-#include "common/strmap.h"
+#include "common/base/strmap.h"
+#include "common/protocol/findings.h"
 #include "jbx-monitor/session/dispatch.h"
 
 struct prescan_state {

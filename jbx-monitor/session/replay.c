@@ -118,7 +118,7 @@ replay_intent(struct session *s, const json_t *entry)
 	op = r->intent =
 	    op_new(s, strcmp(tool, "undo") == 0 ? ORIGIN_UNDO : ORIGIN_AGENT,
 		tool_by_name(tool), path);
-	op->stage = OP_AT_WRITER;
+	op->stage = STAGE_AT_WRITER;
 	op->operation = OP_WRITE;
 	op->result.path = op->call.path;
 	op->result.destination = op->call.destination =
@@ -194,7 +194,7 @@ replay_entry(void *arg, const json_t *entry)
 	};
 	struct replay *replay = arg;
 
-	tally_entry(&replay->session->tally, entry);
+	counts_add_entry(&replay->session->counts, entry);
 	for (size_t i = 0; i < nitems(table); i++)
 		if (record_is(entry, table[i].operation) &&
 		    !table[i].replay(replay->session, entry))

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-monitor/judge/narrow.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/replay.h"
@@ -166,8 +166,8 @@ settle(struct session *s)
 		op->result.hashed = true;
 	}
 	if (op->origin == ORIGIN_AGENT && journal_operation(s, op))
-		tally_operation(
-		    &s->tally, OP_WRITE, op->result.status, op->size);
+		counts_add_operation(
+		    &s->counts, OP_WRITE, op->result.status, op->size);
 	console_notice(s->console, NOTICE_INFO,
 	    "The interrupted write to %s was %s.", op->result.path,
 	    whole                    ? "applied" :

@@ -48,11 +48,11 @@ struct meter
 session_meter(const struct session *s)
 {
 	struct meter meter = {
-		.tally = &s->tally,
+		.counts = &s->counts,
 		.used = {
-			[QUOTA_READS] = s->tally.reads + s->tally.searches,
-			[QUOTA_WRITES] = s->tally.writes,
-			[QUOTA_TRANSFER] = s->tally.transfer,
+			[QUOTA_READS] = s->counts.reads + s->counts.searches,
+			[QUOTA_WRITES] = s->counts.writes,
+			[QUOTA_TRANSFER] = s->counts.transfer,
 			[QUOTA_DURATION] = (now_ms() - s->started_ms) / 1000,
 		},
 		.paused = s->paused_by_buyer || s->paused_by_relay,
@@ -64,7 +64,8 @@ session_meter(const struct session *s)
 		meter.limits[quota] = s->rights.limits[quota];
 	TAILQ_FOREACH (op, &s->ops, link) {
 		if (op->origin == ORIGIN_AGENT &&
-		    (op->stage == OP_APPROVED || op->stage == OP_AT_WRITER)) {
+		    (op->stage == STAGE_APPROVED ||
+			op->stage == STAGE_AT_WRITER)) {
 			meter.used[QUOTA_WRITES]++;
 			meter.used[QUOTA_TRANSFER] += op->size;
 		}
@@ -170,7 +171,7 @@ wind_down(struct session *s)
 	apply_advance(s);
 	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {
 		next = TAILQ_NEXT(op, link);
-		if (op->stage != OP_AT_WRITER)
+		if (op->stage != STAGE_AT_WRITER)
 			op_finish(s, op, ST_ENDED, NULL);
 	}
 	if (s->transaction.op == NULL)

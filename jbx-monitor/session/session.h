@@ -8,7 +8,7 @@
 #define JBX_MONITOR_SESSION_SESSION_H
 
 #include "common/audit/logfile.h"
-#include "common/rendezvous.h"
+#include "common/state/rendezvous.h"
 #include "jbx-monitor/console/console.h"
 #include "jbx-monitor/options.h"
 #include "jbx-monitor/session/apply.h"
@@ -61,7 +61,7 @@ struct session {
 	struct rights rights;
 	struct policy *policy;
 	struct strlist grants; /* paths under which writes are approved */
-	struct tally tally;
+	struct counts counts;
 
 	enum phase phase;
 	enum ending ending;
@@ -74,8 +74,8 @@ struct session {
 	bool buyer_present; /* there is a console, and its input is open */
 	bool sealed;
 	bool attested;
-	bool witness_heard; /* the relay gets one chance to attest */
-	bool witnessed;
+	bool relay_attestation_heard; /* the relay gets one chance to attest */
+	bool relay_attested;
 
 	struct op_list ops; /* in order of arrival */
 	struct op *asking;  /* the write whose question is open */

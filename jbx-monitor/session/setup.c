@@ -8,14 +8,14 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/audit/syncer.h"
+#include "common/base/log.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/session/buyer.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/link.h"
 #include "jbx-monitor/session/session.h"
 #include "jbx-monitor/strays.h"
-#include "jbx-monitor/syncer.h"
 
 static const int abort_signals[ABORT_SIGNALS] = { SIGHUP, SIGINT, SIGQUIT,
 	SIGTERM };
@@ -298,7 +298,7 @@ summarise(struct session *s)
 		.changed = history_changed(&s->history),
 		.sealed = s->sealed,
 		.attested = s->attested,
-		.witnessed = s->witnessed,
+		.relay_attested = s->relay_attested,
 	};
 
 	console_summary(s->console, &summary);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-monitor/judge/reply.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
@@ -37,7 +37,7 @@ sovguard_start(struct session *s)
 	buf_put_string(&out, settings->url);
 	buf_put_string(&out, settings->key);
 	buf_put_string(&out, settings->encryption_key);
-	s->sovguard.start_request = request(s, MSG_GUARD_START, &out);
+	s->sovguard.start_request = request(s, MSG_SOVGUARD_START, &out);
 }
 
 bool
@@ -159,15 +159,16 @@ sovguard_scan(struct session *s, struct op *op)
 	buf_put_string(&out, op->result.path);
 	buf_put_u8(&out, op->plan.hazard != HAZARD_NONE);
 	buf_put_bytes(&out, content);
-	op->request = request(s, MSG_GUARD_SCAN, &out);
-	op->stage = OP_AT_SOVGUARD;
+	op->request = request(s, MSG_SOVGUARD_SCAN, &out);
+	op->stage = STAGE_AT_SOVGUARD;
 	return true;
 }
 
 static void
-note_health(struct session *s, enum guard_outcome outcome, const char *detail)
+note_health(
+    struct session *s, enum sovguard_outcome outcome, const char *detail)
 {
-	const bool down = outcome != GUARD_OK;
+	const bool down = outcome != SOVGUARD_OK;
 
 	if (down == s->sovguard.down)
 		return;
@@ -228,11 +229,11 @@ bool
 sovguard_on_verdict(struct session *s, struct delivery *d)
 {
 	struct sovguard *g = &s->sovguard;
-	const enum guard_outcome outcome =
-	    cursor_enum(&d->in, GUARD_OUTCOME_COUNT);
+	const enum sovguard_outcome outcome =
+	    cursor_enum(&d->in, SOVGUARD_OUTCOME_COUNT);
 	const uint8_t score = cursor_enum(&d->in, SCORE_MAX + 1);
 	const char *detail = cursor_string(&d->in, LIMIT_NOTE);
-	struct op *op = op_awaiting(s, OP_AT_SOVGUARD, d->id);
+	struct op *op = op_awaiting(s, STAGE_AT_SOVGUARD, d->id);
 
 	if (!cursor_end(&d->in) || d->id == 0 ||
 	    (op == NULL && d->id != g->start_request &&
@@ -242,7 +243,7 @@ sovguard_on_verdict(struct session *s, struct delivery *d)
 
 	if (d->id == g->report_request) {
 		g->report_request = 0;
-		if (outcome == GUARD_OK)
+		if (outcome == SOVGUARD_OK)
 			console_notice(s->console, NOTICE_INFO,
 			    "Reported to SovGuard as a false alarm.");
 		else
@@ -250,7 +251,7 @@ sovguard_on_verdict(struct session *s, struct delivery *d)
 			    "The report was not sent: %s", detail);
 		return true;
 	}
-	if (op == NULL && outcome == GUARD_KEY_REFUSED) {
+	if (op == NULL && outcome == SOVGUARD_KEY_REFUSED) {
 		console_notice(s->console, NOTICE_ERROR, "%s", detail);
 		session_end(s, END_FAILED, "SovGuard's settings were refused");
 		return true;
@@ -258,7 +259,7 @@ sovguard_on_verdict(struct session *s, struct delivery *d)
 	note_health(s, outcome, detail);
 	if (op == NULL) {
 		g->start_request = 0;
-	} else if (outcome == GUARD_OK) {
+	} else if (outcome == SOVGUARD_OK) {
 		take_score(s, op, score, detail);
 	} else {
 		op->review.unscanned = true;
@@ -284,7 +285,7 @@ sovguard_report(struct session *s)
 	buf_put_string(&out, g->flagged_path);
 	buf_add_span(&out, digest_span(&g->flagged_hash));
 	buf_put_u8(&out, g->flagged_score);
-	g->report_request = request(s, MSG_GUARD_REPORT, &out);
+	g->report_request = request(s, MSG_SOVGUARD_REPORT, &out);
 	free(g->flagged_path);
 	g->flagged_path = NULL;
 }

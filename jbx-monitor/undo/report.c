@@ -1,6 +1,6 @@
 #include "jbx-monitor/undo/report.h"
 
-#include "common/text/print.h"
+#include "common/base/print.h"
 
 static const char *
 verb(const struct undo_report *report, bool removal)

@@ -2,7 +2,7 @@
 #ifndef JBX_MONITOR_UNDO_REPORT_H
 #define JBX_MONITOR_UNDO_REPORT_H
 
-#include "common/change.h"
+#include "common/protocol/change.h"
 
 struct undo_report {
 	bool dry_run;

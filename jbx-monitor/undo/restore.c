@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "common/audit/logfile.h"
-#include "common/audit/store.h"
-#include "common/audit/timestamp.h"
+#include "common/base/timestamp.h"
 #include "common/policy/path.h"
+#include "common/txn/store.h"
 #include "jbx-monitor/rights.h"
 
 /* A batch shares its syncs. Its longest paths, escaped, fit one log entry. */
@@ -63,7 +63,7 @@ record_start(struct buf *record, const struct restorer *r)
 
 	for (enum quota quota = 0; quota < QUOTA_COUNT; quota++)
 		record_null(&limits, quota_name(quota));
-	record_string(record, "project", r->target->trail.project);
+	record_string(record, "project", r->target->logged.project);
 	record_string(record, "transport", "undo");
 	record_string(record, "mode", mode_name(MODE_STANDARD));
 	record_strings(record, "scope", &none);
@@ -273,7 +273,7 @@ run_steps(const struct restorer *r, struct error *error)
 static bool
 run_logged(const struct restorer *r, struct error *error)
 {
-	const struct tally no_operations = { 0 };
+	const struct counts no_operations = { 0 };
 	struct error second;
 
 	if (run_steps(r, error))

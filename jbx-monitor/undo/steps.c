@@ -6,7 +6,7 @@
 #include "common/policy/path.h"
 #include "jbx-monitor/undo/order.h"
 
-/* What is to become of one path of the ledger. */
+/* What is to become of one path that the session changed. */
 struct fate {
 	bool wanted;
 	bool goes_back;
@@ -16,9 +16,9 @@ struct fate {
 
 struct planner {
 	const struct target *target;
-	const struct ledger *ledger;
+	const struct net_changes *effect;
 	struct undo_worker *worker;
-	struct fate *fates; /* by the ledger's index */
+	struct fate *fates; /* by a path's index in `effect` */
 };
 
 static char *
@@ -49,16 +49,16 @@ find_strays(struct strlist *strays, const struct strlist *temporaries,
  * One that is not as intended either is then named as the buyer's.
  */
 static void
-settle(struct trail *trail, struct undo_worker *worker)
+settle(struct log_changes *logged, struct undo_worker *worker)
 {
-	struct ledger intent = { 0 };
+	struct net_changes intent = { 0 };
 
-	for (size_t i = 0; i < trail->pending.count; i++) {
-		const struct change *change = &trail->pending.items[i];
+	for (size_t i = 0; i < logged->pending.count; i++) {
+		const struct change *change = &logged->pending.items[i];
 
-		ledger_add(&intent, change);
+		net_changes_add(&intent, change);
 		if (change->from != NULL)
-			changes_add(&trail->moves, change);
+			changes_add(&logged->moves, change);
 	}
 	for (size_t i = 0; i < intent.paths.count; i++) {
 		const struct change *change = &intent.paths.items[i];
@@ -66,9 +66,9 @@ settle(struct trail *trail, struct undo_worker *worker)
 
 		if (undo_inspect(worker, change->path, &now) != ST_OK ||
 		    !state_equal(&now, &change->before))
-			ledger_add(&trail->ledger, change);
+			net_changes_add(&logged->effect, change);
 	}
-	ledger_free(&intent);
+	net_changes_free(&intent);
 }
 
 /* NULL for a path that the session did not change. */
@@ -77,7 +77,7 @@ fate_of(const struct planner *p, const char *path)
 {
 	uint64_t index;
 
-	return strmap_get(&p->ledger->index, span_of(path), &index) ?
+	return strmap_get(&p->effect->index, span_of(path), &index) ?
 	    &p->fates[index] :
 	    NULL;
 }
@@ -85,7 +85,7 @@ fate_of(const struct planner *p, const char *path)
 static const struct change *
 entry_of(const struct planner *p, const struct fate *fate)
 {
-	return &p->ledger->paths.items[fate - p->fates];
+	return &p->effect->paths.items[fate - p->fates];
 }
 
 static bool
@@ -121,8 +121,8 @@ want_parents(const struct planner *p, const char *path)
 static void
 select_paths(const struct planner *p)
 {
-	const struct changes *paths = &p->ledger->paths;
-	const struct changes *moves = &p->target->trail.moves;
+	const struct changes *paths = &p->effect->paths;
+	const struct changes *moves = &p->target->logged.moves;
 
 	for (size_t i = 0; i < paths->count; i++)
 		p->fates[i].wanted =
@@ -198,7 +198,7 @@ judge(const struct planner *p, struct fate *fate, struct undo_report *report)
 static void
 keep_stranded(const struct planner *p)
 {
-	const struct changes *moves = &p->target->trail.moves;
+	const struct changes *moves = &p->target->logged.moves;
 	struct strmap stranded = { 0 };
 
 	for (size_t i = 0; i < moves->count; i++) {
@@ -222,13 +222,13 @@ keep_stranded(const struct planner *p)
 static void
 report_obstacles(const struct planner *p, struct undo_report *report)
 {
-	for (size_t i = 0; i < p->ledger->paths.count; i++) {
-		const char *path = p->ledger->paths.items[i].path;
+	for (size_t i = 0; i < p->effect->paths.count; i++) {
+		const char *path = p->effect->paths.items[i].path;
 
 		if (p->fates[i].obstacle != NULL)
 			undo_report_left(report, path, p->fates[i].obstacle);
 		else if (p->fates[i].wanted &&
-		    strmap_get(&p->ledger->interrupted, span_of(path), NULL))
+		    strmap_get(&p->effect->interrupted, span_of(path), NULL))
 			undo_report_partial(report, path);
 	}
 }
@@ -239,8 +239,8 @@ judge_all(const struct planner *p, struct undo_report *report)
 {
 	struct strlist sorted = { 0 };
 
-	for (size_t i = 0; i < p->ledger->paths.count; i++) {
-		const struct change *entry = &p->ledger->paths.items[i];
+	for (size_t i = 0; i < p->effect->paths.count; i++) {
+		const struct change *entry = &p->effect->paths.items[i];
 
 		if (p->fates[i].wanted &&
 		    !state_equal(&entry->before, &entry->after))
@@ -255,33 +255,33 @@ judge_all(const struct planner *p, struct undo_report *report)
 static void
 order_steps(const struct planner *p, struct undo_steps *steps)
 {
-	struct ledger back = { 0 };
+	struct net_changes back = { 0 };
 	struct changes net = { 0 };
 
-	for (size_t i = 0; i < p->ledger->paths.count; i++) {
-		const struct change *entry = &p->ledger->paths.items[i];
+	for (size_t i = 0; i < p->effect->paths.count; i++) {
+		const struct change *entry = &p->effect->paths.items[i];
 
 		if (p->fates[i].goes_back)
-			ledger_add(&back,
+			net_changes_add(&back,
 			    &(struct change){ .path = entry->path,
 				.before = p->fates[i].now,
 				.after = entry->before });
 	}
-	ledger_net(&back, &net);
-	undo_order(steps, &net, &p->target->trail.moves);
+	net_changes_list(&back, &net);
+	undo_order(steps, &net, &p->target->logged.moves);
 	changes_free(&net);
-	ledger_free(&back);
+	net_changes_free(&back);
 }
 
 void
 undo_steps_plan(struct undo_steps *steps, struct target *target,
     struct undo_worker *worker, struct undo_report *report)
 {
-	struct planner p = { target, &target->trail.ledger, worker };
+	struct planner p = { target, &target->logged.effect, worker };
 
 	find_strays(&steps->strays, &target->temporaries, worker);
-	settle(&target->trail, worker);
-	p.fates = xcalloc(p.ledger->paths.count, sizeof(*p.fates));
+	settle(&target->logged, worker);
+	p.fates = xcalloc(p.effect->paths.count, sizeof(*p.fates));
 	select_paths(&p);
 	judge_all(&p, report);
 	keep_stranded(&p);

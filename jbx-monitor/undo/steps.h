@@ -1,4 +1,4 @@
-/* Working out, from a session's trail and the files as they are, what to do. */
+/* Working out, from a session's log and the files as they are, what to do. */
 #ifndef JBX_MONITOR_UNDO_STEPS_H
 #define JBX_MONITOR_UNDO_STEPS_H
 

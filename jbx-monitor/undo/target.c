@@ -33,11 +33,11 @@ any_within(const struct changes *changes, const char *dir)
 }
 
 static bool
-touched(const struct trail *trail, const char *path)
+touched(const struct log_changes *logged, const char *path)
 {
-	return strmap_get(&trail->ledger.index, span_of(path), NULL) ||
-	    any_within(&trail->ledger.paths, path) ||
-	    any_within(&trail->pending, path);
+	return strmap_get(&logged->effect.index, span_of(path), NULL) ||
+	    any_within(&logged->effect.paths, path) ||
+	    any_within(&logged->pending, path);
 }
 
 /*
@@ -72,15 +72,15 @@ within_project(const char *path, const char *project)
  * here is not taken for its namesake in a project that they did not point to.
  */
 static char *
-interpret(const struct trail *trail, const struct request *request,
+interpret(const struct log_changes *logged, const struct request *request,
     const char *operand)
 {
 	autofree char *joined = xasprintf("%s/%s", request->cwd, operand);
 	char *clean = within_project(
-	    operand[0] == '/' ? operand : joined, trail->project);
+	    operand[0] == '/' ? operand : joined, logged->project);
 	struct stat st;
 
-	if (operand[0] == '/' || (clean != NULL && touched(trail, clean)) ||
+	if (operand[0] == '/' || (clean != NULL && touched(logged, clean)) ||
 	    ((clean != NULL || request->session == NULL) &&
 		lstat(joined, &st) == 0))
 		return clean;
@@ -94,9 +94,9 @@ take_paths(struct target *target, const struct request *request)
 {
 	for (size_t i = 0; i < request->count; i++) {
 		autofree char *path =
-		    interpret(&target->trail, request, request->paths[i]);
+		    interpret(&target->logged, request, request->paths[i]);
 
-		if (path == NULL || !touched(&target->trail, path))
+		if (path == NULL || !touched(&target->logged, path))
 			return request->paths[i];
 		strlist_add(&target->paths, path);
 	}
@@ -111,11 +111,11 @@ load(struct target *target, const struct state *state, const char *id,
 	if (!session_dir_open(&target->dir, state, id, error))
 		return false;
 	target->live = !session_dir_lock(&target->dir);
-	target->trail.ledger.keep_others = true;
+	target->logged.effect.keep_others = true;
 	if (!logfile_replay(
-		state, &target->dir, trail_visit, &target->trail, error))
+		state, &target->dir, log_changes_visit, &target->logged, error))
 		return false;
-	return !target->trail.malformed ||
+	return !target->logged.malformed ||
 	    fail(error, "the log in %s has a malformed project or changes",
 		target->dir.path);
 }
@@ -187,7 +187,7 @@ choose_among(struct target *target, const struct request *request,
 		if (!load(target, request->state, ids->items[i - 1], &why))
 			return fail(error,
 			    "%s; to undo another session, name it", why.text);
-		if (touched(&target->trail, ".") &&
+		if (touched(&target->logged, ".") &&
 		    take_paths(target, request) == NULL)
 			return true;
 		target_close(target);
@@ -226,7 +226,7 @@ open_named(
 	return unchanged == NULL ||
 	    fail(error,
 		"session %s did not change %s in %s; `jbx-audit diff %s` shows what it did",
-		target->dir.id, unchanged, target->trail.project,
+		target->dir.id, unchanged, target->logged.project,
 		target->dir.id);
 }
 
@@ -235,8 +235,8 @@ add_temporaries(struct strlist *paths, const struct target *crashed)
 {
 	autofree char *name = temporary_name(crashed->dir.id);
 
-	for (size_t i = 0; i < crashed->trail.pending.count; i++) {
-		const struct change *change = &crashed->trail.pending.items[i];
+	for (size_t i = 0; i < crashed->logged.pending.count; i++) {
+		const struct change *change = &crashed->logged.pending.items[i];
 		autofree char *path = xasprintf("%.*s%s",
 		    (int)(path_name(change->path) - change->path), change->path,
 		    name);
@@ -315,7 +315,7 @@ target_open(struct target *target, const struct state *state,
 		return fail(error,
 		    "session %s is live; end it first, or type `undo` on its console",
 		    target->dir.id);
-	target->guessed = !points_to(&request, target->trail.project);
+	target->guessed = !points_to(&request, target->logged.project);
 	return find_temporaries(target, state, error);
 }
 
@@ -323,7 +323,7 @@ void
 target_close(struct target *target)
 {
 	session_dir_close(&target->dir);
-	trail_free(&target->trail);
+	log_changes_free(&target->logged);
 	strlist_free(&target->paths);
 	strlist_free(&target->temporaries);
 }

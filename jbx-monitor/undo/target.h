@@ -2,15 +2,15 @@
 #ifndef JBX_MONITOR_UNDO_TARGET_H
 #define JBX_MONITOR_UNDO_TARGET_H
 
-#include "common/audit/state.h"
-#include "common/audit/trail.h"
+#include "common/state/state.h"
+#include "common/txn/log_changes.h"
 
 struct target {
 	struct session_dir dir;
 	bool live;    /* and so not locked; target_open() then fails */
 	bool guessed; /* no operand, nor the current directory, points to its
 			 project */
-	struct trail trail;
+	struct log_changes logged;
 	struct strlist paths; /* clean; none stands for all */
 
 	/* Where a crash, of it or of an undo of it, may have left a file. */

@@ -1,7 +1,7 @@
 #include "jbx-monitor/undo/worker.h"
 
-#include "common/ipc/codec.h"
-#include "common/limits.h"
+#include "common/base/limits.h"
+#include "common/protocol/codec.h"
 
 /* Long, since one change may wait for a slow disk. */
 #define PATIENCE_MS 120000

@@ -5,9 +5,9 @@
 #ifndef JBX_MONITOR_UNDO_WORKER_H
 #define JBX_MONITOR_UNDO_WORKER_H
 
-#include "common/change.h"
+#include "common/base/status.h"
+#include "common/protocol/change.h"
 #include "common/spawn/spawn.h"
-#include "common/status.h"
 
 struct undo_worker {
 	struct child child;

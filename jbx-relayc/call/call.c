@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/cli.h"
+#include "common/base/cli.h"
+#include "common/base/escape.h"
+#include "common/base/log.h"
 #include "common/confine/confine.h"
-#include "common/log.h"
-#include "common/text/escape.h"
 #include "common/wire/base64.h"
 #include "common/wire/json.h"
 #include "jbx-relayc/call/request.h"

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/jsonw.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
+#include "common/protocol/tools.h"
 #include "common/text/encoding.h"
-#include "common/text/jsonw.h"
-#include "common/tools.h"
 #include "common/wire/base64.h"
 
 /* Room for the largest file in base64. */

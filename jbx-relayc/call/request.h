@@ -2,7 +2,7 @@
 #ifndef JBX_RELAYC_CALL_REQUEST_H
 #define JBX_RELAYC_CALL_REQUEST_H
 
-#include "common/strmap.h"
+#include "common/base/strmap.h"
 
 /* The id of the tools/call. */
 #define REQUEST_ID 2

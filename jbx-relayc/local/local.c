@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "common/confine/confine.h"
-#include "common/limits.h"
-#include "common/log.h"
 #include "jbx-relayc/local/server.h"
 #include "jbx-relayc/roles.h"
 
@@ -126,7 +126,7 @@ on_message(void *arg, struct msg *msg)
 		expected = false;
 	}
 	if (!expected)
-		fatal("the monitor sent an unexpected %s", msg_name(msg->type));
+		fatal("the monitor sent an unexpected %s", msg->name);
 }
 
 static void
@@ -176,7 +176,8 @@ local_main(int argc, char **argv)
 		fatal_usage("the %s role takes no arguments", argv[0]);
 	server->base = new_base();
 	buf_put_u32(&ready, confine(&(struct confinement){ ROLE_LOCAL }));
-	server->monitor = chan_new(server->base, IPC_FD, &ops, &local);
+	server->monitor =
+	    chan_new(server->base, IPC_FD, &session_protocol, &ops, &local);
 	server_init(server);
 	chan_send(server->monitor, MSG_READY, 0, &ready);
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 
 /* A client is not read while it has this much open. */
 #define LIMIT_OPEN_CALLS 256

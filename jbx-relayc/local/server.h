@@ -7,6 +7,7 @@
 #define JBX_RELAYC_LOCAL_SERVER_H
 
 #include "common/ipc/chan.h"
+#include "common/protocol/messages.h"
 #include "common/wire/mcp.h"
 #include "jbx-relayc/local/stream.h"
 

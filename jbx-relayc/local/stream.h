@@ -7,7 +7,7 @@
 
 #include <event2/event.h>
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /* How to write without blocking. Others may share the open file. */
 enum outlet {

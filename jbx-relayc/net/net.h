@@ -2,7 +2,7 @@
 #ifndef JBX_RELAYC_NET_NET_H
 #define JBX_RELAYC_NET_NET_H
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 #define NET_USER_AGENT PACKAGE_NAME "/" PACKAGE_VERSION
 

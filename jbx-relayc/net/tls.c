@@ -11,7 +11,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 #include "common/text/encoding.h"
 #include "common/wire/address.h"
 

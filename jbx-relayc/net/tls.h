@@ -8,7 +8,7 @@
 
 #include <openssl/ssl.h>
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 struct tls;
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/audit/witness.h"
-#include "common/limits.h"
+#include "common/audit/relay_attestation.h"
+#include "common/base/limits.h"
 #include "jbx-relayc/relay/calls.h"
 
 enum relay_status {
@@ -42,9 +42,9 @@ struct buyer {
 	bool maybe_paused;     /* by us */
 	bool relay_paused;     /* by itself */
 	bool agent_present;
-	bool witnessed;   /* it has sent its attestation */
-	bool closed;      /* it has ended the session */
-	bool unreachable; /* for good */
+	bool relay_attested; /* it has sent its attestation */
+	bool closed;         /* it has ended the session */
+	bool unreachable;    /* for good */
 
 	/* Of this connection. The marks are packet numbers. */
 	bool connected;
@@ -370,12 +370,14 @@ on_attestation(struct buyer *buyer, const json_t *news)
 	    json_span(json_object_get(news, "attestation"));
 	autobuf struct buf body = { 0 };
 
-	if (!buyer->ending || buyer->how != END_ACCEPTED || buyer->witnessed ||
-	    line.len == 0 || line.len > WITNESS_MAX)
+	if (!buyer->ending || buyer->how != END_ACCEPTED ||
+	    buyer->relay_attested || line.len == 0 ||
+	    line.len > RELAY_ATTESTATION_MAX)
 		return;
-	buyer->witnessed = true;
+	buyer->relay_attested = true;
 	buf_put_bytes(&body, line);
-	buyer->peers->to_monitor(buyer->peers->arg, MSG_WITNESS, 0, &body);
+	buyer->peers->to_monitor(
+	    buyer->peers->arg, MSG_RELAY_ATTESTATION, 0, &body);
 }
 
 static void

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
+#include "common/base/limits.h"
 #include "jbx-relayc/relay/job.h"
 #include "jbx-relayc/relay/seen.h"
 

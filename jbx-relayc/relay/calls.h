@@ -5,7 +5,7 @@
 #ifndef JBX_RELAYC_RELAY_CALLS_H
 #define JBX_RELAYC_RELAY_CALLS_H
 
-#include "common/ipc/codec.h"
+#include "common/protocol/codec.h"
 #include "common/wire/json.h"
 #include "jbx-relayc/relay/peers.h"
 

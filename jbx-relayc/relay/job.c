@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
 #include "common/wire/toolcall.h"
 
 static const char *const ways_to_ask_for_less[TOOL_COUNT] = {

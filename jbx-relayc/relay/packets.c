@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/limits.h"
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
+#include "common/base/limits.h"
 #include "common/wire/base64.h"
 #include "common/wire/sio.h"
 #include "common/wire/toolresult.h"

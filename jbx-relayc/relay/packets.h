@@ -6,8 +6,8 @@
 #ifndef JBX_RELAYC_RELAY_PACKETS_H
 #define JBX_RELAYC_RELAY_PACKETS_H
 
-#include "common/ipc/codec.h"
-#include "common/strmap.h"
+#include "common/base/strmap.h"
+#include "common/protocol/codec.h"
 
 #define SESSION_KEY_SIZE 32
 

@@ -5,7 +5,7 @@
 #ifndef JBX_RELAYC_RELAY_PEERS_H
 #define JBX_RELAYC_RELAY_PEERS_H
 
-#include "common/ipc/msg.h"
+#include "common/protocol/messages.h"
 
 struct peers {
 	/* As chan_send(). */

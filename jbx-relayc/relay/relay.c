@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "common/confine/confine.h"
 #include "common/ipc/chan.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/protocol/messages.h"
 #include "jbx-relayc/relay/buyer.h"
 #include "jbx-relayc/relay/uplink.h"
 
@@ -42,7 +43,7 @@ to_monitor(void *arg, enum msg_type type, uint32_t id, struct buf *body)
 {
 	const struct relay *relay = arg;
 
-	if (!relay->ending || type == MSG_WITNESS)
+	if (!relay->ending || type == MSG_RELAY_ATTESTATION)
 		chan_send(relay->monitor, type, id, body);
 }
 
@@ -229,7 +230,7 @@ on_message(void *arg, struct msg *msg)
 	else
 		understood = msg->type == MSG_END;
 	if (!understood)
-		fatal("bad %s from the monitor", msg_name(msg->type));
+		fatal("bad %s from the monitor", msg->name);
 	if (msg->type == MSG_END)
 		begin_ending(relay);
 	advance(relay);
@@ -270,7 +271,7 @@ relay_main(int argc, char **argv)
 	if (sodium_init() == -1)
 		fatal("cannot start libsodium");
 	relay.net = net_new(base);
-	relay.monitor = chan_new(base, IPC_FD, &ops, &relay);
+	relay.monitor = chan_new(base, IPC_FD, &session_protocol, &ops, &relay);
 	buf_put_u32(
 	    &ready, confine(&(struct confinement){ .role = ROLE_NETWORK }));
 	chan_send(relay.monitor, MSG_READY, 0, &ready);

@@ -5,7 +5,7 @@
 #ifndef JBX_RELAYC_RELAY_SCHEDULE_H
 #define JBX_RELAYC_RELAY_SCHEDULE_H
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 #define SCHEDULE_GRACE_MS 300000 /* how long the relay waits for us */
 #define SCHEDULE_DIAL_MS 10000   /* for the lookup, TCP and TLS */

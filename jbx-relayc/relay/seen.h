@@ -5,7 +5,7 @@
 #ifndef JBX_RELAYC_RELAY_SEEN_H
 #define JBX_RELAYC_RELAY_SEEN_H
 
-#include "common/digest.h"
+#include "common/base/digest.h"
 
 /* They fill a table of 32 MiB. */
 #define SEEN_MAX 3000000

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
 #include "common/wire/sio.h"
 #include "jbx-relayc/relay/schedule.h"
 #include "jbx-relayc/relay/socket.h"

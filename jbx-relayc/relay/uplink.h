@@ -8,7 +8,7 @@
 #ifndef JBX_RELAYC_RELAY_UPLINK_H
 #define JBX_RELAYC_RELAY_UPLINK_H
 
-#include "common/ipc/msg.h"
+#include "common/protocol/messages.h"
 #include "common/wire/json.h"
 #include "common/wire/url.h"
 #include "jbx-relayc/net/net.h"

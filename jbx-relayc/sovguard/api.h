@@ -2,8 +2,8 @@
 #ifndef JBX_RELAYC_SOVGUARD_API_H
 #define JBX_RELAYC_SOVGUARD_API_H
 
-#include "common/digest.h"
-#include "common/strmap.h"
+#include "common/base/digest.h"
+#include "common/base/strmap.h"
 
 #define API_SCAN "/v1/scan/file/content"
 #define API_REPORT "/v1/report"

@@ -5,7 +5,7 @@
 #ifndef JBX_RELAYC_SOVGUARD_BREAKER_H
 #define JBX_RELAYC_SOVGUARD_BREAKER_H
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 #define BREAKER_FAILURES 3
 #define BREAKER_WINDOW_MS 60000

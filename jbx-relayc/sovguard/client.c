@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/wire/address.h"
 #include "jbx-relayc/net/fetch.h"
 #include "jbx-relayc/sovguard/api.h"
@@ -27,7 +27,7 @@
 
 struct job {
 	TAILQ_ENTRY(job) link;
-	struct guard_client *client;
+	struct sovguard_client *client;
 	uint32_t id;
 	uint64_t deadline;
 	struct fetch *fetch;
@@ -40,9 +40,9 @@ struct job {
 	struct verdict verdict;
 };
 
-struct guard_client {
+struct sovguard_client {
 	struct net *net;
-	guard_answer_fn *answer;
+	sovguard_answer_fn *answer;
 	void *arg;
 
 	struct url url;
@@ -60,10 +60,10 @@ struct guard_client {
 	struct error last_failure;
 };
 
-static void advance(struct guard_client *client);
+static void advance(struct sovguard_client *client);
 
 static void
-job_free(struct guard_client *client, struct job *job)
+job_free(struct sovguard_client *client, struct job *job)
 {
 	TAILQ_REMOVE(&client->jobs, job, link);
 	client->njobs--;
@@ -80,21 +80,21 @@ static void
 job_succeed(struct job *job)
 {
 	const struct strlist *flags = &job->verdict.flags;
-	struct guard_client *client = job->client;
+	struct sovguard_client *client = job->client;
 	autobuf struct buf detail = { 0 };
 
 	for (size_t i = 0; i < flags->count; i++)
 		buf_printf(&detail, "%s%s", i > 0 ? ", " : "", flags->items[i]);
-	client->answer(client->arg, job->id, GUARD_OK, job->verdict.score,
+	client->answer(client->arg, job->id, SOVGUARD_OK, job->verdict.score,
 	    buf_cstr(&detail));
 	job_free(client, job);
 }
 
 /* A chunk that was blocked settles it, whatever became of the rest. */
 static void
-job_fail(struct job *job, enum guard_outcome outcome, const char *why)
+job_fail(struct job *job, enum sovguard_outcome outcome, const char *why)
 {
-	struct guard_client *client = job->client;
+	struct sovguard_client *client = job->client;
 
 	if (job->verdict.score >= SCORE_BLOCK) {
 		job_succeed(job);
@@ -124,7 +124,7 @@ static bool
 take_response(
     struct job *job, const struct fetch_response *response, struct error *error)
 {
-	const struct guard_client *client = job->client;
+	const struct sovguard_client *client = job->client;
 	const unsigned int status = response->head.status;
 	autobuf struct buf opened = { 0 };
 	struct span body = response->body;
@@ -156,7 +156,7 @@ static void
 on_response(void *arg, const struct fetch_response *response)
 {
 	struct job *job = arg;
-	struct guard_client *client = job->client;
+	struct sovguard_client *client = job->client;
 	const unsigned int status = response->head.status;
 	struct error refusal;
 
@@ -168,10 +168,10 @@ on_response(void *arg, const struct fetch_response *response)
 		fail(&refusal,
 		    "SovGuard at %s refused the API key (HTTP status %u); correct it, or see `jailbox config show`",
 		    client->url.authority, status);
-		job_fail(job, GUARD_KEY_REFUSED, refusal.text);
+		job_fail(job, SOVGUARD_KEY_REFUSED, refusal.text);
 	} else if (!take_response(job, response, &client->last_failure)) {
 		breaker_fail(&client->breaker, now_ms());
-		job_fail(job, GUARD_UNAVAILABLE, client->last_failure.text);
+		job_fail(job, SOVGUARD_UNAVAILABLE, client->last_failure.text);
 	} else if (job->after.len == 0) {
 		job_succeed(job);
 	} else {
@@ -186,7 +186,7 @@ on_response(void *arg, const struct fetch_response *response)
 static void
 send_next(struct job *job)
 {
-	struct guard_client *client = job->client;
+	struct sovguard_client *client = job->client;
 	const struct fetch_field fields[] = {
 		{ "Content-Type", "application/json" },
 		{ "X-API-Key", client->key },
@@ -223,7 +223,7 @@ send_next(struct job *job)
 static bool
 has_hope(const struct job *job, uint64_t now, struct error *error)
 {
-	const struct guard_client *client = job->client;
+	const struct sovguard_client *client = job->client;
 
 	if (now >= job->deadline)
 		return fail(error, "the scan did not finish in time");
@@ -241,7 +241,7 @@ has_hope(const struct job *job, uint64_t now, struct error *error)
 
 /* Give up on, or send, all that can be; then sleep until more can. */
 static void
-advance(struct guard_client *client)
+advance(struct sovguard_client *client)
 {
 	const uint64_t now = now_ms();
 	const bool paused = now < client->paused_until;
@@ -253,7 +253,7 @@ advance(struct guard_client *client)
 	     job = next) {
 		next = TAILQ_NEXT(job, link);
 		if (!has_hope(job, now, &error)) {
-			job_fail(job, GUARD_UNAVAILABLE, error.text);
+			job_fail(job, SOVGUARD_UNAVAILABLE, error.text);
 			continue;
 		}
 		wake = MIN(wake, job->deadline);
@@ -280,7 +280,8 @@ on_timer(evutil_socket_t fd, short what, void *arg)
 
 /* Queue a job like `model`, taking its path and content. */
 static void
-submit(struct guard_client *client, const struct job *model, uint64_t patience)
+submit(
+    struct sovguard_client *client, const struct job *model, uint64_t patience)
 {
 	struct job *job = xmalloc(sizeof(*job));
 
@@ -293,12 +294,13 @@ submit(struct guard_client *client, const struct job *model, uint64_t patience)
 	client->queued += job->content.len;
 
 	if (client->key == NULL)
-		job_fail(
-		    job, GUARD_KEY_REFUSED, "the settings were not accepted");
+		job_fail(job, SOVGUARD_KEY_REFUSED,
+		    "the settings were not accepted");
 	else if (job->content.len == 0)
 		job_succeed(job);
 	else if (client->njobs > JOBS_MAX || client->queued > QUEUED_MAX)
-		job_fail(job, GUARD_UNAVAILABLE, "too many scans are waiting");
+		job_fail(
+		    job, SOVGUARD_UNAVAILABLE, "too many scans are waiting");
 	advance(client);
 }
 
@@ -312,7 +314,7 @@ is_loopback(const char *host)
 }
 
 bool
-guard_parse_url(struct url *url, const char *text, struct error *error)
+sovguard_parse_url(struct url *url, const char *text, struct error *error)
 {
 	struct error cause;
 
@@ -325,10 +327,10 @@ guard_parse_url(struct url *url, const char *text, struct error *error)
 }
 
 static bool
-configure(struct guard_client *client, const char *url, const char *key,
+configure(struct sovguard_client *client, const char *url, const char *key,
     const char *encryption_key, struct error *error)
 {
-	if (!guard_parse_url(&client->url, url, error))
+	if (!sovguard_parse_url(&client->url, url, error))
 		return false;
 	client->encrypted = *encryption_key != '\0';
 	if (client->encrypted &&
@@ -340,50 +342,50 @@ configure(struct guard_client *client, const char *url, const char *key,
 }
 
 void
-guard_start(struct guard_client *client, uint32_t id, const char *url,
-    const char *key, const char *encryption_key)
+sovguard_client_start(struct sovguard_client *client, uint32_t id,
+    const char *url, const char *key, const char *encryption_key)
 {
 	struct job job = { .id = id };
 	struct error error;
 
 	if (!configure(client, url, key, encryption_key, &error)) {
 		client->answer(
-		    client->arg, id, GUARD_KEY_REFUSED, 0, error.text);
+		    client->arg, id, SOVGUARD_KEY_REFUSED, 0, error.text);
 		return;
 	}
 	job.path = xstrdup("hello.txt");
 	buf_add_str(&job.content, "hello\n");
-	submit(client, &job, GUARD_OTHER_PATIENCE_MS);
+	submit(client, &job, SOVGUARD_OTHER_PATIENCE_MS);
 }
 
 void
-guard_scan(struct guard_client *client, uint32_t id, const char *path,
-    bool runs_on_host, struct span content)
+sovguard_client_scan(struct sovguard_client *client, uint32_t id,
+    const char *path, bool runs_on_host, struct span content)
 {
 	struct job job = {
 		.id = id, .path = xstrdup(path), .runs_on_host = runs_on_host
 	};
 
 	buf_add_span(&job.content, content);
-	submit(client, &job, GUARD_SCAN_PATIENCE_MS);
+	submit(client, &job, SOVGUARD_SCAN_PATIENCE_MS);
 }
 
 void
-guard_report(struct guard_client *client, uint32_t id, const char *path,
-    const struct digest *hash, uint8_t score)
+sovguard_client_report(struct sovguard_client *client, uint32_t id,
+    const char *path, const struct digest *hash, uint8_t score)
 {
 	struct job job = { .id = id };
 
 	api_put_report(&job.content, path, hash, score);
-	submit(client, &job, GUARD_OTHER_PATIENCE_MS);
+	submit(client, &job, SOVGUARD_OTHER_PATIENCE_MS);
 }
 
-struct guard_client *
-guard_client_new(struct net *net, guard_answer_fn *answer, void *arg)
+struct sovguard_client *
+sovguard_client_new(struct net *net, sovguard_answer_fn *answer, void *arg)
 {
-	struct guard_client *client = xmalloc(sizeof(*client));
+	struct sovguard_client *client = xmalloc(sizeof(*client));
 
-	*client = (struct guard_client){ .net = net,
+	*client = (struct sovguard_client){ .net = net,
 		.answer = answer,
 		.arg = arg,
 		.timer = xcheck(evtimer_new(net->base, on_timer, client)) };
@@ -392,7 +394,7 @@ guard_client_new(struct net *net, guard_answer_fn *answer, void *arg)
 }
 
 void
-guard_client_free(struct guard_client *client)
+sovguard_client_free(struct sovguard_client *client)
 {
 	while (!TAILQ_EMPTY(&client->jobs))
 		job_free(client, TAILQ_FIRST(&client->jobs));

@@ -5,7 +5,7 @@
 #include <sodium.h>
 #include <string.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "common/wire/base64.h"
 #include "common/wire/json.h"
 

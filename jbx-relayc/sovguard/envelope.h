@@ -2,7 +2,7 @@
 #ifndef JBX_RELAYC_SOVGUARD_ENVELOPE_H
 #define JBX_RELAYC_SOVGUARD_ENVELOPE_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 struct envelope_key {
 	uint8_t bytes[32];

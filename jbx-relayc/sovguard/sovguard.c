@@ -5,22 +5,23 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "common/confine/confine.h"
 #include "common/ipc/chan.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/protocol/messages.h"
 #include "jbx-relayc/roles.h"
 #include "jbx-relayc/sovguard/client.h"
 
 struct server {
 	struct event_base *base;
 	struct chan *monitor;
-	struct guard_client *client;
+	struct sovguard_client *client;
 	bool started;
 };
 
 static void
-answer(void *arg, uint32_t id, enum guard_outcome outcome, uint8_t score,
+answer(void *arg, uint32_t id, enum sovguard_outcome outcome, uint8_t score,
     const char *detail)
 {
 	const struct server *server = arg;
@@ -29,7 +30,7 @@ answer(void *arg, uint32_t id, enum guard_outcome outcome, uint8_t score,
 	buf_put_u8(&body, (uint8_t)outcome);
 	buf_put_u8(&body, score);
 	buf_put_string(&body, detail);
-	chan_send(server->monitor, MSG_GUARD_VERDICT, id, &body);
+	chan_send(server->monitor, MSG_SOVGUARD_VERDICT, id, &body);
 }
 
 static bool
@@ -42,7 +43,7 @@ on_start(struct server *server, uint32_t id, struct cursor *in)
 	if (!cursor_end(in) || server->started)
 		return false;
 	server->started = true;
-	guard_start(server->client, id, url, key, encryption_key);
+	sovguard_client_start(server->client, id, url, key, encryption_key);
 	return true;
 }
 
@@ -55,7 +56,7 @@ on_scan(struct server *server, uint32_t id, struct cursor *in)
 
 	if (!cursor_end(in))
 		return false;
-	guard_scan(server->client, id, path, runs_on_host, content);
+	sovguard_client_scan(server->client, id, path, runs_on_host, content);
 	return true;
 }
 
@@ -68,7 +69,7 @@ on_report(struct server *server, uint32_t id, struct cursor *in)
 
 	if (!cursor_end(in))
 		return false;
-	guard_report(server->client, id, path, &hash, score);
+	sovguard_client_report(server->client, id, path, &hash, score);
 	return true;
 }
 
@@ -77,15 +78,15 @@ on_message(void *arg, struct msg *msg)
 {
 	static bool (*const handlers[MSG_COUNT])(
 	    struct server *, uint32_t, struct cursor *) = {
-		[MSG_GUARD_START] = on_start,
-		[MSG_GUARD_SCAN] = on_scan,
-		[MSG_GUARD_REPORT] = on_report,
+		[MSG_SOVGUARD_START] = on_start,
+		[MSG_SOVGUARD_SCAN] = on_scan,
+		[MSG_SOVGUARD_REPORT] = on_report,
 	};
 	struct cursor in = cursor_over(buf_span(&msg->body));
 
 	if (handlers[msg->type] == NULL ||
 	    !handlers[msg->type](arg, msg->id, &in))
-		fatal("unexpected or malformed %s", msg_name(msg->type));
+		fatal("unexpected or malformed %s", msg->name);
 }
 
 static void
@@ -113,12 +114,13 @@ sovguard_main(int argc, char **argv)
 
 	buf_put_u32(&ready, confine(&(struct confinement){ ROLE_NETWORK }));
 
-	server.client = guard_client_new(net, answer, &server);
-	server.monitor = chan_new(server.base, IPC_FD, &ops, &server);
+	server.client = sovguard_client_new(net, answer, &server);
+	server.monitor =
+	    chan_new(server.base, IPC_FD, &session_protocol, &ops, &server);
 	chan_send(server.monitor, MSG_READY, 0, &ready);
 	event_base_dispatch(server.base);
 
-	guard_client_free(server.client);
+	sovguard_client_free(server.client);
 	chan_free(server.monitor);
 	net_free(net);
 	event_base_free(server.base);

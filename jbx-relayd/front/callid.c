@@ -5,7 +5,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
 #include "jbx-relayd/front/raw.h"
 
 bool

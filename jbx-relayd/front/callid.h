@@ -13,7 +13,7 @@
 #ifndef JBX_RELAYD_FRONT_CALLID_H
 #define JBX_RELAYD_FRONT_CALLID_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define CALLID_MAX_AGENT 200 /* bytes of an agent's own id */
 

@@ -11,7 +11,7 @@
 
 #include <openssl/ssl.h>
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 #include "common/wire/address.h"
 
 /* Of all connections together. Above it, guests go, and then the largest. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/audit/keys.h"
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/wire/base64.h"
 #include "jbx-relayd/front/callid.h"
 #include "jbx-relayd/front/forward.h"

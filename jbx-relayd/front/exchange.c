@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/wire/mcp.h"
 #include "jbx-relayd/front/callid.h"
 #include "jbx-relayd/front/raw.h"

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/digest.h"
-#include "common/limits.h"
-#include "common/text/jsonw.h"
+#include "common/base/digest.h"
+#include "common/base/jsonw.h"
+#include "common/base/limits.h"
 #include "jbx-relayd/front/callid.h"
 #include "jbx-relayd/front/exchange.h"
 #include "jbx-relayd/front/party.h"

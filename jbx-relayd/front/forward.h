@@ -6,7 +6,7 @@
 #ifndef JBX_RELAYD_FRONT_FORWARD_H
 #define JBX_RELAYD_FRONT_FORWARD_H
 
-#include "common/tools.h"
+#include "common/protocol/tools.h"
 #include "jbx-relayd/front/room.h"
 
 /* After a restart: a buyer's unconfirmed results, and those still to come. */

@@ -3,11 +3,11 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "jbx-relayd/front/room.h"
 
-/* Operations go to the keeper in batches of this size or age. */
+/* Operations go to the controller in batches of this size or age. */
 #define BATCH_BYTES KIB(32)
 #define BATCH_MS 20
 
@@ -27,7 +27,8 @@ send_operations(struct front *front)
 {
 	evtimer_del(front->flush);
 	if (front->operations.len > 0)
-		chan_send(front->keeper, MSG_OPERATIONS, 0, &front->operations);
+		chan_send(
+		    front->controller, MSG_OPERATIONS, 0, &front->operations);
 }
 
 static void
@@ -38,12 +39,12 @@ on_flush(evutil_socket_t fd, short what, void *arg)
 	send_operations(arg);
 }
 
-/* Whatever the keeper is told, it has the operations that came before. */
+/* Whatever the controller is told, it has the operations that came before. */
 static void
-tell(struct front *front, enum msg_type type, uint32_t id, struct buf *body)
+tell(struct front *front, enum relayd_msg type, uint32_t id, struct buf *body)
 {
 	send_operations(front);
-	chan_send(front->keeper, type, id, body);
+	chan_send(front->controller, type, id, body);
 }
 
 static void
@@ -72,7 +73,7 @@ take_answer(struct front *front, uint32_t id, struct cursor *in)
 	autofree struct question *question = TAILQ_FIRST(&front->questions);
 
 	if (question == NULL || question->id != id)
-		fatal("the keeper answered out of turn");
+		fatal("the controller answered out of turn");
 	TAILQ_REMOVE(&front->questions, question, link);
 	if (question->admitted != NULL)
 		take_admission(front, question, in);
@@ -85,7 +86,7 @@ on_drained(void *arg)
 {
 	const struct front *front = arg;
 
-	if (front->stopping && chan_queued(front->keeper) == 0)
+	if (front->stopping && chan_queued(front->controller) == 0)
 		event_base_loopbreak(front->pool.base);
 }
 
@@ -105,7 +106,7 @@ on_message(void *arg, struct msg *msg)
 		room_take_news(front, msg->type, &in);
 	}
 	if (in.bad)
-		fatal("bad %s from the keeper", msg_name(msg->type));
+		fatal("bad %s from the controller", msg->name);
 }
 
 static void
@@ -114,7 +115,7 @@ on_closed(void *arg, const char *violation)
 	const struct front *front = arg;
 
 	if (violation != NULL)
-		fatal("%s from the keeper", violation);
+		fatal("%s from the controller", violation);
 	event_base_loopbreak(front->pool.base);
 }
 
@@ -129,7 +130,7 @@ front_new(
 	*front = (struct front){ .settings = *settings,
 		.pool = { base, settings->tls, settings->capacity,
 		    settings->timeout_ms },
-		.keeper = chan_new(base, fd, &ops, front),
+		.controller = chan_new(base, fd, &relayd_protocol, &ops, front),
 		.flush = xcheck(evtimer_new(base, on_flush, front)) };
 	pool_init(&front->pool);
 	TAILQ_INIT(&front->questions);
@@ -149,7 +150,7 @@ front_free(struct front *front)
 		free(question);
 	}
 	strmap_free(&front->by_serial);
-	chan_free(front->keeper);
+	chan_free(front->controller);
 	buf_free(&front->operations);
 	event_free(front->flush);
 	free(front);
@@ -165,7 +166,7 @@ front_put_credentials(struct buf *out, const struct origin *origin,
 }
 
 static void
-ask(struct front *front, enum msg_type type, struct buf *body,
+ask(struct front *front, enum relayd_msg type, struct buf *body,
     const struct question *how)
 {
 	struct question *question = xmalloc(sizeof(*question));
@@ -179,7 +180,7 @@ ask(struct front *front, enum msg_type type, struct buf *body,
 }
 
 void
-front_ask(struct front *front, enum msg_type type, struct buf *body,
+front_ask(struct front *front, enum relayd_msg type, struct buf *body,
     void (*answered)(void *arg, struct cursor *in), void *arg)
 {
 	ask(front, type, body,
@@ -235,5 +236,5 @@ front_operation(struct front *front)
 bool
 front_congested(const struct front *front)
 {
-	return chan_queued(front->keeper) > CONGESTED;
+	return chan_queued(front->controller) > CONGESTED;
 }

@@ -1,12 +1,13 @@
 /*
- * The front: every connection, and its line to the keeper. It holds no key but
- * that of TLS, and learns of a session only from someone who has its secret.
+ * The front: every connection, and its line to the controller. It holds no key
+ * but that of TLS, and learns of a session only from someone who has its
+ * secret.
  */
 #ifndef JBX_RELAYD_FRONT_FRONT_H
 #define JBX_RELAYD_FRONT_FRONT_H
 
+#include "common/base/strmap.h"
 #include "common/ipc/chan.h"
-#include "common/strmap.h"
 #include "jbx-relayd/front/conn.h"
 #include "jbx-relayd/front/rate.h"
 #include "jbx-relayd/protocol.h"
@@ -28,7 +29,7 @@ struct front {
 	size_t held; /* bytes of calls and results that the rooms keep */
 
 	/* Private. */
-	struct chan *keeper;
+	struct chan *controller;
 	TAILQ_HEAD(, question) questions; /* it answers in order */
 	uint32_t last_id;
 	struct buf operations;
@@ -42,7 +43,7 @@ struct origin {
 	size_t len;
 };
 
-/* The keeper's answer to a MSG_LOGIN. It borrows from the message. */
+/* The controller's answer to a MSG_LOGIN. It borrows from the message. */
 struct admitted {
 	enum admission admission;
 	struct room *room; /* NULL unless it was granted */
@@ -53,8 +54,8 @@ struct admitted {
 };
 
 /*
- * Serve until the keeper at `fd`, which this takes over, goes or says to stop;
- * that breaks the loop. Borrows what `settings` points to.
+ * Serve until the controller at `fd`, which this takes over, goes or says to
+ * stop; that breaks the loop. Borrows what `settings` points to.
  */
 struct front *front_new(
     struct event_base *base, int fd, const struct front_settings *settings);
@@ -64,8 +65,8 @@ void front_free(struct front *front);
 void front_put_credentials(struct buf *out, const struct origin *origin,
     struct span secret, const char *job);
 
-/* Ask the keeper, taking the contents of `body`. */
-void front_ask(struct front *front, enum msg_type type, struct buf *body,
+/* Ask the controller, taking the contents of `body`. */
+void front_ask(struct front *front, enum relayd_msg type, struct buf *body,
     void (*answered)(void *arg, struct cursor *in), void *arg);
 void front_login(struct front *front, const struct origin *origin,
     enum secret_kind kind, struct span secret, const char *job,
@@ -78,7 +79,7 @@ void front_leave(struct front *front, uint64_t session, uint32_t ticket);
 /* The buffer to append one operation of a MSG_OPERATIONS to. */
 struct buf *front_operation(struct front *front);
 
-/* Is the keeper too far behind to record more? */
+/* Is the controller too far behind to record more? */
 bool front_congested(const struct front *front);
 
 /* jbx-relayd's second process: confine it, serve, and return the exit status.

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
+#include "common/base/limits.h"
 #include "common/wire/json.h"
 #include "common/wire/sio.h"
 #include "common/wire/ws.h"

@@ -14,7 +14,7 @@ struct party {
 	/* Private. */
 	struct ws *ws;
 	struct origin origin;
-	size_t owed;     /* answers from the keeper */
+	size_t owed;     /* answers from the controller */
 	bool asked;      /* to be admitted */
 	uint64_t pinged; /* when, by now_ms(); 0 once that ping is judged */
 };
@@ -30,8 +30,9 @@ void party_emit_parts(struct party *party, const char *event,
 void party_error(struct party *party, const char *code, const char *message);
 
 /*
- * Have the keeper take a buyer's step. Until it has, nothing more is read and
- * no ping is answered, since the buyer takes a pong as proof that it was heard.
+ * Have the controller take a buyer's step. Until it has, nothing more is read
+ * and no ping is answered, since the buyer takes a pong as proof that it was
+ * heard.
  */
 void party_step(struct party *party, enum step step, struct span fields);
 

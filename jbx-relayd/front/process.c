@@ -8,8 +8,8 @@
 #include <sodium.h>
 #include <stdlib.h>
 
+#include "common/base/log.h"
 #include "common/confine/confine.h"
-#include "common/log.h"
 #include "jbx-relayd/front/request.h"
 
 #define LIMIT_CONNECTIONS 65536
@@ -145,7 +145,7 @@ static void
 receive_settings(struct front_settings *settings)
 {
 	struct msg msg = { 0 };
-	const bool received = msg_receive(IPC_FD, &msg);
+	const bool received = msg_receive(IPC_FD, &relayd_protocol, &msg);
 	struct cursor in = cursor_over(buf_span(&msg.body));
 	const struct span certificates = cursor_bytes(&in, LIMIT_PEM);
 	const struct span key = cursor_bytes(&in, LIMIT_PEM);
@@ -170,7 +170,8 @@ front_main(void)
 	autobuf struct buf ready = { 0 };
 	struct listener listener;
 
-	/* A service manager signals us both. The keeper says when to stop. */
+	/* A service manager signals us both. The controller says when to stop.
+	 */
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGINT, SIG_IGN);
 	if (sodium_init() == -1)

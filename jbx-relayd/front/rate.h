@@ -2,7 +2,7 @@
 #ifndef JBX_RELAYD_FRONT_RATE_H
 #define JBX_RELAYD_FRONT_RATE_H
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 #define RATE_MAX 100000
 

@@ -9,7 +9,7 @@
 #ifndef JBX_RELAYD_FRONT_RAW_H
 #define JBX_RELAYD_FRONT_RAW_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /* Take any one value. */
 struct span raw_value(struct cursor *in);

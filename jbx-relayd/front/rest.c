@@ -112,7 +112,7 @@ on_routed(void *arg, struct cursor *in)
 }
 
 static void
-ask_keeper(struct request *request)
+ask_controller(struct request *request)
 {
 	struct terms terms = { 0 };
 	autofree char *base = NULL;
@@ -142,13 +142,13 @@ ask_keeper(struct request *request)
 }
 
 static void
-serve_by_keeper(struct request *request)
+serve_by_controller(struct request *request)
 {
 	if (front_congested(request->front))
 		request_refuse(
 		    request, 503, "BUSY", "The relay is busy; try again later");
 	else
-		request_read_body(request, LIMIT_BODY, ask_keeper);
+		request_read_body(request, LIMIT_BODY, ask_controller);
 }
 
 static void
@@ -186,12 +186,12 @@ static const struct route_row {
 	{ "GET",  "/ws/",           false, .serve = serve_socket },
 	{ "GET",  "/ws",            false, .serve = serve_socket },
 	{ "GET",  "/v1/health",     false, .serve = serve_health },
-	{ "GET",  "/v1/key",        false, ROUTE_KEY, serve_by_keeper },
-	{ "GET",  "",               true,  ROUTE_STATUS, serve_by_keeper },
-	{ "POST", "/token",         true,  ROUTE_TOKEN, serve_by_keeper },
-	{ "GET",  "/connect-token", true,  ROUTE_CONNECT_TOKEN, serve_by_keeper },
-	{ "GET",  "/attestation",   true,  ROUTE_ATTESTATION, serve_by_keeper },
-	{ "POST", "/abort",         true,  ROUTE_ABORT, serve_by_keeper },
+	{ "GET",  "/v1/key",        false, ROUTE_KEY, serve_by_controller },
+	{ "GET",  "",               true,  ROUTE_STATUS, serve_by_controller },
+	{ "POST", "/token",         true,  ROUTE_TOKEN, serve_by_controller },
+	{ "GET",  "/connect-token", true,  ROUTE_CONNECT_TOKEN, serve_by_controller },
+	{ "GET",  "/attestation",   true,  ROUTE_ATTESTATION, serve_by_controller },
+	{ "POST", "/abort",         true,  ROUTE_ABORT, serve_by_controller },
 	{ "POST", "/mcp",           true,  .serve = exchange_begin },
 	/* clang-format on */
 };

@@ -1,4 +1,4 @@
-/* The table of routes, and the parsing of those that the keeper answers. */
+/* The table of routes, and the parsing of those that the controller answers. */
 #ifndef JBX_RELAYD_FRONT_REST_H
 #define JBX_RELAYD_FRONT_REST_H
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "common/limits.h"
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
+#include "common/base/limits.h"
 #include "jbx-relayd/front/exchange.h"
 #include "jbx-relayd/front/forward.h"
 #include "jbx-relayd/front/party.h"
@@ -152,7 +152,7 @@ room_unclaimed(struct room *room, enum side side, uint32_t ticket)
 {
 	struct party *earlier = room->seats[side];
 
-	/* The keeper gave its seat away. It can come back for it. */
+	/* The controller gave its seat away. It can come back for it. */
 	if (earlier != NULL)
 		conn_drop(earlier->conn);
 	front_leave(room->front, room->serial, ticket);
@@ -185,7 +185,7 @@ take_status(struct room *room, struct cursor *in)
 }
 
 void
-room_take_news(struct front *front, enum msg_type type, struct cursor *in)
+room_take_news(struct front *front, enum relayd_msg type, struct cursor *in)
 {
 	struct room *room = find(front, cursor_u64(in));
 

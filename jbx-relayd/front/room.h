@@ -1,6 +1,6 @@
 /*
  * An open session in the front: who is connected to it, and its status as the
- * keeper last told it. Nothing leads from one room to another.
+ * controller last told it. Nothing leads from one room to another.
  */
 #ifndef JBX_RELAYD_FRONT_ROOM_H
 #define JBX_RELAYD_FRONT_ROOM_H
@@ -42,6 +42,7 @@ void room_leave(struct party *party);
 void room_unclaimed(struct room *room, enum side side, uint32_t ticket);
 
 /* A MSG_STATUS, MSG_EXCLUDED or MSG_UPDATE. */
-void room_take_news(struct front *front, enum msg_type type, struct cursor *in);
+void room_take_news(
+    struct front *front, enum relayd_msg type, struct cursor *in);
 
 #endif

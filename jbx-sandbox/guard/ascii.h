@@ -2,7 +2,7 @@
 #ifndef JBX_SANDBOX_GUARD_ASCII_H
 #define JBX_SANDBOX_GUARD_ASCII_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 static inline bool
 ascii_digit(uint8_t c)

@@ -10,8 +10,8 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/limits.h"
-#include "common/strmap.h"
+#include "common/base/limits.h"
+#include "common/base/strmap.h"
 #include "common/text/encoding.h"
 #include "jbx-sandbox/guard/ascii.h"
 #include "jbx-sandbox/guard/danger_rules.h"

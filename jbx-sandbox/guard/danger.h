@@ -2,7 +2,7 @@
 #ifndef JBX_SANDBOX_GUARD_DANGER_H
 #define JBX_SANDBOX_GUARD_DANGER_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /*
  * Compare a file's old and new bytes, in each way that a program might read

@@ -9,7 +9,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jbx-sandbox/guard/ascii.h"
 
 /* The steps that one match is first allowed, and at last. */

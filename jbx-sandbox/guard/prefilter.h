@@ -9,7 +9,7 @@
 #ifndef JBX_SANDBOX_GUARD_PREFILTER_H
 #define JBX_SANDBOX_GUARD_PREFILTER_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define PREFILTER_WINDOW 4
 #define PREFILTER_BUCKETS 32

@@ -2,7 +2,7 @@
 #ifndef JBX_SANDBOX_GUARD_SECRETS_H
 #define JBX_SANDBOX_GUARD_SECRETS_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /* Scan a large file in pieces that overlap by this much. */
 #define SECRET_OVERLAP KIB(16)

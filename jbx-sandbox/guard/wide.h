@@ -5,7 +5,7 @@
 #ifndef JBX_SANDBOX_GUARD_WIDE_H
 #define JBX_SANDBOX_GUARD_WIDE_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /* One way to read bytes as wide characters. */
 struct wide_form {

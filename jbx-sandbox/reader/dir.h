@@ -2,7 +2,7 @@
 #ifndef JBX_SANDBOX_READER_DIR_H
 #define JBX_SANDBOX_READER_DIR_H
 
-#include "common/change.h"
+#include "common/protocol/change.h"
 
 struct dir_name {
 	const char *name;

@@ -123,14 +123,14 @@ grep_pieces(struct grep *grep, struct source *source, struct hits *hits)
  * mean that it need not be read.
  */
 static enum status
-glance(struct grep *grep, struct source *source, bool cleared)
+glance(struct grep *grep, struct source *source, bool cache)
 {
 	struct span bytes = source_peek(source, 0, GLANCE);
 	uint64_t offset = 0;
 
 	if (head_is_binary(bytes))
 		return ST_BINARY;
-	if (!cleared || lines_layout(bytes) != ENC_UTF8)
+	if (!cache || lines_layout(bytes) != ENC_UTF8)
 		return source->status;
 	while (
 	    source->status == ST_OK && !regex_may_match(grep->regex, bytes)) {
@@ -157,7 +157,7 @@ grep_file(struct grep *grep, int dir, const char *name, const char *path,
 		status = ST_CANCELLED;
 	if (status == ST_OK) {
 		source.put_off =
-		    cleared_has(&grep->job->view->cleared, path, &source.st);
+		    scan_cache_has(&grep->job->view->cache, path, &source.st);
 		if ((uint64_t)source.st.st_size > GLANCE)
 			status = glance(grep, &source, source.put_off);
 	}

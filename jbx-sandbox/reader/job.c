@@ -1,6 +1,6 @@
 #include "jbx-sandbox/reader/job.h"
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-sandbox/reader/lines.h"
 
 void

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
-#include "jbx-sandbox/reader/crew.h"
 #include "jbx-sandbox/reader/filter.h"
+#include "jbx-sandbox/reader/parallel_walk.h"
 #include "jbx-sandbox/reader/tools.h"
 #include "jbx-sandbox/reader/walk.h"
 
-/* Asking for each file's size is most of the work, so a crew shares that. */
+/* Asking for each file's size is most of the work, so threads share that. */
 struct listing {
 	struct walk *walk;
 	struct entry *entries; /* never moved; they own their paths */
@@ -75,12 +75,12 @@ measure_file(struct entry *entry, struct batch *batch)
 }
 
 static void
-measure(void *arg, struct crew *crew)
+measure(void *arg, struct parallel_walk *shared)
 {
 	struct listing *listing = arg;
 	struct batch batch = { 0 };
 
-	while (crew_next(crew, &batch)) {
+	while (parallel_walk_next(shared, &batch)) {
 		struct entry *entries = listing->entries + batch.first;
 
 		for (size_t i = 0; i < batch.paths.count; i++)
@@ -95,7 +95,7 @@ measure(void *arg, struct crew *crew)
 enum status
 serve_list_directory(struct job *job)
 {
-	static const struct crew_ops ops = { enlist, measure };
+	static const struct parallel_walk_ops ops = { enlist, measure };
 	autoplace struct place place = { 0 };
 	autowalk struct walk walk = { 0 };
 	struct listing listing = { &walk, .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -107,7 +107,7 @@ serve_list_directory(struct job *job)
 		return status;
 	listing.entries = xcalloc(MIN(walk_dir(&walk)->count, LIMIT_ENTRIES),
 	    sizeof(*listing.entries));
-	crew_run(&walk, &ops, &listing);
+	parallel_walk_run(&walk, &ops, &listing);
 	for (size_t i = 0; i < listing.count; i++) {
 		const struct entry *entry = &listing.entries[i];
 

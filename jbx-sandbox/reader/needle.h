@@ -2,7 +2,7 @@
 #ifndef JBX_SANDBOX_READER_NEEDLE_H
 #define JBX_SANDBOX_READER_NEEDLE_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define NEEDLE_MAX 32
 

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/aliases.h"
-#include "jbx-sandbox/reader/crew.h"
+#include "jbx-sandbox/reader/parallel_walk.h"
 #include "jbx-sandbox/reader/source.h"
 
 #define PROGRESS_MS 200
@@ -119,7 +119,8 @@ choose(void *arg, const struct walk_entry *entry)
 static void
 scan_content(struct source *source)
 {
-	if (cleared_has(&source->job->view->cleared, source->path, &source->st))
+	if (scan_cache_has(
+		&source->job->view->cache, source->path, &source->st))
 		return;
 	if ((uint64_t)source->st.st_size > ANY_KIND_SIZE &&
 	    head_is_binary(source_peek(source, 0, KIB(8))))
@@ -168,13 +169,13 @@ scan_file(struct scan *scan, struct batch *batch, const char *path,
 }
 
 static void
-work(void *arg, struct crew *crew)
+work(void *arg, struct parallel_walk *shared)
 {
 	autobuf struct buf buffer = { 0 };
 	struct batch batch = { 0 };
 	struct scan *scan = arg;
 
-	while (crew_next(crew, &batch)) {
+	while (parallel_walk_next(shared, &batch)) {
 		for (size_t i = 0; i < batch.paths.count; i++)
 			scan_file(scan, &batch, batch.paths.items[i], &buffer);
 		pthread_mutex_lock(&scan->lock);
@@ -207,7 +208,7 @@ drop_hidden(struct scan *scan)
 static enum status
 scan_project(struct scan *scan)
 {
-	static const struct crew_ops ops = { choose, work };
+	static const struct parallel_walk_ops ops = { choose, work };
 	autoplace struct place root = { 0 };
 	struct job *job = scan->job;
 	enum status status;
@@ -219,7 +220,7 @@ scan_project(struct scan *scan)
 		    status_text(status));
 	if ((status = load_ignore(scan, ".")) != ST_OK)
 		return status;
-	crew_run(scan->walk, &ops, scan);
+	parallel_walk_run(scan->walk, &ops, scan);
 	if (aliases_hide(&scan->aliases, job->view))
 		drop_hidden(scan);
 	if (scan->status == ST_OK)

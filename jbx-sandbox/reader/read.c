@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-sandbox/reader/lines.h"
 #include "jbx-sandbox/reader/source.h"
 #include "jbx-sandbox/reader/tools.h"
@@ -116,7 +116,7 @@ read_whole(struct job *job, const struct place *place)
 
 /* Add the piece to the answer's encoding and count of lines. */
 static void
-tally(struct answer *answer, struct detector *detector,
+counts(struct answer *answer, struct detector *detector,
     const struct source *source)
 {
 	const struct span piece = source->piece;
@@ -193,7 +193,7 @@ read_range(struct job *job, const struct place *place)
 		return source.status;
 	describe(job, FT_FILE, &source.st);
 	while (source_next(&source)) {
-		tally(&job->answer, &detector, &source);
+		counts(&job->answer, &detector, &source);
 		if (job->answer.encoding == ENC_BINARY &&
 		    !(call->flags & CALL_BASE64))
 			return refuse_binary(job, &detector);
@@ -237,7 +237,7 @@ serve_get_file_info(struct job *job)
 	    source_open(&source, job, place.dir, place.name, place_path(&place),
 		&buffer) == ST_OK) {
 		while (answer->encoding != ENC_BINARY && source_next(&source))
-			tally(answer, &detector, &source);
+			counts(answer, &detector, &source);
 	} else {
 		answer->encoding = ENC_BINARY;
 	}

@@ -6,8 +6,8 @@
 
 #include "jbx-sandbox/reader/reader.h"
 
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
 #include "jbx-sandbox/inspect.h"
 #include "jbx-sandbox/reader/prescan.h"
 #include "jbx-sandbox/reader/tools.h"
@@ -131,14 +131,13 @@ take_message(struct turn *turn)
 	struct server *server = turn->server;
 	struct msg msg = { 0 };
 
-	if (!msg_receive(server->view.socket, &msg)) {
+	if (!msg_receive(server->view.socket, &session_protocol, &msg)) {
 		server->view.closing = true;
 	} else {
 		turn->id = msg.id;
 		turn->in = cursor_over(buf_span(&msg.body));
 		if (handlers[msg.type] == NULL || !handlers[msg.type](turn)) {
-			log_warn("the reader cannot use this %s",
-			    msg_name(msg.type));
+			log_warn("the reader cannot use this %s", msg.name);
 			server->violated = true;
 			server->view.closing = true;
 		}

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-sandbox/reader/dir.h"
 

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
-#include "jbx-sandbox/reader/crew.h"
 #include "jbx-sandbox/reader/filter.h"
 #include "jbx-sandbox/reader/grep.h"
+#include "jbx-sandbox/reader/parallel_walk.h"
 #include "jbx-sandbox/reader/tools.h"
 
 #define DEFAULT_RESULTS 100
@@ -61,7 +61,7 @@ choose(void *arg, const struct walk_entry *entry)
 }
 
 static void
-work(void *arg, struct crew *crew)
+work(void *arg, struct parallel_walk *shared)
 {
 	struct search *search = arg;
 	struct batch batch = { 0 };
@@ -69,7 +69,7 @@ work(void *arg, struct crew *crew)
 
 	/* One hit more than the limit shows that the result is cut. */
 	grep_init(&grep, search->job, search->regex, search->limit + 1);
-	while (crew_next(crew, &batch)) {
+	while (parallel_walk_next(shared, &batch)) {
 		struct hits hits = { .omitted = batch.omitted };
 
 		for (size_t i = 0; i < batch.paths.count &&
@@ -79,7 +79,7 @@ work(void *arg, struct crew *crew)
 			    path_name(batch.paths.items[i]),
 			    batch.paths.items[i], &hits);
 		if (!deliver(search, batch.number, &hits))
-			crew_stop(crew);
+			parallel_walk_stop(shared);
 	}
 	grep_free(&grep);
 }
@@ -87,7 +87,7 @@ work(void *arg, struct crew *crew)
 static enum status
 search_tree(struct search *search, const struct place *place)
 {
-	static const struct crew_ops ops = { choose, work };
+	static const struct parallel_walk_ops ops = { choose, work };
 	autofilter struct filter filter = { 0 };
 	autowalk struct walk walk = { 0 };
 	struct job *job = search->job;
@@ -100,7 +100,7 @@ search_tree(struct search *search, const struct place *place)
 		return status;
 	search->filter = &filter;
 	search->walk = &walk;
-	crew_run(&walk, &ops, search);
+	parallel_walk_run(&walk, &ops, search);
 	deliver(
 	    search, search->count, &(struct hits){ .stopped = walk.stopped });
 	search->filter = NULL;

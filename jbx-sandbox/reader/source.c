@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/lines.h"
 
@@ -30,7 +30,7 @@ source_open(struct source *source, struct job *job, int dir, const char *name,
 		source->status = ST_SPECIAL;
 	else if ((uint64_t)source->st.st_size > JOB_SMALL)
 		job_is_long(job);
-	source->settled = cleared_settled(&source->st);
+	source->settled = scan_cache_settled(&source->st);
 	return source->status;
 }
 
@@ -94,7 +94,7 @@ source_scan(struct source *source)
 	if (!secrets_find(source->path, window, source->offset == 0,
 		source->last, &secret)) {
 		if (source->last && source->settled)
-			cleared_add(&view->cleared, source->path, &source->st);
+			scan_cache_add(&view->cache, source->path, &source->st);
 		return;
 	}
 	source->exempt = view_allows(view, source->path) ||

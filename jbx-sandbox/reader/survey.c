@@ -6,9 +6,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
-#include "common/text/edit.h"
+#include "jbx-sandbox/differ/edit.h"
 #include "jbx-sandbox/guard/danger.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/source.h"

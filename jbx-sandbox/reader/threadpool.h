@@ -11,7 +11,7 @@
 
 #include <pthread.h>
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 #define POOL_THREADS 7
 

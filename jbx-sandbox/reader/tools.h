@@ -1,6 +1,6 @@
 /*
  * The reader's side of each tool. A handler serves job->call, fills in the
- * job's answer as common/ipc/codec.h describes it, and returns the status.
+ * job's answer as common/protocol/codec.h describes it, and returns the status.
  */
 #ifndef JBX_SANDBOX_READER_TOOLS_H
 #define JBX_SANDBOX_READER_TOOLS_H

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 void
 view_init(struct view *view, int socket, int root, const char *host_path)
@@ -10,7 +10,7 @@ view_init(struct view *view, int socket, int root, const char *host_path)
 	*view = (struct view){
 		.root = root,
 		.host_path = host_path,
-		.cleared = { .lock = PTHREAD_MUTEX_INITIALIZER },
+		.cache = { .lock = PTHREAD_MUTEX_INITIALIZER },
 		.socket = socket,
 		.send_lock = PTHREAD_MUTEX_INITIALIZER,
 		/* A busy walk must not keep a new rule waiting. */
@@ -24,7 +24,7 @@ void
 view_free(struct view *view)
 {
 	threadpool_free(&view->pool);
-	cleared_free(&view->cleared);
+	scan_cache_free(&view->cache);
 	policy_free(view->policy);
 	strmap_free(&view->trusted);
 	strmap_free(&view->secret_index);

@@ -8,16 +8,16 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "common/ipc/codec.h"
-#include "common/ipc/msg.h"
-#include "common/strmap.h"
-#include "jbx-sandbox/reader/cleared.h"
+#include "common/base/strmap.h"
+#include "common/protocol/codec.h"
+#include "common/protocol/messages.h"
+#include "jbx-sandbox/reader/scan_cache.h"
 #include "jbx-sandbox/reader/threadpool.h"
 
 struct view {
 	int root;
 	const char *host_path; /* of the project, to follow absolute links */
-	struct cleared cleared;
+	struct scan_cache cache;
 	struct threadpool pool;
 	atomic_bool closing; /* the monitor has gone; give up all work */
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/ignore.h"
 #include "jbx-sandbox/reader/source.h"
 

@@ -7,8 +7,8 @@
 
 #include <sys/stat.h>
 
-#include "common/change.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/protocol/change.h"
 
 /* One change being made. */
 struct task {

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 #define USER_PREFIX "user."
 #define ACL "system.posix_acl_access"

@@ -2,7 +2,7 @@
 #ifndef JBX_SANDBOX_WRITER_INHERIT_H
 #define JBX_SANDBOX_WRITER_INHERIT_H
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 /* The user.* extended attributes, if the filesystem has any. Sets errno. */
 must_check bool inherit_attributes(int fd, int old);

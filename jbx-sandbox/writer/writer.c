@@ -5,17 +5,17 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "common/ipc/codec.h"
-#include "common/ipc/msg.h"
-#include "common/limits.h"
-#include "common/log.h"
+#include "common/base/limits.h"
+#include "common/base/log.h"
+#include "common/protocol/codec.h"
+#include "common/protocol/messages.h"
 #include "jbx-sandbox/inspect.h"
 #include "jbx-sandbox/writer/apply.h"
 
 static _Noreturn void
 reject(const struct msg *msg)
 {
-	fatal("the writer cannot use this %s", msg_name(msg->type));
+	fatal("the writer cannot use this %s", msg->name);
 }
 
 static bool
@@ -46,7 +46,7 @@ stage_and_wait(struct task *task)
 	bool received;
 
 	task_stage(task);
-	received = msg_receive(IPC_FD, &next);
+	received = msg_receive(IPC_FD, &session_protocol, &next);
 	buf_free(&next.body);
 	if (received && next.type == MSG_COMMIT)
 		return report(next.id, task_commit(task), task->detail);
@@ -114,7 +114,7 @@ writer_main(void)
 	 */
 	umask(0);
 	signal(SIGXFSZ, SIG_IGN);
-	while (msg_receive(IPC_FD, &msg) && handle(&msg))
+	while (msg_receive(IPC_FD, &session_protocol, &msg) && handle(&msg))
 		continue;
 	buf_free(&msg.body);
 	return EXIT_SUCCESS;

@@ -9,7 +9,7 @@ run_benchmark = $(AM_TESTS_ENVIRONMENT) node $(srcdir)/regress/bench
 
 # In turn: stage's own make would race this one for the libraries.
 bench: stage
-	@$(MAKE) $(AM_MAKEFLAGS) regress/guard/survey$(EXEEXT)
+	@$(MAKE) $(AM_MAKEFLAGS) regress/guard/findings$(EXEEXT)
 	@export LINUX_TREE='$(LINUX_TREE)'; $(run_benchmark)/peers.mjs $(PARTS)
 
 bench-scale: stage

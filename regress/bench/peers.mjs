@@ -247,7 +247,7 @@ async function search(host) {
 
 async function prescan(host) {
   const patterns = path.join(host.root, 'patterns');
-  const survey = await host.run(path.join(process.env.JBX_BUILDDIR, 'regress/guard/survey'), ['patterns']);
+  const survey = await host.run(path.join(process.env.JBX_BUILDDIR, 'regress/guard/findings'), ['patterns']);
   assert.equal(survey.status, 0);
   fs.writeFileSync(patterns, survey.stdout);
   const [, all] = await ripgrep(host, ['--files']);

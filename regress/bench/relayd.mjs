@@ -134,7 +134,7 @@ async function compare(t) {
       const [began, used] = [performance.now(), cpuMs(pids)];
       await Promise.all(runs.map((run) => run()));
       const elapsed = performance.now() - began;
-      await relay.describe(sessions[0]); // the keeper has caught up
+      await relay.describe(sessions[0]); // the controller has caught up
       if (round === 0) continue;
       rates.push(SESSIONS * CALLS * 1000 / elapsed);
       costs.push((cpuMs(pids) - used) * 1000 / (SESSIONS * CALLS));

@@ -94,7 +94,7 @@ check_completion() {
 	same 'a path' 'profile project' "$(offers 'jbx-audit show --path pro' | tr -d /)"
 	same 'a number' '' "$(offers 'jailbox project --max-reads pro')"
 	same tools "$(sed -n 's/.*\[TOOL_[A-Z_]*\] = { "\([a-z]*_[a-z_]*\)",.*/\1/p' \
-		"$JBX_SRCDIR/common/tools.c")" "$(offers 'jailbox call project ')"
+		"$JBX_SRCDIR/common/protocol/tools.c")" "$(offers 'jailbox call project ')"
 
 	mkdir -p "$HOME/.local/state"
 	cp -R "$JBX_SRCDIR/regress/fixtures/state-1" "$HOME/.local/state/jailbox"

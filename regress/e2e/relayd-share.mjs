@@ -19,7 +19,7 @@ import { sha256 } from '../lib/verify.mjs';
 
 const FILES = { 'a.txt': 'alpha\n', '.env': 'A=1\n' };
 const INFO = { name: 'regress', version: '1' };
-const WITNESS = 'relay-attestation.json';
+const RELAY_ATTESTATION = 'relay-attestation.json';
 
 const CLIENTS = {
   'sdk 1.x': () => [new Client(INFO), StreamableHTTPClientTransport],
@@ -165,7 +165,7 @@ test("--share keeps the operator's key to itself, and says what is wrong", async
   assert.equal(await buyer.exited, 0);
   assert.match(buyer.output, /aborted by the relay's operator/);
   assert.ok(!(buyer.output + JSON.stringify(host.log())).includes(relay.key));
-  assert.ok(!fs.existsSync(path.join(host.sessions()[0], WITNESS)));
+  assert.ok(!fs.existsSync(path.join(host.sessions()[0], RELAY_ATTESTATION)));
 });
 
 test('a session outlives its relay and its buyer, and both attest to it', async (t) => {
@@ -198,7 +198,7 @@ test('a session outlives its relay and its buyer, and both attest to it', async 
 
   // The buyer, the agent and the operator all have the same line.
   const [dir] = host.sessions();
-  const [file, log] = [WITNESS, 'audit.log'].map((name) => path.join(dir, name));
+  const [file, log] = [RELAY_ATTESTATION, 'audit.log'].map((name) => path.join(dir, name));
   const line = fs.readFileSync(file, 'utf8');
   assert.equal(`${(await agent.take('jailbox:attestation')).attestation}\n`, line);
   await relay.restart();
@@ -222,9 +222,9 @@ test("jbx-audit holds a relay's attestation to the log", async (t) => {
   const fixture = path.join(process.env.JBX_SRCDIR, 'regress/fixtures/relay-1');
   fs.cpSync(path.join(fixture, 'session'), host.project, { recursive: true });
   fs.chmodSync(host.project, 0o755);
-  const good = JSON.parse(host.read(WITNESS));
+  const good = JSON.parse(host.read(RELAY_ATTESTATION));
   assert.equal(await host.verify('--relay-key', good.relayKey, host.project), 0);
-  assert.equal(await host.verify(host.path(WITNESS)), 0);
+  assert.equal(await host.verify(host.path(RELAY_ATTESTATION)), 0);
 
   const { publicKey, privateKey } = crypto.generateKeyPairSync('ed25519');
   const relayKey = Buffer.from(publicKey.export({ format: 'jwk' }).x, 'base64url').toString('base64');
@@ -246,15 +246,15 @@ test("jbx-audit holds a relay's attestation to the log", async (t) => {
     [signed({ version: 2 }), 2, /not of version 1/],
     ['junk', 1, /not a relay's attestation/],
   ]) {
-    fs.rmSync(host.path(WITNESS));
-    host.write(WITNESS, text);
+    fs.rmSync(host.path(RELAY_ATTESTATION));
+    host.write(RELAY_ATTESTATION, text);
     const ran = await host.run('jbx-audit', ['verify', '--relay-key', relayKey, host.project]);
     assert.equal(ran.status, status, ran.output);
     assert.match(ran.output, pattern);
   }
   // What a relay left there does not make the buyer's log look altered.
   assert.equal(await host.verify(host.project), 0);
-  fs.rmSync(host.path(WITNESS));
+  fs.rmSync(host.path(RELAY_ATTESTATION));
   assert.equal(await host.verify('--relay-key', relayKey, host.project), 2);
 });
 
@@ -265,7 +265,7 @@ test('a database of version 1 is still read', async (t) => {
   fs.chmodSync(host.path('../relay'), 0o700);
   const relay = await Relayd.start(t, host);
   assert.equal((await relay.rest('GET', '/v1/jailbox/done/attestation')).text,
-    fs.readFileSync(path.join(fixture, 'session', WITNESS), 'utf8'));
+    fs.readFileSync(path.join(fixture, 'session', RELAY_ATTESTATION), 'utf8'));
   const { status, counts } = await relay.describe({ job: 'open' });
   assert.deepEqual([status, counts.reads], ['disconnected', 1]);
   assert.deepEqual(await (await relay.agent({ job: 'open', agentKey: relay.key })).take('jailbox:exclusions'),

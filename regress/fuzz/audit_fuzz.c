@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "common/audit/attestation.h"
-#include "common/audit/ledger.h"
-#include "common/audit/store.h"
-#include "common/audit/timestamp.h"
+#include "common/base/timestamp.h"
 #include "common/text/encoding.h"
+#include "common/txn/net_changes.h"
+#include "common/txn/store.h"
 #include "jbx-audit/describe.h"
 #include "regress/fuzz/fuzz.h"
 
@@ -64,7 +64,7 @@ add_entry(
 
 /* An entry is shown as plain text, and its changes can be recorded again. */
 static void
-examine(struct ledger *ledger, const json_t *entry)
+examine(struct net_changes *effect, const json_t *entry)
 {
 	autobuf struct buf text = { 0 };
 	struct changes changes = { 0 };
@@ -76,27 +76,27 @@ examine(struct ledger *ledger, const json_t *entry)
 		check(text.data[i] >= ' ' || text.data[i] == '\n');
 	if (record_get_changes(entry, &changes))
 		for (size_t i = 0; i < changes.count; i++)
-			ledger_add(ledger, &changes.items[i]);
+			net_changes_add(effect, &changes.items[i]);
 	changes_free(&changes);
 }
 
 static bool
-visit(void *ledger, const json_t *entry)
+visit(void *effect, const json_t *entry)
 {
-	examine(ledger, entry);
+	examine(effect, entry);
 	return true;
 }
 
 static void
-check_net_change(struct ledger *ledger)
+check_net_change(struct net_changes *effect)
 {
 	struct changes net = { 0 };
 
-	ledger_net(ledger, &net);
+	net_changes_list(effect, &net);
 	for (size_t i = 0; i < net.count; i++)
 		check(!state_equal(&net.items[i].before, &net.items[i].after));
 	changes_free(&net);
-	ledger_free(ledger);
+	net_changes_free(effect);
 }
 
 /* Fields are operations and their members, signed by a dishonest buyer. */
@@ -104,10 +104,10 @@ static void
 fuzz_signed_log(struct cursor *in)
 {
 	const size_t step = cursor_u8(in) + 1U;
-	struct ledger ledger = { .keep_others = step % 2 };
+	struct net_changes effect = { .keep_others = step % 2 };
 	autoverifier struct verifier whole = { .quick = true };
 	autoverifier struct verifier pieces = { .visit = visit,
-		.arg = &ledger };
+		.arg = &effect };
 	autobuf struct buf log = { 0 };
 	struct cursor again;
 
@@ -121,7 +121,7 @@ fuzz_signed_log(struct cursor *in)
 	while (cursor_more(&again))
 		verifier_feed(&pieces, fuzz_piece(&again, step));
 	check(verifier_finish(&whole) == verifier_finish(&pieces));
-	check_net_change(&ledger);
+	check_net_change(&effect);
 }
 
 /* Replace some bytes of `good`: an offset, a length and the new ones. */

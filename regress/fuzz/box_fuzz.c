@@ -145,7 +145,7 @@ fuzz_streams(struct cursor *in)
 
 	check(socketpair(AF_UNIX, SOCK_STREAM, 0, channel) == 0 &&
 	    socketpair(AF_UNIX, SOCK_STREAM, 0, stream) == 0);
-	chan = chan_new(base, channel[0], &ops, NULL);
+	chan = chan_new(base, channel[0], &box_protocol, &ops, NULL);
 	mux = mux_new(base, chan, NULL, NULL);
 	mux_attach_socket(mux, 0, stream[0]);
 	check(write_all(stream[1], "input", 5));

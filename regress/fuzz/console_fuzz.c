@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-monitor/configfile.h"
 #include "jbx-monitor/console/command.h"
 #include "jbx-monitor/console/diffview.h"

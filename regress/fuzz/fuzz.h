@@ -6,7 +6,7 @@
 #ifndef REGRESS_FUZZ_FUZZ_H
 #define REGRESS_FUZZ_FUZZ_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 struct fuzz_case {
 	char letter; /* 0 ends the table */

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include "common/ipc/chan.h"
-#include "common/ipc/codec.h"
+#include "common/protocol/codec.h"
+#include "common/protocol/messages.h"
 #include "regress/fuzz/fuzz.h"
 #include "regress/lib/answer.h"
 
@@ -57,7 +58,7 @@ on_message(void *arg, struct msg *msg)
 {
 	struct received *received = arg;
 
-	check(!received->closed && msg_name(msg->type) != NULL);
+	check(!received->closed && msg->name != NULL);
 	buf_put_u32(&received->frames, msg->type);
 	buf_put_u32(&received->frames, msg->id);
 	buf_put_bytes(&received->frames, buf_span(&msg->body));
@@ -85,7 +86,7 @@ receive_in_pieces(struct received *received, struct span bytes, size_t step)
 	if (base == NULL)
 		base = xcheck(event_base_new());
 	check(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
-	chan = chan_new(base, ends[0], &ops, received);
+	chan = chan_new(base, ends[0], &session_protocol, &ops, received);
 	while (cursor_more(&in) && !received->closed) {
 		const struct span piece = fuzz_piece(&in, step);
 
@@ -105,7 +106,7 @@ receive_blocking(struct received *received, struct span bytes)
 
 	check(pipe(ends) == 0 && write_all(ends[1], bytes.data, bytes.len));
 	close(ends[1]);
-	while (msg_receive(ends[0], &msg))
+	while (msg_receive(ends[0], &session_protocol, &msg))
 		on_message(received, &msg);
 	buf_free(&msg.body);
 	close(ends[0]);

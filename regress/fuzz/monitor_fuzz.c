@@ -14,12 +14,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/limits.h"
+#include "common/audit/syncer.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/console/command.h"
 #include "jbx-monitor/session/buyer.h"
 #include "jbx-monitor/session/session.h"
-#include "jbx-monitor/syncer.h"
 #include "regress/fuzz/fuzz.h"
 #include "regress/lib/answer.h"
 
@@ -172,8 +172,8 @@ on_message(void *arg, struct msg *msg)
 	else if (msg->type == MSG_COMMIT)
 		on_commit();
 	if (end != w.agent && msg->id != 0 && end->count < nitems(end->owed))
-		end->owed[end->count++] =
-		    (struct msg){ msg->type, msg->id, buf_move(&msg->body) };
+		end->owed[end->count++] = (struct msg){ msg->type, msg->name,
+			msg->id, buf_move(&msg->body) };
 }
 
 static void
@@ -363,8 +363,8 @@ answer(struct end *end, struct cursor *in)
 		type = MSG_ANSWER;
 		put_answer(&body, in, &call);
 	} else if (end == &w.ends[PEER_SOVGUARD]) {
-		type = MSG_GUARD_VERDICT;
-		buf_put_u8(&body, (uint8_t)pick(in, GUARD_OUTCOME_COUNT));
+		type = MSG_SOVGUARD_VERDICT;
+		buf_put_u8(&body, (uint8_t)pick(in, SOVGUARD_OUTCOME_COUNT));
 		buf_put_u8(&body, (uint8_t)(pick(in, 11) * 10));
 		buf_put_string(&body, "a flag");
 	} else {
@@ -500,7 +500,8 @@ attach(enum peer_kind kind)
 	check(socketpair(AF_UNIX, SOCK_STREAM, 0, fds) == 0);
 	peer_attach(&w.session, kind,
 	    &(struct child){ .fd = fds[0], .stderr_fd = STDIN_FILENO });
-	end->chan = chan_new(w.session.base, fds[1], &ops, end);
+	end->chan =
+	    chan_new(w.session.base, fds[1], &session_protocol, &ops, end);
 	buf_put_u32(&walls, WALL_SECCOMP);
 	say(end, MSG_READY, 0, &walls);
 }
@@ -561,16 +562,16 @@ static void
 check_log(void)
 {
 	autoverifier struct verifier verifier = { .quick = true };
-	const struct tally *tally = &verifier.summary.tally;
+	const struct counts *counts = &verifier.summary.counts;
 	autoclose const int fd = openat(w.session.dir.fd, LOG_NAME, O_RDONLY);
 	uint64_t logged;
 
 	check(verifier_read(&verifier, fd) == VERDICT_SEALED);
-	check(memcmp(tally, &w.session.tally, sizeof(*tally)) == 0);
+	check(memcmp(counts, &w.session.counts, sizeof(*counts)) == 0);
 	check(w.session.attested == (w.session.ending == END_ACCEPTED));
 	check(w.accepted || !w.session.attested);
-	logged = tally->reads + tally->writes + tally->listings +
-	    tally->searches + tally->blocked + tally->failed;
+	logged = counts->reads + counts->writes + counts->listings +
+	    counts->searches + counts->blocked + counts->failed;
 	check(logged >= w.results);
 	if (w.session.agent->chan != NULL)
 		check(logged == w.results && w.results == w.last_id);

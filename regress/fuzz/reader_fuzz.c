@@ -4,8 +4,8 @@
 #include <pcre2.h>
 #include <string.h>
 
-#include "common/limits.h"
-#include "common/text/edit.h"
+#include "common/base/limits.h"
+#include "jbx-sandbox/differ/edit.h"
 #include "jbx-sandbox/guard/danger.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/needle.h"

@@ -7,13 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/audit/timestamp.h"
+#include "common/base/timestamp.h"
 #include "common/text/encoding.h"
 #include "common/wire/json.h"
 #include "common/wire/ws.h"
+#include "jbx-relayd/controller/hosted.h"
 #include "jbx-relayd/front/raw.h"
 #include "jbx-relayd/front/request.h"
-#include "jbx-relayd/keeper/hosted.h"
 #include "regress/fuzz/fuzz.h"
 
 #define PEERS 4
@@ -35,13 +35,13 @@ fuzz_raw(struct cursor *in)
 		    memmem(text.data, text.len, "\\u", 2) != NULL);
 }
 
-/* A keeper with one pending session, whose secrets are "u", "t" and "k". */
-static struct keeper *
-start_keeper(struct event_base *base, int fd)
+/* A controller with one pending session, whose secrets are "u", "t" and "k". */
+static struct controller *
+start_controller(struct event_base *base, int fd)
 {
-	static struct keeper_settings settings = { .public_url = "",
+	static struct controller_settings settings = { .public_url = "",
 		.grace_ms = 300000 };
-	struct keeper *keeper;
+	struct controller *controller;
 	struct error error;
 
 	if (settings.signer == NULL) {
@@ -60,16 +60,16 @@ start_keeper(struct event_base *base, int fd)
 	database_add_secret(settings.db, 1, SECRET_UID, span_of("u"));
 	database_add_secret(settings.db, 1, SECRET_CONNECT, span_of("t"));
 	database_add_secret(settings.db, 1, SECRET_AGENT_KEY, span_of("k"));
-	keeper = keeper_new(base, fd, &settings);
-	return keeper;
+	controller = controller_new(base, fd, &settings);
+	return controller;
 }
 
 static void
-stop_keeper(struct keeper *keeper)
+stop_controller(struct controller *controller)
 {
-	struct database *db = keeper->settings.db;
+	struct database *db = controller->settings.db;
 
-	keeper_free(keeper);
+	controller_free(controller);
 	database_close(db);
 }
 
@@ -126,7 +126,8 @@ act(struct front *front, int peers[PEERS], struct span field)
 	deliver(front->pool.base, *peer, buf_span(&out));
 }
 
-/* Nothing from the network can make the front break the keeper's protocol. */
+/* Nothing from the network can make the front break the controller's protocol.
+ */
 static void
 fuzz_network(struct cursor *in)
 {
@@ -137,17 +138,17 @@ fuzz_network(struct cursor *in)
 		.capacity = PEERS - 1 };
 	struct event_base *base = xcheck(event_base_new());
 	int peers[PEERS] = { -1, -1, -1, -1 }, pair[2];
-	struct keeper *keeper;
+	struct controller *controller;
 	struct front *front;
 
 	check(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-	keeper = start_keeper(base, pair[0]);
+	controller = start_controller(base, pair[0]);
 	front = front_new(base, pair[1], &settings);
 	while (cursor_more(in))
 		act(front, peers, fuzz_field(in));
-	check(keeper->trouble.text[0] == '\0');
+	check(controller->trouble.text[0] == '\0');
 	front_free(front);
-	stop_keeper(keeper);
+	stop_controller(controller);
 	for (size_t i = 0; i < PEERS; i++)
 		cleanup_close(&peers[i]);
 	event_base_free(base);
@@ -155,18 +156,18 @@ fuzz_network(struct cursor *in)
 
 /* A hostile front: each field is a type and a body. It needs a secret too. */
 static void
-fuzz_keeper(struct cursor *in)
+fuzz_controller(struct cursor *in)
 {
 	const bool has_secret =
 	    memchr(in->rest.data, 'u', in->rest.len) != NULL ||
 	    memchr(in->rest.data, 'o', in->rest.len) != NULL;
 	struct event_base *base = xcheck(event_base_new());
 	const struct hosted *session;
-	struct keeper *keeper;
+	struct controller *controller;
 	int pair[2];
 
 	check(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-	keeper = start_keeper(base, pair[0]);
+	controller = start_controller(base, pair[0]);
 	while (cursor_more(in)) {
 		struct cursor field = cursor_over(fuzz_field(in));
 		const uint32_t type = MSG_LOGIN + cursor_u8(&field) % 8U;
@@ -177,14 +178,14 @@ fuzz_keeper(struct cursor *in)
 		buf_put_bytes(&out, field.rest);
 		deliver(base, pair[1], buf_span(&out));
 	}
-	session = hosted_find(keeper, 1);
+	session = hosted_find(controller, 1);
 	check(has_secret ||
 	    (session != NULL && session->row.status == STATUS_PENDING &&
-		session->row.tally.reads == 0));
-	stop_keeper(keeper);
+		session->row.counts.reads == 0));
+	stop_controller(controller);
 	close(pair[1]);
 	event_base_free(base);
 }
 
 const struct fuzz_case fuzz_cases[] = { { 'j', fuzz_raw },
-	{ 'n', fuzz_network }, { 'k', fuzz_keeper }, { 0 } };
+	{ 'n', fuzz_network }, { 'k', fuzz_controller }, { 0 } };

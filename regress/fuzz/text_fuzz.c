@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/escape.h"
+#include "common/base/jsonw.h"
 #include "common/text/diff.h"
 #include "common/text/encoding.h"
-#include "common/text/escape.h"
-#include "common/text/jsonw.h"
 #include "common/wire/json.h"
 #include "regress/fuzz/fuzz.h"
 

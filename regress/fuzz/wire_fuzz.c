@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/wire/base64.h"
 #include "common/wire/sio.h"
 #include "common/wire/ws.h"
@@ -232,7 +232,8 @@ static void
 from_monitor(
     struct buyer *buyer, enum msg_type type, uint32_t id, struct buf *body)
 {
-	check(buyer_message(buyer, &(struct msg){ type, id, *body }));
+	check(buyer_message(
+	    buyer, &(struct msg){ type, .id = id, .body = *body }));
 	buf_free(body);
 }
 

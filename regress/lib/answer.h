@@ -2,7 +2,7 @@
 #ifndef REGRESS_LIB_ANSWER_H
 #define REGRESS_LIB_ANSWER_H
 
-#include "common/ipc/codec.h"
+#include "common/protocol/codec.h"
 
 static inline void
 answer_put(struct buf *out, const struct answer *answer)

@@ -10,13 +10,13 @@ import { until } from './jailbox.mjs';
 // The names of a C enum, in order.
 function names(header, name) {
   const source = fs.readFileSync(path.join(process.env.JBX_SRCDIR, header), 'utf8').replace(/\/\*[^]*?\*\//g, '');
-  return source.match(new RegExp(`enum ${name} {([^}]*)}`))[1].match(/\w+/g);
+  return source.match(new RegExp(`enum ${name} {([^}]*)}`))[1].replace(/= \w+/g, '').match(/\w+/g);
 }
 
-export const MESSAGES = names('common/ipc/msg.h', 'msg_type').slice(0, -1);
-export const LINK_EVENTS = names('common/ipc/msg.h', 'link_event');
-const STATUSES = names('common/status.h', 'status');
-const TOOLS = names('common/tools.h', 'tool');
+export const MESSAGES = ['MSG_READY', ...names('common/protocol/messages.h', 'msg_type').slice(0, -1)];
+export const LINK_EVENTS = names('common/protocol/messages.h', 'link_event');
+const STATUSES = names('common/base/status.h', 'status');
+const TOOLS = names('common/protocol/tools.h', 'tool');
 
 export const u8 = (n) => Buffer.from([n]);
 export const u32 = (n) => Buffer.from(n.toString(16).padStart(8, '0'), 'hex');

@@ -10,11 +10,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/limits.h"
 #include "common/confine/confine.h"
-#include "common/ipc/codec.h"
-#include "common/ipc/msg.h"
-#include "common/limits.h"
 #include "common/policy/path.h"
+#include "common/protocol/codec.h"
+#include "common/protocol/messages.h"
 #include "jbx-sandbox/writer/writer.h"
 #include "regress/lib/answer.h"
 
@@ -140,7 +140,7 @@ main(int argc, char **argv)
 	if (writer)
 		return writer_main();
 
-	while (msg_receive(IPC_FD, &msg)) {
+	while (msg_receive(IPC_FD, &session_protocol, &msg)) {
 		struct cursor in = cursor_over(buf_span(&msg.body));
 
 		request = msg.id;

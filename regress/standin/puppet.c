@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/confine/confine.h"
-#include "common/ipc/msg.h"
+#include "common/protocol/messages.h"
 
 int
 main(void)

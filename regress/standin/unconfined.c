@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/confine/probe.h"
-#include "common/ipc/msg.h"
+#include "common/protocol/messages.h"
 
 /* The linker takes this one, and leaves the library's out. */
 uint32_t

@@ -54,9 +54,9 @@ TEST(a_module_comes_after_what_it_needs)
 }
 
 static bool
-take(struct mux *mux, enum msg_type type, uint32_t id, struct span body)
+take(struct mux *mux, enum box_msg type, uint32_t id, struct span body)
 {
-	struct msg msg = { type, id };
+	struct msg msg = { type, .id = id };
 	bool taken;
 
 	buf_add_span(&msg.body, body);
@@ -76,7 +76,7 @@ TEST(a_peer_cannot_make_the_streams_hold_more_than_their_windows)
 	struct mux *mux;
 
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-	chan = chan_new(base, ends[0], &ops, NULL);
+	chan = chan_new(base, ends[0], &box_protocol, &ops, NULL);
 	mux = mux_new(base, chan, NULL, NULL);
 	for (uint32_t id = 0; id < MUX_STREAMS_MAX; id++) {
 		assert_true(mux_has_room(mux, id));

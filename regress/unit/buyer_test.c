@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/wire/sio.h"
 #include "jbx-relayc/relay/buyer.h"
 #include "jbx-relayc/relay/calls.h"
@@ -32,7 +32,7 @@ to_monitor(void *arg, enum msg_type type, uint32_t id, struct buf *body)
 	assert_int_equal(id, ++world.requests);
 	if (type == MSG_CALL)
 		world.key = call_get(&in).key;
-	buf_printf(&world.words, "%s ", msg_name(type));
+	buf_printf(&world.words, "%s ", session_protocol.specs[type].name);
 	buf_free(body);
 }
 
@@ -93,7 +93,7 @@ expect_packet_with(const char *text)
 static void
 from_monitor(enum msg_type type, uint32_t id, struct buf *body)
 {
-	struct msg msg = { type, id, buf_move(body) };
+	struct msg msg = { type, .id = id, .body = buf_move(body) };
 
 	assert_true(buyer_message(world.buyer, &msg));
 	buf_free(&msg.body);

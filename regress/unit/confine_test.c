@@ -144,7 +144,7 @@ static const struct {
 } rows[] = {
 	/* clang-format off */
 	/* monitor, reader, writer, network, local, audit, gateway, supervisor,
-	   keeper, front */
+	   controller, front */
 	ROW(use_libc,		"RRRRRRRRRR"),
 	ROW(fail_assertion,	"AAAAAAAAAA"),
 	ROW(open_read,		"RRREERERRE"),
@@ -305,8 +305,8 @@ static int
 try_files(enum role role)
 {
 	const int dir = open("in", O_PATH);
-	const bool listed =
-	    role == ROLE_MONITOR || role == ROLE_AUDIT || role == ROLE_KEEPER;
+	const bool listed = role == ROLE_MONITOR || role == ROLE_AUDIT ||
+	    role == ROLE_CONTROLLER;
 
 	if (chdir("in") == -1)
 		return 254;
@@ -327,7 +327,7 @@ TEST(landlock_holds_alone)
 		[ROLE_READER] = 1,
 		[ROLE_WRITER] = 7,
 		[ROLE_AUDIT] = 1,
-		[ROLE_KEEPER] = 7 };
+		[ROLE_CONTROLLER] = 7 };
 	static const char *const made[] = { "in/link", "in/file", "in/sub",
 		"in", "out" };
 	char top[] = "/tmp/jbx-confine.XXXXXX";

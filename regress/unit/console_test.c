@@ -16,7 +16,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "jbx-monitor/console/console.h"
 
 #define PROMPT "Pending approval: write to f"
@@ -35,8 +35,8 @@ static struct change change = { .path = path,
 	    .type = FT_FILE, .content = { (const uint8_t *)"x\n", 2 } } };
 static const struct changes changes = { &change, 1, 1 };
 static struct review review;
-static const struct tally tally;
-static const struct meter meter = { .tally = &tally };
+static const struct counts counts;
+static const struct meter meter = { .counts = &counts };
 static const struct feed written = {
 	.tool = TOOL_WRITE_FILE, .operation = OP_WRITE, .path = path
 };

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/text/encoding.h"
 #include "jbx-sandbox/guard/danger.h"
 

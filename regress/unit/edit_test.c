@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/limits.h"
-#include "common/text/edit.h"
+#include "common/base/limits.h"
+#include "jbx-sandbox/differ/edit.h"
 
 static void
 expect(const char *before, struct edit edit, const char *after)

@@ -1,6 +1,6 @@
 #include "regress/unit/unit.h"
 
-#include "common/text/escape.h"
+#include "common/base/escape.h"
 
 TEST(controls_and_invisible_characters_are_spelled_out)
 {

@@ -6,8 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/limits.h"
 #include "common/ipc/chan.h"
-#include "common/limits.h"
+#include "common/protocol/messages.h"
 
 struct peer {
 	struct event_base *base;
@@ -46,7 +47,8 @@ open_peer(struct peer *peer)
 
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, fds), 0);
 	*peer = (struct peer){ .base = event_base_new(), .other_end = fds[1] };
-	peer->chan = chan_new(peer->base, fds[0], &ops, peer);
+	peer->chan =
+	    chan_new(peer->base, fds[0], &session_protocol, &ops, peer);
 }
 
 static void
@@ -92,7 +94,8 @@ TEST(messages_of_any_size_arrive_whole_and_in_order)
 	uint64_t seed = 2;
 
 	open_peer(&peer);
-	sender.chan = chan_new(peer.base, dup(peer.other_end), &ops, &sender);
+	sender.chan = chan_new(
+	    peer.base, dup(peer.other_end), &session_protocol, &ops, &sender);
 	for (uint32_t id = 0; id < 200; id++) {
 		autobuf struct buf tail =
 		    random_bytes(&seed, id % 30 ? 40 : 500000);

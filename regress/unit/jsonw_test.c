@@ -2,7 +2,7 @@
 
 #include <jansson.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
 
 TEST(special_characters_are_escaped)
 {

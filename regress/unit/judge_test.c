@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "jbx-monitor/judge/gate.h"
 #include "jbx-monitor/judge/narrow.h"
 #include "jbx-monitor/judge/plan.h"

@@ -50,7 +50,7 @@ make_session(struct scratch *s, struct buf *text)
 	for (int i = 0; i < 3; i++)
 		append_read(s, log, "ok");
 	assert_true(logfile_seal(
-	    log, "accepted", NULL, &(struct tally){ 0 }, &s->error));
+	    log, "accepted", NULL, &(struct counts){ 0 }, &s->error));
 	assert_false(logfile_append(log, "late", NULL, &s->error));
 	assert_true(logfile_attest(log, &s->dir, &s->error));
 	logfile_close(log);
@@ -155,10 +155,10 @@ TEST(the_verdict_does_not_depend_on_how_bytes_arrive)
 	for (size_t i = 0; i < text.len; i++)
 		assert_true(verifier_feed(&v, SPAN(text.data + i, 1)));
 	assert_int_equal(verifier_finish(&v), VERDICT_SEALED);
-	assert_int_equal(v.summary.tally.reads, 4);
-	assert_int_equal(v.summary.tally.transfer, 40);
-	assert_int_equal(v.summary.tally.blocked, 1);
-	assert_int_equal(v.summary.tally.failed, 1);
+	assert_int_equal(v.summary.counts.reads, 4);
+	assert_int_equal(v.summary.counts.transfer, 40);
+	assert_int_equal(v.summary.counts.blocked, 1);
+	assert_int_equal(v.summary.counts.failed, 1);
 	assert_string_equal(v.summary.mode, "supervised");
 	expect(SPAN("", 0), VERDICT_ALTERED, 0);
 	expect(SPAN(text.data, 20), VERDICT_ALTERED, 0);
@@ -277,7 +277,7 @@ TEST(an_attestation_is_bound_to_its_log)
 		    VERDICT_ALTERED);
 		file.data[i] ^= flip;
 	}
-	v.summary.tally.blocked = 0;
+	v.summary.counts.blocked = 0;
 	assert_int_equal(attestation_check(buf_span(&file), NULL, &v.summary,
 			     &cert, &s.error),
 	    VERDICT_ALTERED);
@@ -292,7 +292,7 @@ TEST(an_aborted_session_gets_no_attestation)
 	struct logfile *log = begin(&s);
 
 	assert_true(logfile_seal(
-	    log, "aborted", "why", &(struct tally){ 0 }, &s.error));
+	    log, "aborted", "why", &(struct counts){ 0 }, &s.error));
 	assert_false(logfile_attest(log, &s.dir, &s.error));
 	assert_int_equal(faccessat(s.dir.fd, ATTESTATION_NAME, F_OK, 0), -1);
 	logfile_close(log);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/policy/path.h"
 
 TEST(paths_are_cleaned_or_refused)

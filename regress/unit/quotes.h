@@ -2,7 +2,7 @@
 #ifndef REGRESS_UNIT_QUOTES_H
 #define REGRESS_UNIT_QUOTES_H
 
-#include "common/buf.h"
+#include "common/base/buf.h"
 
 /* Replace what `out` holds with the real JSON. */
 static inline const char *

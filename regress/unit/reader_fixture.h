@@ -17,9 +17,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/ipc/codec.h"
-#include "common/ipc/msg.h"
-#include "common/limits.h"
+#include "common/base/limits.h"
+#include "common/protocol/codec.h"
+#include "common/protocol/messages.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/reader.h"
 
@@ -183,7 +183,8 @@ await(enum msg_type type)
 	for (;;) {
 		struct cursor in;
 
-		assert_true(msg_receive(rig.fds[0], &rig.reply));
+		assert_true(
+		    msg_receive(rig.fds[0], &session_protocol, &rig.reply));
 		in = cursor_over(buf_span(&rig.reply.body));
 		if (rig.reply.type == type)
 			return in;

@@ -5,8 +5,8 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "jbx-sandbox/reader/cleared.h"
 #include "jbx-sandbox/reader/literals.h"
+#include "jbx-sandbox/reader/scan_cache.h"
 
 #define SEARCH(flags, ...) \
 	CALL(TOOL_SEARCH_FILES, flags, ".", .pattern = __VA_ARGS__)
@@ -235,7 +235,7 @@ TEST(the_prescan_spares_no_match_and_no_new_secret)
 	put("small", "use it\n");
 	put("spoilt", "use it\n");
 	assert_int_equal(stat("spoilt", &st), 0);
-	while (!cleared_settled(&st))
+	while (!scan_cache_settled(&st))
 		usleep(50000);
 	assert_int_equal(prescan(false).files, 3);
 	put("spoilt", secret_line());
@@ -247,21 +247,21 @@ TEST(the_prescan_spares_no_match_and_no_new_secret)
 
 TEST(only_an_unchanged_file_stays_cleared)
 {
-	struct cleared set = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct scan_cache set = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct stat st = { 0 };
 
 	for (st.st_ino = 0; st.st_ino < 1000; st.st_ino++)
-		cleared_add(&set, "a", &st);
-	assert_false(cleared_has(&set, "a", &st));
+		scan_cache_add(&set, "a", &st);
+	assert_false(scan_cache_has(&set, "a", &st));
 	st.st_ino = 1;
-	assert_true(cleared_has(&set, "a", &st));
-	assert_false(cleared_has(&set, "a.json", &st));
+	assert_true(scan_cache_has(&set, "a", &st));
+	assert_false(scan_cache_has(&set, "a.json", &st));
 	st.st_ctim.tv_nsec++;
-	assert_false(cleared_has(&set, "a", &st));
-	assert_true(cleared_settled(&st));
+	assert_false(scan_cache_has(&set, "a", &st));
+	assert_true(scan_cache_settled(&st));
 	st.st_ctime = time(NULL) + 60;
-	assert_false(cleared_settled(&st));
-	cleared_free(&set);
+	assert_false(scan_cache_settled(&st));
+	scan_cache_free(&set);
 }
 
 int

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/audit/timestamp.h"
-#include "common/audit/trail.h"
+#include "common/base/timestamp.h"
+#include "common/txn/log_changes.h"
 
 static json_t *
 parse(const struct buf *members)
@@ -98,15 +98,15 @@ TEST(malformed_or_escaping_changes_end_a_trail)
 	for (size_t i = 0; i < nitems(cases); i++) {
 		autobuf struct buf members = { 0 };
 		autojson json_t *entry = NULL;
-		struct trail trail = { 0 };
+		struct log_changes logged = { 0 };
 
 		buf_printf(&members, ",\"operation\":\"write\",\"changes\":%s",
 		    cases[i]);
 		entry = parse(&members);
 		assert_non_null(entry);
-		assert_int_equal(trail_visit(&trail, entry), i == 0);
-		assert_int_equal(trail.ledger.paths.count, i == 0);
-		trail_free(&trail);
+		assert_int_equal(log_changes_visit(&logged, entry), i == 0);
+		assert_int_equal(logged.effect.paths.count, i == 0);
+		log_changes_free(&logged);
 	}
 }
 

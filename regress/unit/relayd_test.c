@@ -2,8 +2,8 @@
 #include "regress/unit/unit.h"
 
 #include "jbx-monitor/share.h"
+#include "jbx-relayd/controller/lockout.h"
 #include "jbx-relayd/front/rate.h"
-#include "jbx-relayd/keeper/lockout.h"
 
 TEST(windows_slide)
 {

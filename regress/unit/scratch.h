@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/audit/state.h"
+#include "common/state/state.h"
 
 struct scratch {
 	char *root;

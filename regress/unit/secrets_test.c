@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/text/jsonw.h"
+#include "common/base/jsonw.h"
 #include "jbx-sandbox/guard/secret_rules.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "regress/guard/samples.h"

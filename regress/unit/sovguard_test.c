@@ -3,7 +3,7 @@
 #include <sodium.h>
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/wire/json.h"
 #include "jbx-relayc/sovguard/api.h"
 #include "jbx-relayc/sovguard/breaker.h"
@@ -34,11 +34,12 @@ TEST(plain_http_is_for_loopback_alone)
 	struct error error;
 	struct url url;
 
-	assert_true(guard_parse_url(&url, "https://h.invalid", &error));
-	assert_true(guard_parse_url(&url, "http://localhost:3100/", &error));
-	assert_true(guard_parse_url(&url, "http://[::1]:3100", &error));
-	assert_false(guard_parse_url(&url, "http://192.0.2.1", &error));
-	assert_false(guard_parse_url(&url, "http://127.0.0.1.invalid", &error));
+	assert_true(sovguard_parse_url(&url, "https://h.invalid", &error));
+	assert_true(sovguard_parse_url(&url, "http://localhost:3100/", &error));
+	assert_true(sovguard_parse_url(&url, "http://[::1]:3100", &error));
+	assert_false(sovguard_parse_url(&url, "http://192.0.2.1", &error));
+	assert_false(
+	    sovguard_parse_url(&url, "http://127.0.0.1.invalid", &error));
 }
 
 TEST(an_envelope_opens_only_unaltered_and_with_its_key)

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "common/audit/store.h"
+#include "common/txn/store.h"
 
 static bool
 save(struct scratch *s, struct store *store, const char *text)

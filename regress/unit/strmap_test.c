@@ -1,6 +1,6 @@
 #include "regress/unit/unit.h"
 
-#include "common/strmap.h"
+#include "common/base/strmap.h"
 
 TEST(a_map_agrees_with_an_array)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/limits.h"
+#include "common/base/limits.h"
 #include "common/wire/toolcall.h"
 #include "regress/unit/quotes.h"
 

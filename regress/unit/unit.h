@@ -14,7 +14,7 @@
 #include <cmocka.h>
 #undef stop
 
-/* Ours is a function of common/util.h; tests have fail_msg(). */
+/* Ours is a function of common/base/util.h; tests have fail_msg(). */
 #undef fail
 #undef fail_msg
 #define fail_msg(...) \

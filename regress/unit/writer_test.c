@@ -18,9 +18,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/ipc/codec.h"
-#include "common/ipc/msg.h"
-#include "common/limits.h"
+#include "common/base/limits.h"
+#include "common/protocol/codec.h"
+#include "common/protocol/messages.h"
 #include "jbx-sandbox/writer/writer.h"
 
 #define TEMPORARY ".jailbox-test.tmp"
@@ -144,7 +144,7 @@ ask(enum msg_type type, struct buf *body, struct file_state *found)
 	struct cursor in;
 
 	assert_true(msg_send(channel, type, 9, body));
-	assert_true(msg_receive(channel, &reply));
+	assert_true(msg_receive(channel, &session_protocol, &reply));
 	assert_int_equal(reply.id, 9);
 	assert_int_equal(
 	    reply.type, found != NULL ? MSG_INSPECTED : MSG_APPLIED);
@@ -448,7 +448,7 @@ TEST(nonsense_changes_nothing)
 	expect_file("a", "text", 0644);
 
 	assert_true(msg_send(channel, MSG_APPLY, 1, NULL));
-	assert_false(msg_receive(channel, &reply));
+	assert_false(msg_receive(channel, &session_protocol, &reply));
 	assert_int_equal(stop_writer(), EXIT_FAILURE);
 	assert_true(start_writer(NULL));
 }

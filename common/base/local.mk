@@ -1,0 +1,13 @@
+common_libcommon_a_SOURCES += common/base/buf.c common/base/buf.h
+common_libcommon_a_SOURCES += common/base/cli.c common/base/cli.h
+common_libcommon_a_SOURCES += common/base/digest.c common/base/digest.h
+common_libcommon_a_SOURCES += common/base/escape.c common/base/escape.h
+common_libcommon_a_SOURCES += common/base/jsonw.c common/base/jsonw.h
+common_libcommon_a_SOURCES += common/base/limits.h
+common_libcommon_a_SOURCES += common/base/log.c common/base/log.h
+common_libcommon_a_SOURCES += common/base/print.c common/base/print.h
+common_libcommon_a_SOURCES += common/base/sha1.c common/base/sha1.h
+common_libcommon_a_SOURCES += common/base/status.c common/base/status.h
+common_libcommon_a_SOURCES += common/base/strmap.c common/base/strmap.h
+common_libcommon_a_SOURCES += common/base/timestamp.c common/base/timestamp.h
+common_libcommon_a_SOURCES += common/base/util.c common/base/util.h

@@ -1,0 +1,14 @@
+/* Untrusted text on standard output. The caller checks the stream for errors.
+ */
+#ifndef COMMON_BASE_PRINT_H
+#define COMMON_BASE_PRINT_H
+
+#include "common/base/buf.h"
+
+/* One line, escaped, to which the newline is added. */
+void print_line(const char *fmt, ...) printf_like(1, 2);
+
+/* Exact bytes for a file or a pipe, and escaped for a terminal. */
+void print_data(struct span data);
+
+#endif

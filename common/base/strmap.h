@@ -1,0 +1,42 @@
+/*
+ * Collections of strings. All zeros is an empty one.
+ *
+ * A strmap's keys are often an adversary's, so it hashes them with SipHash
+ * under a key of the process's own.
+ */
+#ifndef COMMON_BASE_STRMAP_H
+#define COMMON_BASE_STRMAP_H
+
+#include "common/base/buf.h"
+
+/* Owns copies of its strings. ->items ends with NULL once there are any. */
+struct strlist {
+	char **items;
+	size_t count;
+	size_t capacity;
+};
+
+void strlist_add(struct strlist *list, const char *s);
+bool strlist_has(const struct strlist *list, const char *s);
+void strlist_sort(struct strlist *list);
+void strlist_free(struct strlist *list);
+
+/* The keyed hash that a strmap uses. */
+uint64_t span_hash(struct span key);
+
+/* Maps bytes, which it copies, to a number. */
+struct strmap {
+	struct strmap_slot *slots;
+	size_t count;
+	size_t capacity;
+};
+
+/* Add or replace. Returns true if the key is new. */
+bool strmap_put(struct strmap *map, struct span key, uint64_t value);
+
+/* Look `key` up. `value` may be NULL. */
+bool strmap_get(const struct strmap *map, struct span key, uint64_t *value);
+void strmap_remove(struct strmap *map, struct span key);
+void strmap_free(struct strmap *map);
+
+#endif

@@ -1,0 +1,2 @@
+common_libcommon_a_SOURCES += common/ipc/chan.c common/ipc/chan.h
+common_libcommon_a_SOURCES += common/ipc/msg.c common/ipc/msg.h

@@ -1,0 +1,11 @@
+common_libcommon_a_SOURCES += common/policy/builtin.h
+common_libcommon_a_SOURCES += common/policy/expand.c common/policy/expand.h
+common_libcommon_a_SOURCES += common/policy/fold.c common/policy/fold.h
+common_libcommon_a_SOURCES += common/policy/glob.c common/policy/glob.h
+common_libcommon_a_SOURCES += common/policy/hazards.c
+common_libcommon_a_SOURCES += common/policy/ignore.c common/policy/ignore.h
+common_libcommon_a_SOURCES += common/policy/names.c
+common_libcommon_a_SOURCES += common/policy/path.c common/policy/path.h
+common_libcommon_a_SOURCES += common/policy/policy.c common/policy/policy.h
+common_libcommon_a_SOURCES += common/policy/rules.c common/policy/rules.h
+common_libcommon_a_SOURCES += common/policy/wild.c common/policy/wild.h

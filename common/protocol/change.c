@@ -1,0 +1,73 @@
+#include "common/protocol/change.h"
+
+#include <sys/stat.h>
+
+#include <stdlib.h>
+
+const char *
+file_type_name(enum file_type type)
+{
+	static const char *const names[FT_COUNT] = {
+		[FT_ABSENT] = "absent",
+		[FT_FILE] = "file",
+		[FT_DIRECTORY] = "directory",
+		[FT_SYMLINK] = "symlink",
+		[FT_OTHER] = "other",
+	};
+
+	return names[type];
+}
+
+bool
+state_equal(const struct file_state *a, const struct file_state *b)
+{
+	const uint32_t inherited = a->type == FT_DIRECTORY ? S_ISGID : 0;
+
+	return a->type == b->type && ((a->mode ^ b->mode) & ~inherited) == 0 &&
+	    (a->type != FT_FILE || digest_equal(&a->hash, &b->hash));
+}
+
+struct change
+change_inverse(const struct change *change)
+{
+	struct change inverse = *change;
+
+	if (change->from != NULL) {
+		inverse.path = change->from;
+		inverse.from = change->path;
+	} else {
+		inverse.before = change->after;
+		inverse.after = change->before;
+	}
+	return inverse;
+}
+
+void
+changes_add(struct changes *list, const struct change *change)
+{
+	struct change copy = *change;
+
+	copy.path = xstrdup(change->path);
+	copy.from = change->from != NULL ? xstrdup(change->from) : NULL;
+	list->items = xgrow(
+	    list->items, list->count, &list->capacity, sizeof(*list->items));
+	list->items[list->count++] = copy;
+}
+
+void
+changes_drop_last(struct changes *list)
+{
+	const struct change *last = &list->items[--list->count];
+
+	free(last->path);
+	free(last->from);
+}
+
+void
+changes_free(struct changes *list)
+{
+	while (list->count > 0)
+		changes_drop_last(list);
+	free(list->items);
+	*list = (struct changes){ 0 };
+}

@@ -1,0 +1,59 @@
+#include "common/protocol/findings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/policy/path.h"
+
+bool
+finding_parse(struct cursor *in, struct finding *finding)
+{
+	*finding = finding_get(in);
+	return cursor_end(in) && finding->reason != REASON_NONE &&
+	    path_is_clean(finding->path);
+}
+
+bool
+findings_add(struct findings *findings, const struct finding *finding,
+    struct error *error)
+{
+	struct finding copy = *finding;
+
+	findings->bytes += sizeof(copy) + strlen(copy.path) + strlen(copy.rule);
+	if (findings->bytes > LIMIT_FINDINGS_BYTES)
+		return fail(error,
+		    "too many files to hide one by one; hide their "
+		    "directories with --exclude, or narrow --scope");
+	copy.path = xstrdup(copy.path);
+	copy.rule = xstrdup(copy.rule);
+	findings->items = xgrow(findings->items, findings->count,
+	    &findings->capacity, sizeof(copy));
+	findings->items[findings->count++] = copy;
+	return true;
+}
+
+static int
+compare_paths(const void *a, const void *b)
+{
+	return strcmp(((const struct finding *)a)->path,
+	    ((const struct finding *)b)->path);
+}
+
+void
+findings_sort(struct findings *findings)
+{
+	if (findings->count > 1)
+		qsort(findings->items, findings->count,
+		    sizeof(*findings->items), compare_paths);
+}
+
+void
+findings_free(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++) {
+		free((char *)findings->items[i].path);
+		free((char *)findings->items[i].rule);
+	}
+	free(findings->items);
+	*findings = (struct findings){ 0 };
+}

@@ -1,0 +1,128 @@
+/*
+ * Every message that passes between the monitor and its children. Fields in
+ * braces are a structure of common/protocol/codec.h.
+ */
+#ifndef COMMON_PROTOCOL_MESSAGES_H
+#define COMMON_PROTOCOL_MESSAGES_H
+
+#include "common/ipc/msg.h"
+
+extern const struct protocol session_protocol;
+
+/* In place of LISTEN_FD, jbx-relayc's local role may get one client's ends. */
+#define CLIENT_IN_FD 3
+#define CLIENT_OUT_FD 4
+
+enum msg_type {
+	/* The monitor to either worker, and the reply. */
+	MSG_INSPECT = MSG_FIRST, /* string path; follows no link or policy */
+	MSG_INSPECTED,           /* u8 status, {file_state} */
+
+	/* The monitor to the reader. */
+	MSG_RULE,    /* u8 rule_kind, string text; binds later requests */
+	MSG_TRUST,   /* digest of content that the agent wrote itself */
+	MSG_PRESCAN, /* bool also report each configuration file */
+	MSG_REQUEST, /* {call} with clean paths; a write is only surveyed */
+
+	/* The reader to the monitor. */
+	MSG_IGNORE_FILE, /* string directory, string its .jailboxignore */
+	MSG_FINDING,     /* {finding}, from the pre-scan or from a request */
+	MSG_RUNS,        /* string path that runs unasked under another name */
+	MSG_CONFIG_FILE, /* string path */
+	MSG_PROGRESS,    /* u64 files, u64 bytes; each second of a long job */
+	MSG_PRESCANNED,  /* {prescan} */
+	MSG_ANSWER,      /* {answer} */
+
+	/* The monitor to the writer, and the reply to all but MSG_STAGE. */
+	MSG_APPLY,   /* string temporary name, {change} */
+	MSG_STAGE,   /* the same, to prepare for; one of the next two follows */
+	MSG_COMMIT,  /* apply what was staged */
+	MSG_DISCARD, /* drop it */
+	MSG_SWEEP,   /* string path of a temporary file to remove */
+	MSG_APPLIED, /* u8 status, string detail */
+
+	/* The monitor to jbx-relayc, whichever way the agent comes. */
+	MSG_RESULT,  /* {answer}; exactly one for each call */
+	MSG_WAITING, /* the call of this id waits for the buyer */
+	MSG_END,     /* u8 ending; send what is left, then exit */
+
+	/* jbx-relayc to the monitor, whichever way the agent comes. */
+	MSG_CALL,     /* {call} */
+	MSG_BAD_CALL, /* u8 tool, bytes path; to be logged and refused */
+	MSG_CANCEL,   /* the call of this id, which may just have finished */
+	MSG_LINK,     /* u8 link_event, string detail */
+
+	/* The monitor to the local role. */
+	MSG_SERVE, /* bool writable, bool listening, string project */
+
+	/* The monitor to the relay role. */
+	MSG_CONNECT,   /* string url, a string for each token_kind (empty if
+there is none), bool resumed, bytes session key */
+	MSG_EXCLUSION, /* bool lifted, string path; a directory's ends in "/" */
+	MSG_ACTIVATE,  /* digest directory hash; ends the pre-scan's list */
+	MSG_PAUSE,     /* bool paused */
+	MSG_LOG_LINE,  /* bytes; the log's first and last lines, before MSG_END
+			*/
+
+	/* The relay role to the monitor. */
+	MSG_TOKEN, /* string reconnect token that the relay gave */
+
+	/* The monitor to the SovGuard role, and the reply to all three. */
+	MSG_SOVGUARD_START, /* string url, string key, string encryption key */
+	MSG_SOVGUARD_SCAN,  /* string path, bool runs on the host, bytes content
+			     */
+	MSG_SOVGUARD_REPORT,  /* string path, digest, u8 score */
+	MSG_SOVGUARD_VERDICT, /* u8 sovguard_outcome, u8 score, string detail */
+
+	/* The monitor to the share role, and the reply. */
+	MSG_SHARE,  /* string url, string operator's key, string job,
+		       bool write, bool supervised */
+	MSG_SHARED, /* string error, or else: string uid, string agent's key,
+		       string MCP URL, string relay's key */
+
+	/* The relay role to the monitor, once the log is sealed. */
+	MSG_RELAY_ATTESTATION, /* bytes the relay's attestation, to be kept
+				  unread */
+
+	MSG_COUNT
+};
+
+enum token_kind {
+	TOKEN_UID,
+	TOKEN_RECONNECT,
+	TOKEN_KIND_COUNT
+};
+
+/* News of the way to the agent. */
+enum link_event {
+	LINK_CONNECTED, /* the relay took the token: at first, or again */
+	LINK_LOST,      /* trying to reconnect */
+	LINK_FAILED, /* for good: refused, unreachable, or the grace ran out */
+	LINK_CLOSED, /* the relay ended the session; the only client left */
+	LINK_PAUSED, /* by the relay */
+	LINK_ACTIVE, /* the relay's pause is over */
+	LINK_AGENT_JOINED,
+	LINK_AGENT_LEFT,
+	LINK_AGENT_DONE,
+	LINK_NOTICE, /* something else the buyer should know */
+	LINK_EVENT_COUNT
+};
+
+enum ending {
+	END_ACCEPTED,
+	END_ABORTED,
+	END_TIMED_OUT,
+	END_CLOSED,       /* by the relay, or by the only client */
+	END_DISCONNECTED, /* the relay was never reached, or not again */
+	END_FAILED,       /* a child died or broke the protocol */
+	END_COUNT
+};
+
+enum sovguard_outcome {
+	SOVGUARD_OK,
+	SOVGUARD_UNAVAILABLE,
+	SOVGUARD_KEY_REFUSED,
+	SOVGUARD_OUTCOME_COUNT
+};
+
+#endif

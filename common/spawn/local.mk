@@ -1,0 +1,9 @@
+common_libcommon_a_SOURCES += common/spawn/child.c
+common_libcommon_a_SOURCES += common/spawn/explain.c
+common_libcommon_a_SOURCES += common/spawn/gvisor.c common/spawn/gvisor.h
+common_libcommon_a_SOURCES += common/spawn/launch.c common/spawn/launch.h
+common_libcommon_a_SOURCES += common/spawn/locate.c
+common_libcommon_a_SOURCES += common/spawn/project.c
+common_libcommon_a_SOURCES += common/spawn/scan.c common/spawn/scan.h
+common_libcommon_a_SOURCES += common/spawn/spawn.h
+common_libcommon_a_SOURCES += common/spawn/worker.c

@@ -1,0 +1,2 @@
+common_libcommon_a_SOURCES += common/state/rendezvous.c common/state/rendezvous.h
+common_libcommon_a_SOURCES += common/state/state.c common/state/state.h

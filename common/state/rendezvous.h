@@ -1,0 +1,34 @@
+/*
+ * Where `jailbox mcp` finds a project's live local session: a Unix socket
+ * named after the project, under $XDG_RUNTIME_DIR or else the state directory.
+ */
+#ifndef COMMON_STATE_RENDEZVOUS_H
+#define COMMON_STATE_RENDEZVOUS_H
+
+#include "common/state/state.h"
+
+/* A short name that stands for a project's path. */
+struct project_key {
+	char text[33];
+};
+
+struct project_key project_key(const char *project);
+
+struct rendezvous {
+	struct project_key key;
+	int state_run_fd; /* run/ in the state directory */
+	int runtime_fd;   /* ours under $XDG_RUNTIME_DIR, or -1 */
+	int lock_fd;
+};
+
+/* Claim the project's socket and return it listening, or -1. */
+int rendezvous_listen(struct rendezvous *rendezvous, const struct state *state,
+    const char *project, struct error *error);
+
+/* Give up a claim that succeeded. */
+void rendezvous_close(struct rendezvous *rendezvous);
+
+/* A connection to the project's live session, or -1 if it has none. */
+int rendezvous_join(const char *project);
+
+#endif

@@ -1,0 +1,265 @@
+#include "jbx-audit/input.h"
+
+#include <sys/stat.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/audit/attestation.h"
+#include "common/audit/relay_attestation.h"
+#include "common/base/log.h"
+#include "common/confine/confine.h"
+#include "common/text/encoding.h"
+
+struct public_key
+input_read_key(const char *flag, const char *value)
+{
+	static const char blank[] = " \t\r\n";
+	char text[256] = "", *key = text;
+	autoclose int fd = -1;
+	struct public_key parsed;
+
+	if (key_parse(&parsed, value))
+		return parsed;
+	fd = open(value, O_RDONLY | O_CLOEXEC);
+	if (fd == -1 || read_full(fd, text, sizeof(text) - 1) == -1)
+		fatal_usage(
+		    "%s takes a key as `jbx-audit key` prints it, or a file that holds it: %s: %s",
+		    flag, value, strerror(errno));
+	key += strlen(key) - without_bom(span_of(key)).len;
+	key += strspn(key, blank);
+	key[strcspn(key, blank)] = '\0';
+	if (!key_parse(&parsed, key))
+		fatal_usage(
+		    "%s does not hold a public key as `jbx-audit key` prints it: 44 characters of base64, in ASCII",
+		    value);
+	return parsed;
+}
+
+void
+input_set_key(struct input *input, const char *value)
+{
+	input->whose = IDENTITY_GIVEN;
+	input->identity = input_read_key("--key", value);
+}
+
+static void
+take(struct input_file *file, const char *name, int fd)
+{
+	if (file->name != NULL)
+		fatal_usage(
+		    "name one session, or one log and one attestation; %s is one too many",
+		    name);
+	*file = (struct input_file){ xstrdup(name), fd };
+}
+
+/* A file that came in a directory, which must not make us wait. */
+static void
+open_member(
+    struct input_file *file, const char *dir, const char *name, bool needed)
+{
+	autofree char *path = xasprintf("%s/%s", dir, name);
+	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+	if (fd != -1)
+		take(file, path, fd);
+	else if (needed)
+		fatal_usage("cannot open %s: %s", path, strerror(errno));
+}
+
+/* However it was named, a local session must be of the local identity. */
+static void
+note_if_local(struct input *input, const char *dir)
+{
+	struct error error;
+	autofree char *state = state_locate(&error);
+	autofree char *real = realpath(dir, NULL);
+	autofree char *sessions = NULL;
+
+	if (state == NULL || real == NULL)
+		return;
+	sessions = xasprintf("%s/" SESSIONS_NAME "/", state);
+	if (strncmp(real, sessions, strlen(sessions)) == 0 &&
+	    session_id_valid(real + strlen(sessions)))
+		snprintf(input->session, sizeof(input->session), "%s",
+		    real + strlen(sessions));
+}
+
+static void
+add_directory(struct input *input, const char *dir)
+{
+	autofree char *attestation = xasprintf("%s/" ATTESTATION_NAME, dir);
+
+	open_member(&input->log, dir, LOG_NAME, true);
+	open_member(&input->attestation, dir, ATTESTATION_NAME,
+	    access(attestation, F_OK) == 0);
+	if (!input->relay_attestation_named)
+		open_member(&input->relay_attestation, dir,
+		    RELAY_ATTESTATION_NAME, false);
+	open_member(&input->contents, dir, CONTENTS_NAME, false);
+	note_if_local(input, dir);
+}
+
+static bool
+starts_with(int fd, const char *magic)
+{
+	const size_t len = strlen(magic);
+	autofree char *start = xmalloc(len);
+
+	return pread(fd, start, len, 0) == (ssize_t)len &&
+	    memcmp(start, magic, len) == 0;
+}
+
+/* It takes the place of one that was found in a session's directory. */
+static void
+name_relay_attestation(struct input *input, const char *name, int fd)
+{
+	if (!input->relay_attestation_named) {
+		free(input->relay_attestation.name);
+		input->relay_attestation.name = NULL;
+	}
+	take(&input->relay_attestation, name, fd);
+	input->relay_attestation_named = true;
+}
+
+static void
+add_file(struct input *input, const char *name, int fd)
+{
+	autofree char *copy = xstrdup(name);
+	const char *dir = dirname(copy);
+
+	if (starts_with(fd, RELAY_ATTESTATION_MAGIC)) {
+		name_relay_attestation(input, name, fd);
+		return;
+	}
+	if (starts_with(fd, ATTESTATION_MAGIC)) {
+		take(&input->attestation, name, fd);
+	} else {
+		take(&input->log, name, fd);
+		open_member(&input->contents, dir, CONTENTS_NAME, false);
+	}
+	note_if_local(input, dir);
+}
+
+/* With no `id`, the latest. */
+static void
+add_session(struct input *input, const char *id)
+{
+	struct strlist ids = { 0 };
+	struct session_dir dir;
+	struct state state;
+	struct error error;
+
+	if (!state_open(&state, false, &error) ||
+	    (id == NULL && !state_sessions(&state, &ids, &error)))
+		fatal_usage("%s", error.text);
+	if (id == NULL && ids.count == 0)
+		fatal_usage("there are no sessions yet in %s", state.path);
+	if (!session_dir_open(&dir, &state,
+		id != NULL ? id : ids.items[ids.count - 1], &error))
+		fatal_usage("%s", error.text);
+	add_directory(input, dir.path);
+	snprintf(input->session, sizeof(input->session), "%s", dir.id);
+	session_dir_close(&dir);
+	strlist_free(&ids);
+	state_close(&state);
+}
+
+void
+input_add(struct input *input, const char *operand)
+{
+	struct stat st;
+	int fd;
+
+	if (strcmp(operand, "-") == 0) {
+		take(&input->log, "standard input", STDIN_FILENO);
+	} else if (names_session(operand)) {
+		/* An agent can plant a log under that name in the project. */
+		add_session(input, operand);
+	} else if (stat(operand, &st) == 0 && S_ISDIR(st.st_mode)) {
+		add_directory(input, operand);
+	} else if ((fd = open(operand, O_RDONLY | O_NOCTTY | O_CLOEXEC)) !=
+	    -1) {
+		add_file(input, operand, fd);
+	} else {
+		fatal_usage(
+		    "cannot open %s: %s; name a file, or a session from `jbx-audit list`",
+		    operand, strerror(errno));
+	}
+}
+
+static void
+load_local_identity(struct input *input)
+{
+	struct state state;
+	struct error error;
+
+	if (state_open(&state, false, &error) &&
+	    identity_public(&state, false, &input->identity, &error))
+		input->whose = IDENTITY_LOCAL;
+	else
+		fatal_usage("%s; or give the session's public key with --key",
+		    error.text);
+	state_close(&state);
+}
+
+void
+input_confine(struct input *input)
+{
+	if (input->log.name == NULL && input->attestation.name == NULL &&
+	    input->relay_attestation.name == NULL)
+		add_session(input, NULL);
+	if (input->session[0] != '\0' && input->whose != IDENTITY_GIVEN)
+		load_local_identity(input);
+	confine(&(struct confinement){ .role = ROLE_AUDIT });
+}
+
+const struct public_key *
+input_identity(const struct input *input)
+{
+	return input->whose != IDENTITY_UNKNOWN ? &input->identity : NULL;
+}
+
+enum verdict
+input_check(const struct input *input, struct verifier *verifier)
+{
+	enum verdict verdict;
+
+	if (input->log.name == NULL)
+		fatal_usage("%s is an attestation; name its log too",
+		    input->attestation.name != NULL ?
+			input->attestation.name :
+			input->relay_attestation.name);
+	verifier->identity = input_identity(input);
+	verifier->session = input->session[0] != '\0' ? input->session : NULL;
+	verdict = verifier_read(verifier, input->log.fd);
+	if (verifier->failed) {
+		fflush(stdout);
+		log_warn("%s: %s: %s", input->log.name,
+		    verdict == VERDICT_ALTERED ? "altered" : "unreadable",
+		    verifier->error.text);
+	}
+	return verdict;
+}
+
+enum verdict
+input_read(const struct input *input, struct verifier *verifier)
+{
+	const enum verdict verdict = input_check(input, verifier);
+
+	if (verifier->failed || verifier->stopped || fflush(stdout) != 0)
+		return verdict;
+	if (verdict == VERDICT_UNSEALED)
+		log_warn(
+		    "the log is unsealed: the session is live, or crashed, or the tail was cut");
+	if (input->whose == IDENTITY_UNKNOWN)
+		log_warn(
+		    "identity %s is unchecked, so anyone could have made this log: use --key",
+		    key_format(&verifier->summary.certificate.identity).text);
+	return verdict;
+}

@@ -1,0 +1,63 @@
+/*
+ * What a command is asked to examine: a local session, a copy of a session's
+ * directory, or loose files. Logs come from strangers, so everything is opened
+ * first, and the process gives up the file system before it parses a byte.
+ * These functions exit with EXIT_USAGE on what they cannot use.
+ */
+#ifndef JBX_AUDIT_INPUT_H
+#define JBX_AUDIT_INPUT_H
+
+#include "common/audit/verifier.h"
+
+#define KEY_FLAG \
+	{ \
+		"key", "KEY", \
+		    "the identity it must be of, or a file with that key" \
+	}
+
+struct input_file {
+	char *name; /* NULL if there is none */
+	int fd;
+};
+
+/* Start from all zeros. */
+struct input {
+	struct input_file log;
+	struct input_file attestation;
+	struct input_file contents;
+
+	/* The relay's attestation. One that was only found decides nothing. */
+	struct input_file relay_attestation;
+	bool relay_attestation_named;
+
+	/* The directory's name, if the files are a local session's. */
+	char session[SESSION_ID_MAX + 1];
+
+	enum {
+		IDENTITY_UNKNOWN,
+		IDENTITY_LOCAL,
+		IDENTITY_GIVEN
+	} whose;
+	struct public_key identity;
+};
+
+/* The key that the value of `flag` spells, or names a file with. */
+struct public_key input_read_key(const char *flag, const char *value);
+
+/* Take the value of --key, or an operand. */
+void input_set_key(struct input *input, const char *value);
+void input_add(struct input *input, const char *operand);
+
+/* Take the latest session if there was no operand, and confine the process. */
+void input_confine(struct input *input);
+
+/* The identity that it must be of, or NULL if any will do. */
+const struct public_key *input_identity(const struct input *input);
+
+/* Run the log through `verifier`, and report why if it fails. */
+enum verdict input_check(const struct input *input, struct verifier *verifier);
+
+/* The same, and warn of what even an intact log leaves unproven. */
+enum verdict input_read(const struct input *input, struct verifier *verifier);
+
+#endif

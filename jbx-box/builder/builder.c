@@ -1,0 +1,205 @@
+#include "jbx-box/builder/builder.h"
+
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/log.h"
+#include "common/spawn/launch.h"
+#include "jbx-box/builder/internal.h"
+#include "jbx-box/files.h"
+#include "jbx-box/gateway/gateway.h"
+#include "jbx-box/vm/machine.h"
+
+/*
+ * No mount changes when the host moves a guarded file away and makes another,
+ * so look this often, and a millisecond less often for each guard.
+ */
+#define PATROL_MS 100
+
+void
+builder_fail(const char *fmt, ...)
+{
+	const int cause = errno;
+	autobuf struct buf what = { 0 };
+	va_list ap;
+
+	va_start(ap, fmt);
+	buf_vprintf(&what, fmt, ap);
+	va_end(ap);
+	log_warn("cannot %s%s%s", buf_cstr(&what), cause != 0 ? ": " : "",
+	    cause != 0 ? strerror(cause) : "");
+	_exit(EXIT_FAILURE);
+}
+
+void
+enter_namespaces(int others)
+{
+	autofree char *user = xasprintf("0 %u 1\n", (unsigned int)geteuid());
+	autofree char *group = xasprintf("0 %u 1\n", (unsigned int)getegid());
+
+	if (unshare(CLONE_NEWUSER | others) == -1)
+		builder_fail("go on: creating the box's namespace failed");
+
+	/* After a change of user, /proc/self is root's until this is set. */
+	if (prctl(PR_SET_DUMPABLE, 1UL) == -1 ||
+	    !write_file("/proc/self/setgroups", span_of("deny")) ||
+	    !write_file("/proc/self/uid_map", span_of(user)) ||
+	    !write_file("/proc/self/gid_map", span_of(group)))
+		builder_fail("take up the box's namespaces: map the user");
+}
+
+/* Root takes what the box needs first, since the owner may not reach it all. */
+static struct sources *
+enter(const struct box_plan *plan)
+{
+	const bool for_another = geteuid() == 0 && plan->project.uid != 0;
+	struct sources *sources = for_another ? root_gather(plan) : NULL;
+
+	launch_become_owner(&plan->project);
+	enter_namespaces(CLONE_NEWNS | CLONE_NEWNET);
+	return sources;
+}
+
+static _Noreturn void
+exec_bwrap(const struct box_plan *plan, bool as_host_root)
+{
+	const char *id = xasprintf("%u", (unsigned int)plan->uid);
+	struct words words = { 0 };
+	sigset_t none;
+
+	WORDS_ADD(&words, "bwrap", "--unshare-user", "--unshare-pid",
+	    "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+	    "--die-with-parent", "--new-session", "--as-pid-1", "--hostname",
+	    "box", "--uid", id, "--gid", id, "--cap-drop", "ALL");
+
+	/* File capabilities would be honoured on the host, if it is root's box,
+	 * and a traced init could be made to outlive the box's end. */
+	if (plan->uid == 0 && plan->qemu == NULL)
+		WORDS_ADD(&words, "--cap-add", "ALL", "--cap-drop",
+		    "CAP_SETFCAP", "--cap-drop", "CAP_SYS_PTRACE");
+	WORDS_ADD(&words, "--bind", STAGE_ROOT, "/");
+	WORDS_ADD(&words, "--proc", "/proc", "--dev", "/dev", "--chdir", "/");
+
+	/* Root owns the files of /proc, and needs no capability to change them.
+	 */
+	if (as_host_root)
+		WORDS_ADD(&words, "--remount-ro", "/proc");
+	if (plan->qemu == NULL) {
+		WORDS_ADD(&words, "--", BOX_PROGRAM, "init");
+	} else {
+		if (!plan->options->vm.emulated)
+			WORDS_ADD(&words, "--dev-bind", KVM_DEVICE, KVM_DEVICE);
+		WORDS_ADD(&words, "--bind", STAGE_ROOT, BOX_GUEST_ROOT, "--",
+		    BOX_PROGRAM, "machine");
+		machine_command(&words, plan);
+	}
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	launch_keep(NULL, 0);
+	execve(plan->bwrap, (char **)words.list, (char *[]){ NULL });
+	builder_fail("run %s", plan->bwrap);
+}
+
+/* The box's init dies with bubblewrap, and last of all the box's processes. */
+static _Noreturn void
+end_box(pid_t bwrap)
+{
+	kill(bwrap, SIGKILL);
+	while (wait(NULL) != -1)
+		continue;
+	_exit(EXIT_SUCCESS);
+}
+
+static _Noreturn void
+keep(struct guards *guards, pid_t bwrap, int signals, int mounts)
+{
+	struct pollfd news[] = { { signals, POLLIN }, { mounts, POLLPRI } };
+	const int patrol =
+	    guards->count > 0 ? PATROL_MS + (int)guards->count : -1;
+
+	for (;;) {
+		const int n = poll(news, nitems(news), patrol);
+
+		if (n == -1 && errno == EINTR)
+			continue;
+		if (n == -1 || news[0].revents != 0)
+			end_box(bwrap);
+		guards_raise(guards);
+	}
+}
+
+static int
+catch_signals(void)
+{
+	const struct sigaction exits_only = { .sa_flags = SA_NOCLDSTOP };
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGCHLD);
+	sigaction(SIGCHLD, &exits_only, NULL);
+	sigprocmask(SIG_SETMASK, &set, NULL);
+	return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static _Noreturn void
+builder_main(const struct box_plan *plan, int handover, pid_t supervisor)
+{
+	const bool as_host_root = geteuid() == 0 && plan->project.uid == 0;
+	struct guards guards = { 0 };
+	struct sources *sources;
+	int signals, mounts;
+	pid_t loader, bwrap;
+
+	/* A descriptor stays in the old namespace; the directory comes along.
+	 */
+	if (fchdir(plan->project.fd) == -1)
+		builder_fail("enter the project");
+	launch_keep(&handover, handover != -1);
+	sources = enter(plan);
+	if (prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL) == -1 ||
+	    getppid() != supervisor || prctl(PR_SET_CHILD_SUBREAPER, 1UL) == -1)
+		builder_fail("tie the box to its supervisor");
+	loader = network_build(plan, HANDOVER_FD);
+	root_build(plan, sources != NULL ? sources : root_gather(plan));
+
+	guards_receive(&guards);
+	if (plan->options->sharing == SHARE_WRITE)
+		guards_pin(&guards);
+	if ((mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) == -1)
+		builder_fail("watch the box's mounts");
+	guards_raise(&guards);
+	tree_share(STAGE_ROOT);
+	network_await(loader);
+
+	if (chdir("/") == -1 || (signals = catch_signals()) == -1 ||
+	    (bwrap = fork()) == -1)
+		builder_fail("start bubblewrap");
+	if (bwrap == 0)
+		exec_bwrap(plan, as_host_root);
+	close(IPC_FD);
+	keep(&guards, bwrap, signals, mounts);
+}
+
+bool
+builder_start(struct child *builder, const struct box_plan *plan, int handover,
+    struct error *error)
+{
+	const pid_t supervisor = getpid();
+	const pid_t pid = launch_fork(builder, error);
+
+	if (pid == 0)
+		builder_main(plan, handover, supervisor);
+	builder->walls = WALL_NAMESPACES;
+	return pid != -1;
+}

@@ -1,0 +1,24 @@
+/*
+ * The builder builds the box, and stays to keep its masks in place.
+ *
+ * It makes a user namespace that owns the box's network and mounts, and starts
+ * bubblewrap, which puts the box in a second one below that. So even root in
+ * the box has no say over the rules, and finds every mount locked.
+ */
+#ifndef JBX_BOX_BUILDER_BUILDER_H
+#define JBX_BOX_BUILDER_BUILDER_H
+
+#include "jbx-box/plan.h"
+
+/*
+ * The builder's socket takes each MSG_BOX_GUARD and then MSG_BOX_BUILD, after
+ * which the box's init has it. It sends the gateway's listeners on `handover`,
+ * unless that is -1. On SIGTERM it kills the box, and ends once that is gone.
+ */
+must_check bool builder_start(struct child *builder,
+    const struct box_plan *plan, int handover, struct error *error);
+
+/* Become root of a new user namespace, with new ones of `others`. Or fatal. */
+void enter_namespaces(int others);
+
+#endif

@@ -1,0 +1,59 @@
+/* The builder's steps. They run in a forked child, and are fatal on failure. */
+#ifndef JBX_BOX_BUILDER_INTERNAL_H
+#define JBX_BOX_BUILDER_INTERNAL_H
+
+#include "jbx-box/builder/builder.h"
+#include "jbx-box/project/survey.h"
+
+/* The builder works on a tmpfs over a directory that every system has. */
+#define STAGE "/sys"
+#define STAGE_ROOT STAGE "/root"
+#define STAGE_NO_FILE STAGE "/no-file"
+#define STAGE_NO_DIRECTORY STAGE "/no-directory"
+
+/* Where the mounts that only keep names in place lie, out of reach. */
+#define BOX_PINS BOX_PRIVATE "/pins"
+
+/* Say what could not be done and why, and run none of the parent's handlers. */
+_Noreturn void builder_fail(const char *fmt, ...) printf_like(1, 2);
+
+/* mounts.c: a tree is a copy of mounts that is not yet anywhere. */
+int tree_copy(int at, const char *path, bool writable);
+void tree_attach(int tree, int at, const char *path);
+void tree_share(const char *path);
+void tree_freeze(const char *path, bool below_too);
+
+/* Open a path in the box to mount on it, through no link. Sets errno. */
+int open_in_box(const char *path);
+
+/* root.c: copy what the box has of the host, then build its root from that. */
+struct sources;
+struct sources *root_gather(const struct box_plan *plan);
+void root_build(const struct box_plan *plan, struct sources *sources);
+
+/* network.c: returns the process that is loading the rules, or -1. */
+pid_t network_build(const struct box_plan *plan, int handover);
+void network_await(pid_t loader);
+
+/* guards.c */
+struct guard {
+	enum guard_kind kind;
+	char *path;
+	uint64_t mount; /* its id; 0 while there is nothing to mount on */
+};
+
+struct guards {
+	struct guard *items;
+	size_t count;
+	size_t capacity;
+};
+
+void guards_receive(struct guards *guards);
+
+/* Keep what is guarded, and each directory above it, from being renamed. */
+void guards_pin(const struct guards *guards);
+
+/* Put up each that is not up. */
+void guards_raise(struct guards *guards);
+
+#endif

@@ -1,0 +1,19 @@
+#include "jbx-box/protocol.h"
+
+static const struct msg_spec specs[MSG_BOX_COUNT] = {
+	MSG_SPEC(MSG_BOX_GUARD, MSG_SMALL),
+	MSG_SPEC(MSG_BOX_BUILD, 0),
+	MSG_SPEC(MSG_BOX_ATTEMPT, MSG_SMALL),
+	MSG_SPEC(MSG_BOX_LOGGED, 0),
+	MSG_SPEC(MSG_BOX_RUN, MIB(4)),
+	MSG_SPEC(MSG_BOX_SIGNAL, 1),
+	MSG_SPEC(MSG_BOX_RESIZE, 8),
+	MSG_SPEC(MSG_BOX_EXIT, 1),
+	MSG_SPEC(MSG_BOX_OPEN, 4),
+	MSG_SPEC(MSG_BOX_DATA, MSG_SMALL),
+	MSG_SPEC(MSG_BOX_CREDIT, 4),
+	MSG_SPEC(MSG_BOX_END, 0),
+	MSG_SPEC(MSG_BOX_STOP, 0),
+};
+
+const struct protocol box_protocol = { specs, MSG_BOX_COUNT };

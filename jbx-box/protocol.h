@@ -1,0 +1,34 @@
+/* Every message that passes between the processes of a box. */
+#ifndef JBX_BOX_PROTOCOL_H
+#define JBX_BOX_PROTOCOL_H
+
+#include "common/ipc/msg.h"
+
+extern const struct protocol box_protocol;
+
+enum box_msg {
+	/* The supervisor to the builder. */
+	MSG_BOX_GUARD = MSG_FIRST, /* u8 guard_kind, string path in the box */
+	MSG_BOX_BUILD, /* that was the last; the socket passes to init */
+
+	/* The gateway to the supervisor, and the reply. */
+	MSG_BOX_ATTEMPT, /* {net_attempt} */
+	MSG_BOX_LOGGED,
+
+	/* The supervisor to the init inside, and the reply to the first. */
+	MSG_BOX_RUN,    /* {command} */
+	MSG_BOX_SIGNAL, /* u8 signal */
+	MSG_BOX_RESIZE, /* u32 rows, u32 columns */
+	MSG_BOX_EXIT,   /* u8 exit status */
+
+	/* Either way between those two. The id is a stream's. */
+	MSG_BOX_OPEN,   /* u32 published port; nothing for the live session */
+	MSG_BOX_DATA,   /* the body is the bytes */
+	MSG_BOX_CREDIT, /* u32 bytes that have been passed on */
+	MSG_BOX_END,    /* no more data will be sent */
+	MSG_BOX_STOP,   /* no more data can be passed on */
+
+	MSG_BOX_COUNT
+};
+
+#endif

@@ -1,0 +1,191 @@
+#include "jbx-relayd/controller/auth.h"
+
+#include <arpa/inet.h>
+#include <sodium.h>
+#include <string.h>
+
+#include "common/base/log.h"
+#include "common/base/timestamp.h"
+
+#define TOKEN_LIFE_MS 120000
+
+struct credentials
+credentials_get(struct cursor *in)
+{
+	struct credentials shown;
+
+	shown.address = cursor_bytes(in, LIMIT_ADDRESS);
+	shown.secret = cursor_bytes(in, LIMIT_SECRET);
+	shown.job = cursor_string(in, LIMIT_JOB);
+	return shown;
+}
+
+uint64_t
+auth_token_life_ms(const struct controller *controller)
+{
+	const uint64_t grace = controller->settings.grace_ms;
+
+	return grace < TOKEN_LIFE_MS ? grace : TOKEN_LIFE_MS;
+}
+
+static bool
+is_locked_out(struct controller *controller, const struct credentials *shown)
+{
+	return lockout_holds(&controller->addresses, shown->address, now_ms());
+}
+
+static void
+strike_address(struct controller *controller, struct span address)
+{
+	uint8_t bytes[LIMIT_ADDRESS] = { 0 };
+	char text[INET6_ADDRSTRLEN] = "";
+
+	if (!lockout_strike(&controller->addresses, address, now_ms()))
+		return;
+	memcpy(bytes, address.data, address.len);
+	inet_ntop(address.len == sizeof(struct in_addr) ? AF_INET : AF_INET6,
+	    bytes, text, sizeof(text));
+	log_warn("locked out %s for 15 minutes after 5 bad tokens", text);
+}
+
+/*
+ * The open session that a secret of this kind belongs to. One that was good
+ * once is no guess, and a client that keeps trying it costs its address
+ * nothing.
+ */
+static struct hosted *
+look_up(struct controller *controller, const struct credentials *shown,
+    enum secret_kind kind, struct secret_row *row)
+{
+	struct hosted *session;
+
+	if (shown->secret.len == 0)
+		return NULL;
+	if (!database_find_secret(
+		controller->settings.db, shown->secret, row)) {
+		strike_address(controller, shown->address);
+		return NULL;
+	}
+	session = hosted_find(controller, row->session);
+	if (session == NULL || row->kind != kind ||
+	    (kind == SECRET_AGENT_KEY &&
+		strcmp(session->row.job, shown->job) != 0))
+		return NULL;
+	return session;
+}
+
+enum bearer
+auth_bearer(struct controller *controller, const struct credentials *shown)
+{
+	const struct digest hash = digest_of(shown->secret);
+	struct secret_row row;
+
+	if (!is_locked_out(controller, shown) &&
+	    sodium_memcmp(hash.bytes, controller->settings.operator_hash.bytes,
+		sizeof(hash.bytes)) == 0)
+		return BEARER_OPERATOR;
+	return look_up(controller, shown, SECRET_AGENT_KEY, &row) != NULL ?
+	    BEARER_AGENT :
+	    BEARER_NOBODY;
+}
+
+static enum admission
+admit_by_uid(struct controller *controller, const struct credentials *shown,
+    const struct hosted *session)
+{
+	if (is_locked_out(controller, shown)) {
+		if (lockout_strike(&controller->uids, shown->secret, now_ms()))
+			log_warn("job %s: locked its uid for 30 minutes",
+			    session->row.job);
+		return ADMISSION_DENIED;
+	}
+	if (lockout_holds(&controller->uids, shown->secret, now_ms()))
+		return ADMISSION_DENIED;
+	return session->tickets[SIDE_BUYER] == 0 ? ADMISSION_GRANTED :
+						   ADMISSION_OCCUPIED;
+}
+
+static bool
+admit_by_token(struct controller *controller, const struct credentials *shown,
+    struct hosted *session, struct secret_row *token)
+{
+	if (token->epoch != 0)
+		return token->epoch == session->row.epoch &&
+		    session->tickets[SIDE_AGENT] == 0 &&
+		    now_ms() - session->agent_left <=
+		    controller->settings.grace_ms;
+	if (is_locked_out(controller, shown) ||
+	    timestamp_now() >
+		token->issued + auth_token_life_ms(controller) * 1000)
+		return false;
+	token->epoch = ++session->row.epoch;
+	database_spend_secret(controller->settings.db, token);
+	database_save(controller->settings.db, &session->row);
+	return true;
+}
+
+/*
+ * A neighbour's guesses never keep a party from the session that it was in. An
+ * agent's key cannot be guessed, and is shown with every request.
+ */
+static enum admission
+admit(struct controller *controller, const struct credentials *shown,
+    struct hosted *session, struct secret_row *secret)
+{
+	bool good = true;
+
+	if (secret->kind == SECRET_UID)
+		return admit_by_uid(controller, shown, session);
+	if (secret->kind == SECRET_CONNECT)
+		good = admit_by_token(controller, shown, session, secret);
+	return good ? ADMISSION_GRANTED : ADMISSION_DENIED;
+}
+
+static void
+put_admitted(
+    struct buf *out, const struct hosted *session, enum secret_kind kind)
+{
+	const struct token token = secret_side(kind) == SIDE_BUYER ?
+	    hosted_reconnect_token(session) :
+	    (struct token){ "" };
+
+	buf_put_u64(out, session->row.serial);
+	buf_put_u8(out, (uint8_t)session->row.status);
+	buf_put_u8(out, session->row.may_read);
+	buf_put_u8(out, session->row.may_write);
+	buf_put_u8(out, session->revived);
+	buf_put_u32(out, session->row.epoch);
+	buf_put_string(out, token.text);
+	if (kind == SECRET_CONNECT)
+		hosted_put_exclusions(session, out);
+	else
+		buf_put_bytes(out, span_of(""));
+}
+
+bool
+auth_on_login(struct controller *controller, struct plea *plea)
+{
+	const struct credentials shown = credentials_get(&plea->in);
+	const enum secret_kind kind = cursor_enum(&plea->in, SECRET_KIND_COUNT);
+	const enum side side = secret_side(kind);
+	enum admission admission = ADMISSION_DENIED;
+	autobuf struct buf out = { 0 };
+	struct secret_row secret;
+	struct hosted *session;
+
+	if (!cursor_end(&plea->in) || plea->id == 0)
+		return false;
+	if ((session = look_up(controller, &shown, kind, &secret)) != NULL)
+		admission = admit(controller, &shown, session, &secret);
+	buf_put_u8(&out, (uint8_t)admission);
+	if (admission == ADMISSION_GRANTED) {
+		session->proven[side] = true;
+
+		/* An MCP request takes no seat. */
+		if (kind != SECRET_AGENT_KEY)
+			hosted_seat(session, side, plea->id);
+		put_admitted(&out, session, kind);
+	}
+	controller_send(controller, MSG_ADMITTED, plea->id, &out);
+	return true;
+}

@@ -1,0 +1,159 @@
+#include "jbx-relayd/controller/controller.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "jbx-relayd/controller/auth.h"
+#include "jbx-relayd/controller/routes.h"
+#include "jbx-relayd/controller/steps.h"
+
+/* Operations are committed, and their counts announced, this often. */
+#define TICK_MS 500
+
+/* A front that leaves this much unread is not heard until it has caught up. */
+#define BACKLOG MIB(8)
+
+#define MINUTES(n) (UINT64_C(60000) * (n))
+
+static plea_handler *const handlers[MSG_RELAYD_COUNT] = {
+	[MSG_LOGIN] = auth_on_login,
+	[MSG_ROUTE] = routes_on_request,
+	[MSG_STEP] = steps_on_step,
+	[MSG_LEFT] = steps_on_left,
+	[MSG_OPERATIONS] = steps_on_operations,
+};
+
+static void
+on_closed(void *arg, const char *violation)
+{
+	struct controller *controller = arg;
+
+	if (violation != NULL)
+		fail(&controller->trouble,
+		    "the network process broke the protocol: it sent %s",
+		    violation);
+	else if (!controller->stopping)
+		fail(&controller->trouble, "the network process died");
+	chan_free(controller->front);
+	controller->front = NULL;
+	event_base_loopbreak(controller->base);
+}
+
+static void
+on_message(void *arg, struct msg *msg)
+{
+	struct plea plea = { msg->id, cursor_over(buf_span(&msg->body)) };
+
+	if (handlers[msg->type] == NULL || !handlers[msg->type](arg, &plea)) {
+		autofree char *what = xasprintf("a bad %s", msg->name);
+
+		on_closed(arg, what);
+	}
+}
+
+static void
+on_drained(void *arg)
+{
+	const struct controller *controller = arg;
+
+	chan_hold(controller->front, false);
+}
+
+static void
+on_flush(evutil_socket_t fd, short what, void *arg)
+{
+	struct controller *controller = arg;
+	autobuf struct buf outbox = buf_move(&controller->outbox);
+	struct cursor in = cursor_over(buf_span(&outbox));
+
+	(void)fd;
+	(void)what;
+	database_commit(controller->settings.db);
+	while (controller->front != NULL && cursor_more(&in)) {
+		const enum relayd_msg type = cursor_u32(&in);
+		const uint32_t id = cursor_u32(&in);
+		struct buf body = { 0 };
+
+		buf_add_span(&body, cursor_bytes(&in, outbox.len));
+		chan_send(controller->front, type, id, &body);
+		if (chan_queued(controller->front) > BACKLOG)
+			chan_hold(controller->front, true);
+	}
+}
+
+static void
+on_tick(evutil_socket_t fd, short what, void *arg)
+{
+	struct controller *controller = arg;
+
+	(void)fd;
+	(void)what;
+	while (!LIST_EMPTY(&controller->counted))
+		hosted_settle(LIST_FIRST(&controller->counted));
+}
+
+struct controller *
+controller_new(
+    struct event_base *base, int fd, const struct controller_settings *settings)
+{
+	static const struct chan_ops ops = { on_message, on_closed,
+		on_drained };
+	struct controller *controller = xcalloc(1, sizeof(*controller));
+	struct session_row row = { 0 };
+
+	controller->settings = *settings;
+	controller->base = base;
+	controller->front =
+	    chan_new(base, fd, &relayd_protocol, &ops, controller);
+	controller->addresses.failures = 5;
+	controller->addresses.period = MINUTES(15);
+	controller->uids.failures = 10;
+	controller->uids.period = MINUTES(30);
+	controller->flush =
+	    xcheck(event_new(base, -1, 0, on_flush, controller));
+	controller->tick = xcheck(evtimer_new(base, on_tick, controller));
+	while (database_next_open(settings->db, &row))
+		hosted_revive(controller, &row);
+	database_commit(settings->db);
+	return controller;
+}
+
+void
+controller_free(struct controller *controller)
+{
+	on_tick(-1, 0, controller);
+	while (!LIST_EMPTY(&controller->sessions))
+		hosted_free(LIST_FIRST(&controller->sessions));
+	strmap_free(&controller->by_serial);
+	chan_free(controller->front);
+	buf_free(&controller->outbox);
+	event_free(controller->flush);
+	event_free(controller->tick);
+	free(controller);
+}
+
+void
+controller_stop(struct controller *controller)
+{
+	controller->stopping = true;
+	controller_send(controller, MSG_FRONT_STOP, 0, &(struct buf){ 0 });
+}
+
+void
+controller_send(struct controller *controller, enum relayd_msg type,
+    uint32_t id, const struct buf *body)
+{
+	buf_put_u32(&controller->outbox, type);
+	buf_put_u32(&controller->outbox, id);
+	buf_put_bytes(&controller->outbox, buf_span(body));
+	event_active(controller->flush, 0, 0);
+}
+
+void
+controller_wind(struct controller *controller)
+{
+	const struct timeval tick = interval_ms(TICK_MS);
+
+	if (!evtimer_pending(controller->tick, NULL))
+		evtimer_add(controller->tick, &tick);
+}

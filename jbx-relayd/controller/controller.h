@@ -1,0 +1,71 @@
+/*
+ * The controller: the signing key, the database and the open sessions. It
+ * parses nothing but the front's fixed messages, and tells the front of a
+ * change only once that is on the disk.
+ */
+#ifndef JBX_RELAYD_CONTROLLER_CONTROLLER_H
+#define JBX_RELAYD_CONTROLLER_CONTROLLER_H
+
+#include <sys/queue.h>
+
+#include "common/ipc/chan.h"
+#include "jbx-relayd/controller/database.h"
+#include "jbx-relayd/controller/lockout.h"
+#include "jbx-relayd/protocol.h"
+
+struct controller_settings {
+	struct database *db;
+	const struct signer *signer;
+	struct public_key public_key;
+	struct digest operator_hash; /* of the operator's key */
+	const char *public_url;      /* or "" */
+	uint64_t grace_ms;
+};
+
+struct controller {
+	struct controller_settings settings;
+	struct event_base *base;
+	struct chan *front;
+	struct error trouble; /* why the loop was broken; empty if in order */
+	bool stopping;
+
+	struct strmap by_serial;
+	LIST_HEAD(, hosted) sessions;
+	LIST_HEAD(, hosted) counted; /* whose counts are yet to be saved */
+	struct lockout addresses;
+	struct lockout uids;
+
+	struct buf outbox; /* messages that wait for the commit */
+	struct event *flush;
+	struct event *tick;
+};
+
+/* A message from the front. */
+struct plea {
+	uint32_t id;
+	struct cursor in;
+};
+
+/* Returns false if the message was malformed. */
+typedef bool plea_handler(struct controller *controller, struct plea *plea);
+
+/*
+ * Take up the database's open sessions and serve the front at `fd`, until it
+ * goes or breaks the protocol, which breaks the loop. Borrows what `settings`
+ * points to, and takes over `fd`.
+ */
+struct controller *controller_new(struct event_base *base, int fd,
+    const struct controller_settings *settings);
+void controller_free(struct controller *controller);
+
+/* Ask the front to exit. */
+void controller_stop(struct controller *controller);
+
+/* Send after this turn of the loop, once all changes so far are committed. */
+void controller_send(struct controller *controller, enum relayd_msg type,
+    uint32_t id, const struct buf *body);
+
+/* Have the counted sessions saved and announced before long. */
+void controller_wind(struct controller *controller);
+
+#endif

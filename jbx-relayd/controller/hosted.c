@@ -1,0 +1,355 @@
+#include "jbx-relayd/controller/hosted.h"
+
+#include <event2/event.h>
+#include <sodium.h>
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "common/base/timestamp.h"
+
+/* For a buyer to come and finish the pre-scan. */
+#define PENDING_MS (UINT64_C(24) * 60 * 60 * 1000)
+
+#define TO(status) (1U << STATUS_##status)
+
+bool
+status_leads_to(enum session_status from, enum session_status to)
+{
+	static const unsigned int next[STATUS_COUNT] = {
+		[STATUS_PENDING] = TO(ACTIVE) | TO(ABORTED),
+		[STATUS_ACTIVE] =
+		    TO(PAUSED) | TO(DISCONNECTED) | TO(COMPLETED) | TO(ABORTED),
+		[STATUS_PAUSED] = TO(ACTIVE) | TO(DISCONNECTED) | TO(ABORTED),
+		[STATUS_DISCONNECTED] = TO(ACTIVE) | TO(PAUSED) | TO(ABORTED),
+	};
+
+	return (next[from] & 1U << to) != 0;
+}
+
+static struct span
+serial_key(const uint64_t *serial)
+{
+	return SPAN(serial, sizeof(*serial));
+}
+
+static const char *
+mode_name(const struct session_row *row)
+{
+	return row->supervised ? "supervised" : "standard";
+}
+
+static void
+on_expiry(evutil_socket_t fd, short what, void *arg)
+{
+	struct hosted *session = arg;
+
+	(void)fd;
+	(void)what;
+	hosted_move(session, STATUS_ABORTED,
+	    session->row.status == STATUS_PENDING ?
+		"the buyer did not start the session in time" :
+		"the buyer did not return in time");
+}
+
+static void
+set_clock(struct hosted *session)
+{
+	const struct session_row *row = &session->row;
+	const uint64_t now = timestamp_now();
+	const uint64_t age =
+	    now > row->created ? (now - row->created) / 1000 : 0;
+	struct timeval wait =
+	    interval_ms(session->controller->settings.grace_ms);
+
+	if (row->status == STATUS_PENDING)
+		wait = interval_ms(age < PENDING_MS ? PENDING_MS - age : 0);
+	if (row->status == STATUS_PENDING || row->status == STATUS_DISCONNECTED)
+		evtimer_add(session->expiry, &wait);
+	else
+		evtimer_del(session->expiry);
+}
+
+static struct hosted *
+adopt(struct controller *controller, const struct session_row *row)
+{
+	struct hosted *session = xmalloc(sizeof(*session));
+
+	*session = (struct hosted){ .controller = controller,
+		.row = *row,
+		.agent_left = now_ms(),
+		.expiry =
+		    xcheck(evtimer_new(controller->base, on_expiry, session)) };
+	database_save(controller->settings.db, &session->row);
+	LIST_INSERT_HEAD(&controller->sessions, session, link);
+	strmap_put(&controller->by_serial, serial_key(&session->row.serial),
+	    (uintptr_t)session);
+	set_clock(session);
+	return session;
+}
+
+struct hosted *
+hosted_create(struct controller *controller, const struct session_row *row)
+{
+	struct session_row fresh = *row;
+	uint8_t random[sizeof(fresh.id) / 2];
+	struct hosted *session;
+
+	randombytes_buf(random, sizeof(random));
+	sodium_bin2hex(fresh.id, sizeof(fresh.id), random, sizeof(random));
+	fresh.created = timestamp_now();
+	session = adopt(controller, &fresh);
+	database_add_secret(controller->settings.db, session->row.serial,
+	    SECRET_RECONNECT, span_of(hosted_reconnect_token(session).text));
+	log_warn("job %s: session %s is pending", fresh.job, fresh.id);
+	return session;
+}
+
+/* The time that the relay was down is not held against the parties. */
+void
+hosted_revive(struct controller *controller, const struct session_row *row)
+{
+	struct session_row revived = *row;
+
+	if (status_leads_to(row->status, STATUS_DISCONNECTED))
+		revived.status = STATUS_DISCONNECTED;
+	if (row->status < STATUS_COMPLETED)
+		adopt(controller, &revived)->revived =
+		    row->status != STATUS_PENDING;
+}
+
+void
+hosted_free(struct hosted *session)
+{
+	if (session->counted)
+		LIST_REMOVE(session, counted_link);
+	LIST_REMOVE(session, link);
+	strmap_remove(
+	    &session->controller->by_serial, serial_key(&session->row.serial));
+	event_free(session->expiry);
+	free(session);
+}
+
+struct hosted *
+hosted_find(const struct controller *controller, uint64_t serial)
+{
+	uint64_t address;
+
+	if (!strmap_get(&controller->by_serial, serial_key(&serial), &address))
+		return NULL;
+	return (struct hosted *)(uintptr_t)address;
+}
+
+struct token
+hosted_issue(const struct hosted *session, enum secret_kind kind)
+{
+	struct token token;
+	uint8_t random[sizeof(token.text) / 2];
+
+	/* Junction41's clients expect a uid of 32 digits. */
+	randombytes_buf(random, sizeof(random));
+	sodium_bin2hex(token.text, sizeof(token.text), random,
+	    kind == SECRET_UID ? 16 : sizeof(random));
+	database_add_secret(session->controller->settings.db,
+	    session->row.serial, kind, span_of(token.text));
+	return token;
+}
+
+struct token
+hosted_reconnect_token(const struct hosted *session)
+{
+	autofree char *label =
+	    xasprintf("jailbox-reconnect 1 %s", session->row.id);
+	const struct digest secret =
+	    signer_derive(session->controller->settings.signer, label);
+	struct token token;
+
+	sodium_bin2hex(
+	    token.text, sizeof(token.text), secret.bytes, sizeof(secret.bytes));
+	return token;
+}
+
+static void
+attest(const struct hosted *session, struct buf *line)
+{
+	const struct controller_settings *settings =
+	    &session->controller->settings;
+	const struct session_row *row = &session->row;
+
+	relay_attestation_build(line,
+	    &(struct relay_attestation){ .relay_key = settings->public_key,
+		.session = row->id,
+		.job = row->job,
+		.mode = mode_name(row),
+		.may_read = row->may_read,
+		.may_write = row->may_write,
+		.started = row->started,
+		.ended = row->ended,
+		.counts = row->counts,
+		.claims = row->claims });
+	signer_sign(settings->signer, line);
+	database_set_attestation(settings->db, row->serial, buf_span(line));
+}
+
+bool
+hosted_move(
+    struct hosted *session, enum session_status status, const char *reason)
+{
+	struct session_row *row = &session->row;
+	autobuf struct buf attestation = { 0 };
+	autobuf struct buf out = { 0 };
+
+	if (!status_leads_to(row->status, status))
+		return false;
+	hosted_settle(session);
+	row->status = status;
+	if (status == STATUS_ACTIVE || status == STATUS_PAUSED)
+		row->paused = status == STATUS_PAUSED;
+	if (status == STATUS_ACTIVE && row->started == 0)
+		row->started = timestamp_now();
+	if (status >= STATUS_COMPLETED)
+		row->ended = timestamp_now();
+	if (status == STATUS_COMPLETED)
+		attest(session, &attestation);
+	database_save(session->controller->settings.db, row);
+
+	buf_put_u64(&out, row->serial);
+	buf_put_u8(&out, (uint8_t)status);
+	buf_put_string(&out, reason);
+	buf_put_bytes(&out, buf_span(&attestation));
+	controller_send(session->controller, MSG_STATUS, 0, &out);
+	set_clock(session);
+	if (status >= STATUS_COMPLETED) {
+		log_warn("job %s: session %s is %s: %s", row->job, row->id,
+		    session_status_name(status), reason);
+		hosted_free(session);
+	}
+	return true;
+}
+
+void
+hosted_seat(struct hosted *session, enum side side, uint32_t ticket)
+{
+	const struct session_row *row = &session->row;
+
+	session->tickets[side] = ticket;
+	if (side == SIDE_AGENT)
+		session->agent_left = now_ms();
+	else if (ticket == 0)
+		hosted_move(session, STATUS_DISCONNECTED,
+		    "the buyer's connection was lost");
+	else if (row->status == STATUS_DISCONNECTED)
+		hosted_move(session,
+		    row->paused ? STATUS_PAUSED : STATUS_ACTIVE,
+		    "the buyer is back");
+}
+
+static void
+settle_later(struct hosted *session)
+{
+	if (session->counted)
+		return;
+	LIST_INSERT_HEAD(&session->controller->counted, session, counted_link);
+	session->counted = true;
+	controller_wind(session->controller);
+}
+
+void
+hosted_count(struct hosted *session, const struct operation_row *row)
+{
+	/* Any status of each kind would do. */
+	static const enum status statuses[OUTCOME_COUNT] = {
+		[OUTCOME_OK] = ST_OK,
+		[OUTCOME_FAILED] = ST_IO,
+		[OUTCOME_BLOCKED] = ST_REJECTED,
+		[OUTCOME_REFUSED] = ST_READ_ONLY,
+	};
+	struct controller *controller = session->controller;
+	const bool fresh = database_add_operation(controller->settings.db, row);
+
+	if (fresh)
+		counts_add_operation(&session->row.counts, row->operation,
+		    statuses[row->outcome], row->size);
+
+	/* Even a repeat has begun a transaction, which must come to an end. */
+	settle_later(session);
+}
+
+void
+hosted_note_override(struct hosted *session)
+{
+	session->overridden = true;
+	settle_later(session);
+}
+
+void
+hosted_settle(struct hosted *session)
+{
+	autobuf struct buf members = { 0 };
+	autobuf struct buf out = { 0 };
+
+	if (!session->counted)
+		return;
+	LIST_REMOVE(session, counted_link);
+	session->counted = false;
+	if (session->overridden)
+		hosted_tell_exclusions(session);
+	session->overridden = false;
+	database_save(session->controller->settings.db, &session->row);
+
+	record_string(
+	    &members, "status", session_status_name(session->row.status));
+	row_record_counts(&members, "ops", &session->row);
+	members.data[0] = '{';
+	buf_add_str(&members, "}");
+	buf_put_u64(&out, session->row.serial);
+	buf_put_bytes(&out, buf_span(&members));
+	controller_send(session->controller, MSG_UPDATE, 0, &out);
+}
+
+void
+hosted_put_exclusions(const struct hosted *session, struct buf *out)
+{
+	autobuf struct buf array = { 0 };
+
+	database_get_exclusions(session->controller->settings.db,
+	    session->row.serial, &array, 2 * LIMIT_EXCLUDED);
+	buf_put_bytes(out, buf_span(&array));
+}
+
+void
+hosted_tell_exclusions(const struct hosted *session)
+{
+	autobuf struct buf out = { 0 };
+
+	if (session->tickets[SIDE_AGENT] == 0)
+		return;
+	buf_put_u64(&out, session->row.serial);
+	hosted_put_exclusions(session, &out);
+	controller_send(session->controller, MSG_EXCLUDED, 0, &out);
+}
+
+void
+row_record_terms(struct buf *record, const struct session_row *row)
+{
+	autobuf struct buf permissions = { 0 };
+
+	record_bool(&permissions, "read", row->may_read);
+	record_bool(&permissions, "write", row->may_write);
+	record_string(record, "mode", mode_name(row));
+	record_object(record, "permissions", &permissions);
+}
+
+void
+row_record_counts(
+    struct buf *record, const char *name, const struct session_row *row)
+{
+	autobuf struct buf members = { 0 };
+
+	record_number(&members, "reads", row->counts.reads);
+	record_number(&members, "writes", row->counts.writes);
+	record_number(&members, "list_dirs", row->counts.listings);
+	record_number(&members, "searches", row->counts.searches);
+	record_number(&members, "blocked", row->counts.blocked);
+	record_number(&members, "failed", row->counts.failed);
+	record_object(record, name, &members);
+}

@@ -1,0 +1,83 @@
+/* An open session in the controller: its state, its two seats and its clock. */
+#ifndef JBX_RELAYD_CONTROLLER_HOSTED_H
+#define JBX_RELAYD_CONTROLLER_HOSTED_H
+
+#include "jbx-relayd/controller/controller.h"
+
+struct hosted {
+	struct controller *controller;
+	struct session_row row;
+	LIST_ENTRY(hosted) link;
+	LIST_ENTRY(hosted) counted_link;
+	bool counted;
+	bool overridden; /* since it was last settled */
+	bool revived;    /* it was under way when the relay last stopped */
+
+	/* Of the connection in each seat, or 0 if that is empty. */
+	uint32_t tickets[SIDE_COUNT];
+
+	/* Has the front shown one of this side's secrets since it started? */
+	bool proven[SIDE_COUNT];
+	uint64_t agent_left; /* by now_ms() */
+	struct event *expiry;
+};
+
+/* A secret in hex. */
+struct token {
+	char text[65];
+};
+
+/* May a session go from one status straight to the other? */
+bool status_leads_to(enum session_status from, enum session_status to);
+
+/* Open a session with the job and terms in `row`. */
+struct hosted *hosted_create(
+    struct controller *controller, const struct session_row *row);
+void hosted_revive(
+    struct controller *controller, const struct session_row *row);
+void hosted_free(struct hosted *session);
+
+/* NULL unless it is open. */
+struct hosted *hosted_find(
+    const struct controller *controller, uint64_t serial);
+
+/* Make a secret for the session, and store its hash. */
+struct token hosted_issue(const struct hosted *session, enum secret_kind kind);
+
+/*
+ * It is derived from the signing key, so that it can be told again and need not
+ * be stored; and it lasts as long as the session, so that no crash can lose it.
+ */
+struct token hosted_reconnect_token(const struct hosted *session);
+
+/*
+ * Change its status, if that is allowed, and tell the front. An ending frees
+ * the session; completing it signs the attestation.
+ */
+bool hosted_move(
+    struct hosted *session, enum session_status status, const char *reason);
+
+/* Fill a seat, or with ticket 0 empty it. */
+void hosted_seat(struct hosted *session, enum side side, uint32_t ticket);
+
+/* Record and count an operation, unless it is a repeat. */
+void hosted_count(struct hosted *session, const struct operation_row *row);
+
+/* The list can be long, so a burst of overrides is announced once. */
+void hosted_note_override(struct hosted *session);
+
+/* Save and announce the counts and overrides, if there are new ones. */
+void hosted_settle(struct hosted *session);
+
+/* Append, as a bytes field, the paths that the agent is told are hidden. */
+void hosted_put_exclusions(const struct hosted *session, struct buf *out);
+
+/* Send those paths to the agent, if there is one. */
+void hosted_tell_exclusions(const struct hosted *session);
+
+/* Members of a record: the mode and permissions; and the counts, as `name`. */
+void row_record_terms(struct buf *record, const struct session_row *row);
+void row_record_counts(
+    struct buf *record, const char *name, const struct session_row *row);
+
+#endif

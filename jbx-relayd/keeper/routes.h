@@ -1,9 +1,0 @@
-/* The answers to the REST routes, whose requests the front has parsed. */
-#ifndef JBX_RELAYD_KEEPER_ROUTES_H
-#define JBX_RELAYD_KEEPER_ROUTES_H
-
-#include "jbx-relayd/keeper/keeper.h"
-
-plea_handler routes_on_request;
-
-#endif

@@ -1,0 +1,300 @@
+/* Matches are found in a "flat" copy of the text, where each CRLF is an LF. */
+
+#include "jbx-sandbox/differ/edit.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/base/limits.h"
+
+/* The UTF-8 of a Windows-1252 file can be three times its size. */
+#define MAX_TEXT (3 * LIMIT_FILE)
+#define LINES_NAMED 10
+
+/* Copies the text to the output, keeping step with the flat copy. */
+struct splicer {
+	struct buf *out;
+	struct span text;
+	bool flattened;
+	size_t at;      /* in the text */
+	size_t flat_at; /* the same place in the flat copy */
+	size_t
+	    newline; /* an LF with no other between `at` and it, or the end */
+	bool crlf;   /* how that line ends, or the last that did */
+};
+
+static size_t
+find(struct span text, size_t from, struct span wanted)
+{
+	const uint8_t *found =
+	    memmem(text.data + from, text.len - from, wanted.data, wanted.len);
+
+	return found != NULL ? (size_t)(found - text.data) : text.len;
+}
+
+static struct span
+flatten(struct buf *copy, struct span text)
+{
+	size_t at = 0, cr;
+
+	if (memchr(text.data, '\r', text.len) == NULL)
+		return text;
+	while ((cr = find(text, at, span_of("\r\n"))) < text.len) {
+		buf_add(copy, text.data + at, cr - at);
+		at = cr + 1;
+	}
+	buf_add(copy, text.data + at, text.len - at);
+	return buf_span(copy);
+}
+
+/* Move on to a place in the flat copy, and return the text passed. */
+static struct span
+advance(struct splicer *s, size_t flat_to)
+{
+	const size_t from = s->at;
+	size_t left = flat_to - s->flat_at;
+
+	while (s->flattened && left > 0) {
+		const uint8_t *here = s->text.data + s->at;
+		const uint8_t *cr = memchr(here, '\r', left);
+
+		if (cr == NULL)
+			break;
+		s->at += (size_t)(cr - here) + 1;
+		left -= (size_t)(cr - here) + 1;
+		if (s->at < s->text.len && cr[1] == '\n')
+			s->at++;
+	}
+	s->at += left;
+	s->flat_at = flat_to;
+	return SPAN(s->text.data + from, s->at - from);
+}
+
+static bool
+is_crlf(struct span text, size_t newline)
+{
+	return newline > 0 && text.data[newline - 1] == '\r';
+}
+
+/* Learn how the line at `from` ends. An unfinished one goes by the last. */
+static void
+find_ending(struct splicer *s, size_t from)
+{
+	s->newline = find(s->text, from, span_of("\n"));
+	if (s->newline < s->text.len) {
+		s->crlf = is_crlf(s->text, s->newline);
+	} else {
+		const uint8_t *last = memrchr(s->text.data, '\n', s->text.len);
+
+		s->crlf = last != NULL &&
+		    is_crlf(s->text, (size_t)(last - s->text.data));
+	}
+}
+
+/*
+ * Put `new` in place of the next `len` flat bytes. Its lines end as the ones
+ * they replace did, and any more as the line that follows does.
+ */
+static void
+replace(struct splicer *s, size_t len, struct span new)
+{
+	size_t at = 0, end;
+
+	if (s->newline < s->at)
+		find_ending(s, s->at);
+	advance(s, s->flat_at + len);
+	while ((end = find(new, at, span_of("\n"))) < new.len) {
+		buf_add(s->out, new.data + at, end - at);
+		buf_add_str(s->out, s->crlf ? "\r\n" : "\n");
+		at = end + 1;
+		if (s->newline < s->at)
+			find_ending(s, s->newline + 1);
+	}
+	buf_add(s->out, new.data + at, new.len - at);
+}
+
+/* Replace every `old`. What it and `new` share at either end is left alone. */
+static bool
+replace_all(struct buf *out, struct span text, struct span flat,
+    struct span old, struct span new)
+{
+	struct splicer s = { out, text, .flattened = flat.len != text.len };
+	const size_t most = old.len < new.len ? old.len : new.len;
+	size_t head = 0, tail = 0;
+
+	while (head < most && old.data[head] == new.data[head])
+		head++;
+	while (head + tail < most &&
+	    old.data[old.len - tail - 1] == new.data[new.len - tail - 1])
+		tail++;
+	find_ending(&s, 0);
+	for (size_t at = find(flat, 0, old); at < flat.len;
+	     at = find(flat, at + old.len, old)) {
+		buf_add_span(out, advance(&s, at + head));
+		replace(&s, old.len - head - tail,
+		    SPAN(new.data + head, new.len - head - tail));
+		if (out->len > MAX_TEXT)
+			return false;
+	}
+	buf_add(out, text.data + s.at, text.len - s.at);
+	return out->len <= MAX_TEXT;
+}
+
+static bool
+is_space(uint8_t c)
+{
+	return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static uint64_t
+count_lines(struct span text)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < text.len; i++)
+		count += text.data[i] == '\n';
+	return count;
+}
+
+static struct span
+squeeze(struct buf *copy, struct span text)
+{
+	uint8_t *out = buf_reserve(copy, text.len);
+
+	for (size_t i = 0; i < text.len; i++)
+		if (!is_space(text.data[i]))
+			out[copy->len++] = text.data[i];
+	return buf_span(copy);
+}
+
+static void
+explain_absent(struct span text, struct span old, struct error *error)
+{
+	autobuf struct buf text_copy = { 0 };
+	autobuf struct buf old_copy = { 0 };
+	const struct span squeezed = squeeze(&text_copy, text);
+	const struct span wanted = squeeze(&old_copy, old);
+	size_t before = find(squeezed, 0, wanted), at = 0;
+
+	if (wanted.len == 0 || before == squeezed.len) {
+		fail(error, "oldText was found 0 times");
+		return;
+	}
+	while (is_space(text.data[at]) || before-- > 0)
+		at++;
+	fail(error,
+	    "oldText was found 0 times, but the text at line %" PRIu64
+	    " differs from it only in white space",
+	    count_lines(SPAN(text.data, at)) + 1);
+}
+
+static void
+explain_ambiguous(struct span text, struct span old, struct error *error)
+{
+	autobuf struct buf lines = { 0 };
+	size_t count = 0, counted = 0;
+	uint64_t line = 1;
+
+	/* Counting every overlapping match could take quadratic time. */
+	for (size_t at = find(text, 0, old); at < text.len;
+	     at = find(text, at + (count < LINES_NAMED ? 1 : old.len), old)) {
+		if (++count > LINES_NAMED)
+			continue;
+		line += count_lines(SPAN(text.data + counted, at - counted));
+		counted = at;
+		buf_printf(&lines, "%s%" PRIu64, count > 1 ? ", " : "", line);
+	}
+	fail(error, "oldText was found %zu times, at lines %s%s", count,
+	    buf_cstr(&lines), count > LINES_NAMED ? " and later" : "");
+}
+
+enum status
+edit_apply(struct buf *out, struct span text, const struct edit *edit,
+    struct error *error)
+{
+	autobuf struct buf text_copy = { 0 };
+	autobuf struct buf old_copy = { 0 };
+	autobuf struct buf new_copy = { 0 };
+	struct span flat, old = edit->old_text, new = edit->new_text;
+	size_t first;
+
+	if (old.len == 0) {
+		fail(error, "oldText is empty; write_file makes a whole file");
+		return ST_INVALID;
+	}
+	if (!utf8_valid(old) || !utf8_valid(new)) {
+		fail(error, "the text is not valid UTF-8");
+		return ST_INVALID;
+	}
+	flat = flatten(&text_copy, text);
+	old = flatten(&old_copy, old);
+	/* With no line to go by, the new text's own endings stand. */
+	if (memchr(text.data, '\n', text.len) != NULL)
+		new = flatten(&new_copy, new);
+	/* A line copied up to its LF ends in a CR that the flat copy lacks. */
+	if (old.len > 1 && old.data[old.len - 1] == '\r' &&
+	    flat.len != text.len && find(flat, 0, old) == flat.len) {
+		old.len--;
+		new.len -= new.len > 0 && new.data[new.len - 1] == '\r';
+	}
+	if ((first = find(flat, 0, old)) == flat.len) {
+		explain_absent(flat, old, error);
+		return ST_NO_MATCH;
+	}
+	if (!edit->replace_all && find(flat, first + 1, old) < flat.len) {
+		explain_ambiguous(flat, old, error);
+		return ST_NO_MATCH;
+	}
+	if (!replace_all(out, text, flat, old, new)) {
+		fail(error, "the file would have over %zu bytes", LIMIT_FILE);
+		return ST_TOO_LARGE;
+	}
+	return ST_OK;
+}
+
+enum status
+edits_apply(
+    struct buf *out, struct span file, struct span edits, struct error *error)
+{
+	const enum encoding encoding = encoding_detect(file);
+	struct cursor in = cursor_over(edits);
+	autobuf struct buf current = { 0 };
+	struct span text = text_decode(&current, file, encoding);
+	size_t work = 0;
+
+	error->text[0] = '\0';
+	if (encoding == ENC_BINARY)
+		return ST_BINARY;
+	for (size_t number = 1; number == 1 || cursor_more(&in); number++) {
+		const struct edit edit = edit_get(&in);
+		autobuf struct buf edited = { 0 };
+		enum status status;
+		struct error why;
+
+		if (in.bad || number > LIMIT_EDITS) {
+			fail(error, "edits must hold from 1 to %d edits",
+			    LIMIT_EDITS);
+			return ST_INVALID;
+		}
+		if ((work += text.len) > LIMIT_EDIT_WORK) {
+			fail(error,
+			    "a file of this size takes %zu edits a call",
+			    number - 1);
+			return ST_TOO_LARGE;
+		}
+		if ((status = edit_apply(&edited, text, &edit, &why)) !=
+		    ST_OK) {
+			fail(error, "edit %zu: %s", number, why.text);
+			return status;
+		}
+		buf_free(&current);
+		current = buf_move(&edited);
+		text = buf_span(&current);
+	}
+	if (!text_encode(out, text, encoding, error))
+		return ST_ENCODING;
+	if (out->len <= LIMIT_FILE)
+		return ST_OK;
+	fail(error, "the file would have over %zu bytes", LIMIT_FILE);
+	return ST_TOO_LARGE;
+}

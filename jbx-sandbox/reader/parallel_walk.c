@@ -1,0 +1,126 @@
+#include "jbx-sandbox/reader/parallel_walk.h"
+
+#include <sched.h>
+
+#define BATCH_FILES 32
+#define TRIES 200      /* for the lock, before sleeping on it */
+#define SOLO_FILES 128 /* a tree this small is not worth a thread */
+
+struct parallel_walk {
+	const struct parallel_walk_ops *ops;
+	void *arg;
+	struct errand errand;
+
+	pthread_mutex_t lock; /* over the rest */
+	struct walk *walk;
+	struct walk_entry entry;
+	bool holding; /* `entry` is a chosen file that is in no batch yet */
+	size_t batches;
+	size_t files;
+	bool done;
+	bool hired;
+};
+
+static void
+take_part(void *arg)
+{
+	struct parallel_walk *shared = arg;
+
+	shared->ops->work(shared->arg, shared);
+}
+
+/* Walk on until a file is held. */
+static bool
+advance(struct parallel_walk *shared)
+{
+	while (!shared->holding && !shared->done) {
+		if (walk_next(shared->walk, &shared->entry))
+			shared->holding =
+			    shared->ops->choose(shared->arg, &shared->entry);
+		else
+			shared->done = true;
+	}
+	return shared->holding;
+}
+
+static void
+fill_batch(struct parallel_walk *shared, struct batch *batch)
+{
+	struct walk *walk = shared->walk;
+
+	if (advance(shared)) {
+		const uint64_t directory = shared->entry.directory;
+
+		/* The walk may have closed its own before the batch is done. */
+		batch->dir = dir_open(walk_fd(walk), ".");
+		do {
+			strlist_add(&batch->paths, shared->entry.path);
+			shared->holding = false;
+		} while (batch->paths.count < BATCH_FILES && advance(shared) &&
+		    shared->entry.directory == directory);
+	}
+	batch->number = shared->batches++;
+	batch->first = shared->files;
+	batch->omitted = walk->omitted;
+	walk->omitted = (struct omissions){ 0 };
+	shared->files += batch->paths.count;
+}
+
+/* Another thread's turn is mostly over sooner than we could sleep and wake. */
+static void
+take_turn(struct parallel_walk *shared)
+{
+	for (unsigned int i = 0; i < TRIES; i++) {
+		if (pthread_mutex_trylock(&shared->lock) == 0)
+			return;
+		sched_yield();
+	}
+	pthread_mutex_lock(&shared->lock);
+}
+
+bool
+parallel_walk_next(struct parallel_walk *shared, struct batch *batch)
+{
+	bool more;
+
+	if (batch->paths.count > 0)
+		cleanup_close(&batch->dir);
+	strlist_free(&batch->paths);
+	*batch = (struct batch){ .dir = -1 };
+	take_turn(shared);
+	if ((more = !shared->done))
+		fill_batch(shared, batch);
+	if (!shared->hired && !shared->done &&
+	    shared->files + walk_dir(shared->walk)->count > SOLO_FILES) {
+		shared->hired = true;
+		threadpool_offer(
+		    &shared->walk->job->view->pool, &shared->errand);
+	}
+	pthread_mutex_unlock(&shared->lock);
+	return more;
+}
+
+void
+parallel_walk_stop(struct parallel_walk *shared)
+{
+	/* Under the lock, so that no batch is cut short by chance. */
+	pthread_mutex_lock(&shared->lock);
+	shared->done = true;
+	pthread_mutex_unlock(&shared->lock);
+}
+
+void
+parallel_walk_run(
+    struct walk *walk, const struct parallel_walk_ops *ops, void *arg)
+{
+	struct parallel_walk shared = {
+		.ops = ops,
+		.arg = arg,
+		.errand = { take_part, &shared },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.walk = walk,
+	};
+
+	take_part(&shared);
+	threadpool_recall(&walk->job->view->pool, &shared.errand);
+}

@@ -1,0 +1,42 @@
+/*
+ * Sharing the files of one walk among threads. They take turns to walk, and
+ * each leaves with a numbered batch, so results can be put back in order.
+ */
+#ifndef JBX_SANDBOX_READER_PARALLEL_WALK_H
+#define JBX_SANDBOX_READER_PARALLEL_WALK_H
+
+#include "jbx-sandbox/reader/walk.h"
+
+/* Files that follow one another in one directory. */
+struct batch {
+	size_t number; /* from 0 */
+	size_t first;  /* the number of files in the batches before */
+	int dir;
+	struct strlist paths;
+	struct omissions omitted; /* by the walk, since the batch before */
+};
+
+struct parallel_walk;
+
+struct parallel_walk_ops {
+	/*
+	 * Sees each entry, in order and in one thread at a time. It enters the
+	 * directories that it wants, and returns true for a file to work on.
+	 */
+	bool (*choose)(void *arg, const struct walk_entry *entry);
+
+	/* The body of each thread, which calls crew_next() until that fails. */
+	void (*work)(void *arg, struct parallel_walk *shared);
+};
+
+/* Work in this thread, and in more if the tree is not small, until the end. */
+void parallel_walk_run(
+    struct walk *walk, const struct parallel_walk_ops *ops, void *arg);
+
+/* The next batch, which replaces the one before. Start with all zeros. */
+bool parallel_walk_next(struct parallel_walk *shared, struct batch *batch);
+
+/* Hand out no more batches. */
+void parallel_walk_stop(struct parallel_walk *shared);
+
+#endif
