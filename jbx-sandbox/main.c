@@ -1,4 +1,4 @@
-/* jbx-sandbox: the two workers that alone touch the project. */
+/* jbx-sandbox: the reader, which can look at a project and not change it. */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,20 +12,6 @@
 #include "common/protocol/messages.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/reader.h"
-#include "jbx-sandbox/writer/writer.h"
-
-/* Raise the walls, and tell the monitor which of them stand. */
-static void
-enter(enum role role)
-{
-	autobuf struct buf body = { 0 };
-
-	signal(SIGPIPE, SIG_IGN);
-	reuse_large_blocks();
-	buf_put_u32(&body, confine(&(struct confinement){ .role = role }));
-	if (!msg_send(IPC_FD, MSG_READY, 0, &body))
-		fatal("cannot reach the monitor: %s", strerror(errno));
-}
 
 static int
 reader_main(const char *host_path)
@@ -33,7 +19,9 @@ reader_main(const char *host_path)
 	int root;
 
 	secrets_init();
-	enter(ROLE_READER);
+	signal(SIGPIPE, SIG_IGN);
+	reuse_large_blocks();
+	confine_child(&(struct confinement){ ROLE_READER });
 	if ((root = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)) == -1)
 		fatal("cannot open the project: %s", strerror(errno));
 	if (!reader_serve(IPC_FD, root, host_path))
@@ -48,10 +36,6 @@ main(int argc, char **argv)
 		return probe_main(argc - 1, argv + 1);
 	if (argc == 3 && strcmp(argv[1], "reader") == 0)
 		return reader_main(argv[2]);
-	if (argc == 2 && strcmp(argv[1], "writer") == 0) {
-		enter(ROLE_WRITER);
-		return writer_main();
-	}
 	fatal_usage(
 	    "this is a helper that jailbox(1) starts; run that instead");
 }

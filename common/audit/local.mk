@@ -1,6 +1,7 @@
 common_libcommon_a_SOURCES += common/audit/attestation.c common/audit/attestation.h
 common_libcommon_a_SOURCES += common/audit/counts.c common/audit/counts.h
 common_libcommon_a_SOURCES += common/audit/keys.c common/audit/keys.h
+common_libcommon_a_SOURCES += common/audit/log_writer.c common/audit/log_writer.h
 common_libcommon_a_SOURCES += common/audit/logfile.c common/audit/logfile.h
 common_libcommon_a_SOURCES += common/audit/record.c common/audit/record.h
 common_libcommon_a_SOURCES += common/audit/relay_attestation.c common/audit/relay_attestation.h

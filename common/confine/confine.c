@@ -29,7 +29,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/base/limits.h"
 #include "common/base/log.h"
 #include "common/confine/sanitizer.h"
 #include "common/confine/stages.h"
@@ -45,7 +44,8 @@ static const struct {
 } limits[ROLE_COUNT] = {
 	[ROLE_MONITOR] = { ANY, ANY, ANY },
 	[ROLE_READER] = { GIB(8), ANY, ANY },
-	[ROLE_WRITER] = { GIB(1), 0, 2 * LIMIT_FILE },
+	[ROLE_WRITER] = { GIB(1), 0, ANY },
+	[ROLE_DIFFER] = { GIB(2), 0, ANY },
 	[ROLE_NETWORK] = { GIB(4), 0, ANY },
 	[ROLE_LOCAL] = { GIB(4), 0, ANY },
 	[ROLE_AUDIT] = { ANY, ANY, ANY },

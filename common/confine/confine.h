@@ -33,6 +33,7 @@ enum role {
 	ROLE_MONITOR,    /* files in the state directory; threads; no exec */
 	ROLE_READER,     /* chrooted into the project, read-only; threads */
 	ROLE_WRITER,     /* chrooted into the project */
+	ROLE_DIFFER,     /* its socket to the monitor, nothing else */
 	ROLE_NETWORK,    /* IP sockets, no files: the relay and SovGuard */
 	ROLE_LOCAL,      /* the descriptors it has and accepts, nothing else */
 	ROLE_AUDIT,      /* reads the state directory and what it has open */
@@ -62,6 +63,9 @@ struct confinement {
  * "/" and the working directory.
  */
 uint32_t confine(const struct confinement *confinement);
+
+/* confine(), and then MSG_READY to tell the parent which walls stand. */
+void confine_child(const struct confinement *confinement);
 
 /*
  * The walls for the first process in a box, and so for all that it runs. Any

@@ -34,6 +34,7 @@ enum {
 	FS_REMOVE_FILE = 1 << 5,
 	FS_MAKE_DIR = 1 << 7,
 	FS_MAKE_REG = 1 << 8,
+	FS_MAKE_SYM = 1 << 12,
 	FS_FIRST_ABI = (1 << 13) - 1, /* with exec, devices, FIFOs, sockets */
 	FS_REFER = 1 << 13,           /* rename or link across directories */
 	FS_TRUNCATE = 1 << 14,
@@ -76,7 +77,7 @@ static const struct rights added[] = {
 static const struct rights granted[ROLE_COUNT] = {
 	[ROLE_MONITOR] = { .fs = FS_READ | FS_CHANGE, .scope = SCOPE_SIGNAL },
 	[ROLE_READER] = { .fs = FS_READ },
-	[ROLE_WRITER] = { .fs = FS_READ | FS_CHANGE },
+	[ROLE_WRITER] = { .fs = FS_READ | FS_CHANGE | FS_MAKE_SYM },
 	[ROLE_NETWORK] = { .net = NET_CONNECT_TCP },
 	[ROLE_AUDIT] = { .fs = FS_READ },
 	[ROLE_GATEWAY] = { .net = NET_CONNECT_TCP },

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
-#include "common/ipc/msg.h"
 
 struct target {
 	const char *dir;
@@ -23,6 +22,7 @@ static const char *const role_names[ROLE_COUNT] = {
 	[ROLE_MONITOR] = "monitor",
 	[ROLE_READER] = "reader",
 	[ROLE_WRITER] = "writer",
+	[ROLE_DIFFER] = "differ",
 	[ROLE_NETWORK] = "network",
 	[ROLE_LOCAL] = "local",
 	[ROLE_AUDIT] = "audit",
@@ -146,11 +146,8 @@ confine_as(enum role role, const char *dir)
 	const int state = open(path, O_PATH | O_DIRECTORY);
 	const struct confinement confinement = { role, &state,
 		role == ROLE_MONITOR ? 1 : 0 };
-	autobuf struct buf ready = { 0 };
 
-	buf_put_u32(&ready, confine(&confinement));
-	if (!msg_send(IPC_FD, MSG_READY, 0, &ready))
-		_exit(EXIT_FAILURE);
+	confine_child(&confinement);
 }
 
 int

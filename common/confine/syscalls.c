@@ -137,9 +137,9 @@ const struct syscall_rule syscall_rules[] = {
 	{ WRITES_FILES, ALLOW, "pwrite64 ftruncate ftruncate64" },
 	{ WRITES_FILES, ALLOW, "fsync fdatasync fchmod umask mkdir mkdirat rmdir" },
 	{ WRITES_FILES, ALLOW, "rename renameat renameat2 link linkat unlink unlinkat" },
-	{ WRITER, ALLOW, "fchown fchown32" },
+	{ WRITER, ALLOW, "fchown fchown32 symlinkat syncfs" },
 	{ WRITER, ALLOW, "flistxattr fgetxattr fsetxattr fremovexattr" },
-	{ MONITOR | AUDIT, ALLOW, "flock" },
+	{ MONITOR | WRITER | AUDIT, ALLOW, "flock" },
 	{ SUPERVISOR, ALLOW, "fsync fdatasync" },
 
 	/* The relay's controller has one child, and SQLite has locks. */

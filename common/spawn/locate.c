@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/policy/path.h"
 #include "common/spawn/launch.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -46,6 +47,24 @@ helper_path(const char *name, struct error *error)
 		    "cannot find %s: %s; run an installed copy (make install)",
 		    expected, strerror(errno));
 	return path;
+}
+
+bool
+own_programs(const struct project *project, const char *monitor,
+    struct strlist *paths, struct error *error)
+{
+	autofree char *program = realpath(monitor, NULL);
+	autofree char *helpers = helper_path(".", error);
+	const char *const both[] = { program, helpers };
+
+	for (size_t i = 0; i < nitems(both); i++) {
+		autofree char *path = NULL;
+
+		if (both[i] != NULL &&
+		    path_clean(both[i], project->path, &path) == ST_OK)
+			strlist_add(paths, path);
+	}
+	return helpers != NULL;
 }
 
 /* The real path, if there is one outside the project. */

@@ -7,6 +7,7 @@
 #ifndef COMMON_SPAWN_SPAWN_H
 #define COMMON_SPAWN_SPAWN_H
 
+#include "common/base/strmap.h"
 #include "common/confine/confine.h"
 #include "common/protocol/messages.h"
 
@@ -33,7 +34,8 @@ struct child {
 must_check bool spawn_worker(struct child *child, const struct project *project,
     enum role role, bool gvisor, struct error *error);
 
-/* The same walls around jbx-sandbox with other `args`, which end in NULL. */
+/* The same walls around the same program with other `args`, which end in NULL.
+ */
 must_check bool spawn_sandbox(struct child *child,
     const struct project *project, enum role role, bool gvisor,
     const char *const *args, struct error *error);
@@ -86,6 +88,13 @@ bool gvisor_installed(void);
 
 /* The path of a program in libexec, found from our own. The caller frees it. */
 char *helper_path(const char *name, struct error *error);
+
+/*
+ * If Jailbox is installed in the project, its next start runs what is there.
+ * Add the paths from the project's root, if any, of `monitor` and of libexec.
+ */
+must_check bool own_programs(const struct project *project, const char *monitor,
+    struct strlist *paths, struct error *error);
 
 /* For a program that is itself in libexec to call first. */
 void helpers_are_siblings(void);

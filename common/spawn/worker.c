@@ -1,6 +1,6 @@
 /*
- * Starting jbx-sandbox under bubblewrap. Most of this runs in the forked child,
- * which execs or exits and so frees nothing.
+ * Starting the reader or the writer under bubblewrap. Most of this runs in the
+ * forked child, which execs or exits and so frees nothing.
  *
  * A worker dies with the monitor in one of two ways. Once bubblewrap has set it
  * up, the kernel kills it (--die-with-parent). Before that it has read nothing
@@ -22,8 +22,6 @@
 #include "common/spawn/gvisor.h"
 #include "common/spawn/launch.h"
 
-#define HELPER_MOUNT "/jbx-sandbox"
-
 /* A directory that every system has, and that nothing here needs. */
 #define STAGING "/sys"
 
@@ -41,6 +39,7 @@ enum source {
 
 struct plan {
 	const char *bwrap;
+	const char *program; /* where the worker is mounted */
 	bool writable;
 	bool gvisor;
 	size_t nsources;
@@ -172,7 +171,7 @@ static void
 add_worker_root(struct plan *plan, const char *root)
 {
 	add_system(&plan->words, root);
-	add_source(plan, SOURCE_HELPER, root, HELPER_MOUNT);
+	add_source(plan, SOURCE_HELPER, root, plan->program);
 	add_source(plan, SOURCE_PROJECT, root, PROJECT_MOUNT);
 #ifdef PROFILE_DIR
 	/* Only regress/coverage defines it. The chroot puts it out of reach. */
@@ -221,7 +220,7 @@ exec_bwrap(
 {
 	struct words argv = { 0 };
 
-	WORDS_ADD(&argv, HELPER_MOUNT);
+	WORDS_ADD(&argv, plan->program);
 	words_add(&argv, args);
 	detect_options(plan);
 	open_sources(plan, project);
@@ -244,9 +243,12 @@ spawn_sandbox(struct child *child, const struct project *project,
 {
 	autofree char *bwrap = system_program("bwrap", project);
 	autofree char *runsc = gvisor ? system_program("runsc", project) : NULL;
-	autofree char *helper = helper_path("jbx-sandbox", error);
+	const char *program =
+	    role == ROLE_WRITER ? "/jbx-writer" : "/jbx-sandbox";
+	autofree char *helper = helper_path(program + 1, error);
 	struct plan plan = {
 		.bwrap = bwrap,
+		.program = program,
 		.writable = role == ROLE_WRITER,
 		.gvisor = gvisor,
 		.nsources = gvisor ? SOURCE_COUNT : SOURCE_RUNSC,

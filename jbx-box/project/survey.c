@@ -362,20 +362,17 @@ add_alias(struct survey *survey, const char *path)
 	}
 }
 
-/* If Jailbox is installed in the project, its next start runs what is there. */
 static void
 protect_programs(struct survey *survey, const struct box_plan *plan)
 {
-	autofree char *helpers = xstrdup(plan->self);
-	const char *const programs[] = { helpers, plan->monitor };
+	struct strlist paths = { 0 };
+	struct error error;
 
-	*strrchr(helpers, '/') = '\0';
-	for (size_t i = 0; i < nitems(programs); i++) {
-		autofree char *path = NULL;
-
-		if (path_clean(programs[i], plan->project.path, &path) == ST_OK)
-			add_alias(survey, path);
-	}
+	if (!own_programs(&plan->project, plan->monitor, &paths, &error))
+		fatal("%s", error.text);
+	for (size_t i = 0; i < paths.count; i++)
+		add_alias(survey, paths.items[i]);
+	strlist_free(&paths);
 }
 
 static void

@@ -102,7 +102,7 @@ begin(struct session *s, struct op *op)
 	t->store_ticket = syncer_request(t->store_syncer);
 	if (!journal_intent(s, op))
 		return;
-	t->log_ticket = syncer_request(s->log_syncer);
+	t->log_ticket = syncer_request(s->log.syncer);
 	history_begin(&s->history, &op->call);
 	t->op = op;
 	t->next = 0;
@@ -154,7 +154,7 @@ proceed(struct session *s)
 		t->discarding = true;
 		t->request = peer_request(writer, MSG_DISCARD, NULL);
 	} else if (syncer_reached(t->store_syncer, t->store_ticket) &&
-	    syncer_reached(s->log_syncer, t->log_ticket)) {
+	    syncer_reached(s->log.syncer, t->log_ticket)) {
 		t->request = peer_request(writer, MSG_COMMIT, NULL);
 	}
 }

@@ -1,13 +1,8 @@
 #include "jbx-monitor/session/journal.h"
 
-#include <event2/event.h>
 #include <string.h>
 
-#include "common/audit/syncer.h"
 #include "jbx-monitor/session/session.h"
-
-/* Entries that no change waits for are synced together, this soon. */
-static const struct timeval group_sync_delay = { 0, 250000 };
 
 /* No limit of the buyer's counts what does not succeed, so this one does. */
 #define LIMIT_WASTE MIB(256)
@@ -28,32 +23,29 @@ ending_name(enum ending ending)
 	return names[ending];
 }
 
-static void
-break_log(struct session *s, const char *why)
+/* Returns false, having ended the session, if the log has failed. */
+static bool
+check_log(struct session *s)
 {
-	if (!s->log_broken)
+	if (!s->log.failed)
+		return true;
+	if (!s->log_failure_shown)
 		console_notice(s->console, NOTICE_ERROR,
 		    "%s; nothing happens "
 		    "unlogged, so the session stops here, and --resume continues it",
-		    why);
-	s->log_broken = true;
+		    s->log.error.text);
+	s->log_failure_shown = true;
 	session_end(s, END_FAILED, "the audit log cannot be written");
+	return false;
 }
 
 static bool
 append(struct session *s, const char *operation, const struct buf *members)
 {
-	struct error error;
-
-	if (s->log == NULL || s->log_broken || s->phase == PHASE_SEALED)
+	if (s->log.file == NULL || s->phase == PHASE_SEALED)
 		return false;
-	if (!logfile_append(s->log, operation, members, &error)) {
-		break_log(s, error.text);
-		return false;
-	}
-	if (!evtimer_pending(s->group_sync, NULL))
-		evtimer_add(s->group_sync, &group_sync_delay);
-	return true;
+	log_writer_append(&s->log, operation, members);
+	return check_log(s);
 }
 
 void
@@ -66,26 +58,10 @@ journal_waste(struct session *s, size_t bytes)
 }
 
 static void
-on_group_sync(evutil_socket_t fd, short what, void *arg)
+on_synced(void *arg)
 {
-	const struct session *s = arg;
-
-	(void)fd;
-	(void)what;
-	syncer_request(s->log_syncer);
-}
-
-static void
-on_synced(void *arg, int error)
-{
-	struct session *s = arg;
-	struct error why;
-
-	if (error != 0) {
-		fail(&why, "cannot sync the audit log: %s", strerror(error));
-		break_log(s, why.text);
-	}
-	session_advance(s);
+	check_log(arg);
+	session_advance(arg);
 }
 
 static void
@@ -107,6 +83,7 @@ bool
 journal_open(struct session *s, uint32_t walls, struct error *error)
 {
 	autobuf struct buf record = { 0 };
+	struct logfile *file;
 
 	record_string(&record, "project", s->project->path);
 	record_string(
@@ -124,14 +101,12 @@ journal_open(struct session *s, uint32_t walls, struct error *error)
 	record_number(&record, "startedAt", s->started_at);
 	record_walls(&record, walls);
 
-	s->log = s->resumption.resumed ?
+	file = s->resumption.resumed ?
 	    logfile_continue(&s->state, &s->dir, &record, error) :
 	    logfile_create(&s->state, &s->dir, &record, error);
-	if (s->log == NULL)
-		return false;
-	s->log_syncer = syncer_new(s->base, logfile_fd(s->log), on_synced, s);
-	s->group_sync = xcheck(evtimer_new(s->base, on_group_sync, s));
-	return true;
+	if (file != NULL)
+		log_writer_start(&s->log, file, s->base, on_synced, s);
+	return file != NULL;
 }
 
 static void
@@ -304,18 +279,13 @@ journal_seal(struct session *s)
 {
 	struct error error;
 
-	if (s->log == NULL || s->log_broken)
+	if (s->log.file == NULL)
 		return;
-	evtimer_del(s->group_sync);
-	s->sealed = logfile_seal(s->log, ending_name(s->ending),
-	    s->ending_detail, &s->counts, &error);
-	if (!s->sealed) {
-		break_log(s, error.text);
+	s->sealed = log_writer_seal(
+	    &s->log, ending_name(s->ending), s->ending_detail, &s->counts);
+	if (!check_log(s) || s->ending != END_ACCEPTED)
 		return;
-	}
-	if (s->ending != END_ACCEPTED)
-		return;
-	s->attested = logfile_attest(s->log, &s->dir, &error);
+	s->attested = logfile_attest(s->log.file, &s->dir, &error);
 	if (!s->attested)
 		console_notice(s->console, NOTICE_ERROR, "%s", error.text);
 }

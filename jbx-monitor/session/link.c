@@ -55,7 +55,7 @@ link_open(struct session *s)
 		buf_put_string(&out, s->tokens[i]);
 	buf_put_u8(
 	    &out, s->resumption.resumed || s->tokens[TOKEN_RECONNECT] != NULL);
-	buf_put_bytes(&out, logfile_key(s->log));
+	buf_put_bytes(&out, logfile_key(s->log.file));
 	peer_send(s->agent, MSG_CONNECT, 0, &out);
 }
 

@@ -147,14 +147,14 @@ seal(struct session *s)
 	s->phase = PHASE_SEALED;
 	if (s->sealed)
 		resume_unmark(s);
-	if (s->log != NULL && s->peers[PEER_WRITER].chan != NULL)
+	if (s->log.file != NULL && s->peers[PEER_WRITER].chan != NULL)
 		strays_unmark(&s->state, s->project->path, s->dir.id);
 	peer_close(&s->peers[PEER_WRITER]);
 
 	/* Not told of the end, a relay waits for an unsealed session to return.
 	 */
 	if (s->agent != NULL &&
-	    (s->sealed || (s->log != NULL && s->relay == NULL)))
+	    (s->sealed || (s->log.file != NULL && s->relay == NULL)))
 		link_end(s);
 	else if (s->agent != NULL)
 		peer_close(s->agent);

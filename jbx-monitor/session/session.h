@@ -7,7 +7,7 @@
 #ifndef JBX_MONITOR_SESSION_SESSION_H
 #define JBX_MONITOR_SESSION_SESSION_H
 
-#include "common/audit/logfile.h"
+#include "common/audit/log_writer.h"
 #include "common/state/rendezvous.h"
 #include "jbx-monitor/console/console.h"
 #include "jbx-monitor/options.h"
@@ -53,9 +53,9 @@ struct session {
 
 	struct state state;
 	struct session_dir dir;
-	struct logfile *log;
-	struct syncer *log_syncer;
-	bool log_broken;
+	struct log_writer
+	    log; /* its file is NULL until the children are ready */
+	bool log_failure_shown;
 	uint64_t wasted;
 
 	struct rights rights;
@@ -87,7 +87,6 @@ struct session {
 
 	struct event *signals[ABORT_SIGNALS];
 	struct event *deadline;
-	struct event *group_sync;
 	struct event *closing;
 };
 

@@ -8,9 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/audit/syncer.h"
 #include "common/base/log.h"
-#include "common/policy/path.h"
 #include "jbx-monitor/session/buyer.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/link.h"
@@ -205,22 +203,15 @@ add_rule(void *arg, enum rule_kind kind, const char *text)
 	return false;
 }
 
-/* If Jailbox is installed in the project, its next start runs what is there. */
 static bool
 protect_programs(struct session *s, struct error *error)
 {
-	char *programs[] = { realpath("/proc/self/exe", NULL),
-		helper_path(".", error) };
-	bool good = true;
+	struct strlist paths = { 0 };
+	bool good = own_programs(s->project, "/proc/self/exe", &paths, error);
 
-	for (size_t i = 0; i < nitems(programs); i++) {
-		autofree char *path = NULL;
-
-		if (programs[i] != NULL &&
-		    path_clean(programs[i], s->project->path, &path) == ST_OK)
-			good &= policy_add(s->policy, RULE_RUNS, path, error);
-		free(programs[i]);
-	}
+	for (size_t i = 0; good && i < paths.count; i++)
+		good = policy_add(s->policy, RULE_RUNS, paths.items[i], error);
+	strlist_free(&paths);
 	return good;
 }
 
@@ -326,14 +317,11 @@ session_free(struct session *s)
 	while (!TAILQ_EMPTY(&s->ops))
 		op_free(s, TAILQ_FIRST(&s->ops));
 	transaction_free(&s->transaction);
-	syncer_free(s->log_syncer);
-	if (s->log != NULL)
-		logfile_close(s->log);
+	log_writer_close(&s->log);
 
 	for (size_t i = 0; i < nitems(s->signals); i++)
 		free_event(s->signals[i]);
 	free_event(s->deadline);
-	free_event(s->group_sync);
 	free_event(s->closing);
 	if (s->base != NULL)
 		event_base_free(s->base);
@@ -381,7 +369,7 @@ session_run(struct options *options, const struct project *project,
 	confine_monitor(&s);
 	event_base_dispatch(s.base);
 
-	if (s.log != NULL && (s.was_active || ended_in_order(&s)))
+	if (s.log.file != NULL && (s.was_active || ended_in_order(&s)))
 		summarise(&s);
 	if (s.phase == PHASE_SEALED && ended_in_order(&s))
 		status = EXIT_SUCCESS;

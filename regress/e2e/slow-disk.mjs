@@ -23,7 +23,7 @@ async function staged(t) {
   assert.equal(host.read('d/a'), 'old\n');
   assert.equal(host.log('intent').length, 1);
 
-  const writer = descendants(agent.pid).find(({ argv }) => argv[0].endsWith('jbx-sandbox') && argv[1] === 'writer');
+  const writer = descendants(agent.pid).find(({ argv }) => argv[0].endsWith('jbx-writer'));
   await until(() => /\) S /.test(fs.readFileSync(`/proc/${writer.pid}/stat`, 'utf8')), 'the writer to wait');
   return { host, agent, result, temporary, writer, before, disk, catchUp: () => fs.rmSync(disk('slow')) };
 }

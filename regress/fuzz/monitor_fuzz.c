@@ -157,7 +157,7 @@ on_commit(void)
 	const struct transaction *t = &w.session.transaction;
 
 	check(syncer_reached(t->store_syncer, t->store_ticket) &&
-	    syncer_reached(w.session.log_syncer, t->log_ticket));
+	    syncer_reached(w.session.log.syncer, t->log_ticket));
 }
 
 static void

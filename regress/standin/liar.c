@@ -1,5 +1,5 @@
 /*
- * A jbx-sandbox whose reader has been taken over; its writer is the real one.
+ * A reader that has been taken over.
  * The name of the requested path chooses what the reader does. If the project
  * has a file called "unconfined", it raises no wall of its own.
  */
@@ -15,7 +15,6 @@
 #include "common/policy/path.h"
 #include "common/protocol/codec.h"
 #include "common/protocol/messages.h"
-#include "jbx-sandbox/writer/writer.h"
 #include "regress/lib/answer.h"
 
 static uint32_t request;
@@ -124,21 +123,17 @@ lie(const struct call *call)
 }
 
 int
-main(int argc, char **argv)
+main(void)
 {
-	const bool writer = argc == 2 && strcmp(argv[1], "writer") == 0;
 	struct msg msg = { 0 };
 	struct buf out = { 0 };
 
 	if (access(PROJECT_MOUNT "/unconfined", F_OK) == 0)
 		buf_put_u32(&out, 0);
 	else
-		buf_put_u32(&out,
-		    confine(&(struct confinement){
-			writer ? ROLE_WRITER : ROLE_READER }));
+		buf_put_u32(
+		    &out, confine(&(struct confinement){ ROLE_READER }));
 	say(MSG_READY, 0, &out);
-	if (writer)
-		return writer_main();
 
 	while (msg_receive(IPC_FD, &session_protocol, &msg)) {
 		struct cursor in = cursor_over(buf_span(&msg.body));

@@ -1,5 +1,5 @@
 /*
- * Stands in for either helper with no walls at all, to show that the probes of
+ * Stands in for any helper with no walls at all, to show that the probes of
  * `jailbox doctor` notice. Never installed.
  */
 #include <stdlib.h>

@@ -143,62 +143,62 @@ static const struct {
 	const char outcomes[ROLE_COUNT + 1];
 } rows[] = {
 	/* clang-format off */
-	/* monitor, reader, writer, network, local, audit, gateway, supervisor,
-	   controller, front */
-	ROW(use_libc,		"RRRRRRRRRR"),
-	ROW(fail_assertion,	"AAAAAAAAAA"),
-	ROW(open_read,		"RRREERERRE"),
-	ROW(open_write,		"RKREEKEKRE"),
-	ROW(open_truncate,	"RKREEKEKRE"),
-	ROW(open_for_nothing,	"KKKEEKEKKE"),
-	ROW(open_create,	"RKREEKEKRE"),
-	ROW(stat_path,		"RRREERERRE"),
-	ROW(rename_file,	"RKRKKKKKRK"),
-	ROW(link_file,		"RKRKKKKKRK"),
-	ROW(unlink_file,	"RKRKKKKKRK"),
-	ROW(make_directory,	"RKRKKKKKRK"),
-	ROW(make_node,		"KKKKKKKKKK"),
-	ROW(chmod_path,		"KKKKKKKKKK"),
-	ROW(chmod_fd,		"RKRKKKKKRK"),
-	ROW(chown_fd,		"KKRKKKKKKK"),
-	ROW(set_xattr,		"KKRKKKKKKK"),
-	ROW(sync_fd,		"RKRKKKKRRK"),
-	ROW(lock_fd,		"RKKKKRKKKK"),
-	ROW(change_root,	"KKKKKKKKKK"),
-	ROW(execute,		"KKKKKKKKKK"),
-	ROW(new_thread,		"RRKKKRKKKK"),
-	ROW(new_process,	"KKKKKKKKKK"),
-	ROW(new_namespace,	"KKKKKKKKKK"),
-	ROW(map_code,		"KRKKKKKKKK"),
-	ROW(map_library,	"KKKKKKKKKK"),
-	ROW(protect_code,	"KRKKKKKKKK"),
-	ROW(ip_socket,		"KKKRKKRKKK"),
-	ROW(packet_socket,	"KKKKKKKKKK"),
+	/* monitor, reader, writer, differ, network, local, audit, gateway,
+	   supervisor, controller, front */
+	ROW(use_libc,		"RRRRRRRRRRR"),
+	ROW(fail_assertion,	"AAAAAAAAAAA"),
+	ROW(open_read,		"RRREEERERRE"),
+	ROW(open_write,		"RKREEEKEKRE"),
+	ROW(open_truncate,	"RKREEEKEKRE"),
+	ROW(open_for_nothing,	"KKKEEEKEKKE"),
+	ROW(open_create,	"RKREEEKEKRE"),
+	ROW(stat_path,		"RRREEERERRE"),
+	ROW(rename_file,	"RKRKKKKKKRK"),
+	ROW(link_file,		"RKRKKKKKKRK"),
+	ROW(unlink_file,	"RKRKKKKKKRK"),
+	ROW(make_directory,	"RKRKKKKKKRK"),
+	ROW(make_node,		"KKKKKKKKKKK"),
+	ROW(chmod_path,		"KKKKKKKKKKK"),
+	ROW(chmod_fd,		"RKRKKKKKKRK"),
+	ROW(chown_fd,		"KKRKKKKKKKK"),
+	ROW(set_xattr,		"KKRKKKKKKKK"),
+	ROW(sync_fd,		"RKRKKKKKRRK"),
+	ROW(lock_fd,		"RKRKKKRKKKK"),
+	ROW(change_root,	"KKKKKKKKKKK"),
+	ROW(execute,		"KKKKKKKKKKK"),
+	ROW(new_thread,		"RRKKKKRKKKK"),
+	ROW(new_process,	"KKKKKKKKKKK"),
+	ROW(new_namespace,	"KKKKKKKKKKK"),
+	ROW(map_code,		"KRKKKKKKKKK"),
+	ROW(map_library,	"KKKKKKKKKKK"),
+	ROW(protect_code,	"KRKKKKKKKKK"),
+	ROW(ip_socket,		"KKKKRKKRKKK"),
+	ROW(packet_socket,	"KKKKKKKKKKK"),
 #ifdef SYS_socketcall
-	ROW(local_socket,	"KKKKKKKRKK"),
-	ROW(hidden_socket,	"KKKEKKEEKK"),
+	ROW(local_socket,	"KKKKKKKKRKK"),
+	ROW(hidden_socket,	"KKKKEKKEEKK"),
 #else
-	ROW(local_socket,	"KKKEKKKRKK"),
-	ROW(sendto_connects,	"KKKKKKKKKK"),
-	ROW(sendmsg_connects,	"KKKKKKKKKK"),
+	ROW(local_socket,	"KKKKEKKKRKK"),
+	ROW(sendto_connects,	"KKKKKKKKKKK"),
+	ROW(sendmsg_connects,	"KKKKKKKKKKK"),
 #endif
-	ROW(connect_fd,		"KKKRKKRRKK"),
-	ROW(listen_fd,		"KKKKKKKKKK"),
-	ROW(accept_fd,		"KKKKRKRRKR"),
-	ROW(new_epoll,		"RKKRRKRRRR"),
-	ROW(signal_other,	"KKKKKKKKKK"),
-	ROW(signal_child,	"RKKKKKKRRK"),
-	ROW(signal_all,		"KKKKKKKKKK"),
-	ROW(signal_thread,	"KKKKKKKKKK"),
-	ROW(signal_by_owner,	"KKKKKKKKKK"),
-	ROW(signal_by_async,	"KKKKKKKKKK"),
-	ROW(limit_other,	"KKKKKKKKKK"),
-	ROW(trace,		"KKKKKKKKKK"),
-	ROW(outlive_parent,	"KKKKKKKKKK"),
-	ROW(get_terminal,	"REEERREREE"),
-	ROW(set_terminal,	"RKKKKKKRKK"),
-	ROW(inject,		"KKKKKKKKKK"),
-	ROW(inject_high_bits,	"KKKKKKKKKK"),
+	ROW(connect_fd,		"KKKKRKKRRKK"),
+	ROW(listen_fd,		"KKKKKKKKKKK"),
+	ROW(accept_fd,		"KKKKKRKRRKR"),
+	ROW(new_epoll,		"RKKKRRKRRRR"),
+	ROW(signal_other,	"KKKKKKKKKKK"),
+	ROW(signal_child,	"RKKKKKKKRRK"),
+	ROW(signal_all,		"KKKKKKKKKKK"),
+	ROW(signal_thread,	"KKKKKKKKKKK"),
+	ROW(signal_by_owner,	"KKKKKKKKKKK"),
+	ROW(signal_by_async,	"KKKKKKKKKKK"),
+	ROW(limit_other,	"KKKKKKKKKKK"),
+	ROW(trace,		"KKKKKKKKKKK"),
+	ROW(outlive_parent,	"KKKKKKKKKKK"),
+	ROW(get_terminal,	"REEEERREREE"),
+	ROW(set_terminal,	"RKKKKKKKRKK"),
+	ROW(inject,		"KKKKKKKKKKK"),
+	ROW(inject_high_bits,	"KKKKKKKKKKK"),
 	/* clang-format on */
 };
 
@@ -358,13 +358,13 @@ TEST(landlock_holds_alone)
 static bool
 stripped(void)
 {
-	struct rlimit core, size;
+	struct rlimit core, processes;
 
 	return cap_compare(cap_get_proc(), cap_init()) == 0 &&
 	    prctl(PR_GET_NO_NEW_PRIVS, 0UL, 0UL, 0UL, 0UL) == 1 &&
 	    prctl(PR_GET_DUMPABLE) == 0 && getrlimit(RLIMIT_CORE, &core) == 0 &&
-	    core.rlim_max == 0 && getrlimit(RLIMIT_FSIZE, &size) == 0 &&
-	    size.rlim_max <= MIB(20);
+	    core.rlim_max == 0 && getrlimit(RLIMIT_NPROC, &processes) == 0 &&
+	    processes.rlim_max == 0;
 }
 
 TEST(privileges_and_limits_go)
