@@ -1,4 +1,5 @@
 common_libcommon_a_SOURCES += common/audit/attestation.c common/audit/attestation.h
+common_libcommon_a_SOURCES += common/audit/catalog.c common/audit/catalog.h
 common_libcommon_a_SOURCES += common/audit/counts.c common/audit/counts.h
 common_libcommon_a_SOURCES += common/audit/keys.c common/audit/keys.h
 common_libcommon_a_SOURCES += common/audit/log_writer.c common/audit/log_writer.h

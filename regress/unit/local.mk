@@ -9,6 +9,7 @@ unit_tests =
 unit_tests += regress/unit/box_test
 unit_tests += regress/unit/buf_test
 unit_tests += regress/unit/buyer_test
+unit_tests += regress/unit/catalog_test
 unit_tests += regress/unit/confine_test
 unit_tests += regress/unit/console_test
 unit_tests += regress/unit/diff_test
