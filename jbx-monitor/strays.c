@@ -109,6 +109,6 @@ stray_is_abandoned(
 	if (!path_is_temporary(path))
 		return false;
 	session = xstrdup(path_name(path) + strlen(TEMPORARY_PREFIX));
-	session[strlen(session) - strlen(TEMPORARY_SUFFIX)] = '\0';
+	session[strcspn(session, ".")] = '\0';
 	return strcmp(session, self) == 0 || !is_live(state, session);
 }

@@ -1,7 +1,5 @@
 #include "jbx-sandbox/inspect.h"
 
-#include <sys/stat.h>
-
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -9,9 +7,13 @@
 
 #include "common/base/limits.h"
 #include "common/policy/path.h"
-#include "common/protocol/codec.h"
+#include "common/protocol/messages.h"
+#include "common/protocol/write_order.h"
 
 #define O_WALK (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+/* The monitor hears from us each time that this much has been hashed. */
+#define PROGRESS_EVERY MIB(256)
 
 static enum status
 why_not_entered(int dir, const char *name)
@@ -48,68 +50,113 @@ open_parent(const char *path, int *dir)
 }
 
 static enum status
-hash_file(int file, struct digest *hash)
+hash_file(int fd, uint64_t largest, struct digest *hash)
 {
 	uint8_t block[KIB(32)];
 	struct hasher hasher;
-	size_t total = 0;
+	uint64_t total = 0;
 	ssize_t n;
 
 	hasher_init(&hasher);
 	do {
-		if ((n = read_full(file, block, sizeof(block))) == -1)
+		if ((n = read_full(fd, block, sizeof(block))) == -1)
 			return status_from_errno(errno);
-		if ((total += (size_t)n) > LIMIT_FILE)
+		if ((total += (size_t)n) > largest)
 			return ST_OK;
+		if (n > 0 && total % PROGRESS_EVERY == 0 &&
+		    !msg_send(IPC_FD, MSG_HASHING, 0, NULL))
+			return ST_ENDED;
 		hasher_add(&hasher, SPAN(block, (size_t)n));
 	} while (n == sizeof(block));
 	*hash = hasher_finish(&hasher);
 	return ST_OK;
 }
 
-enum status
-inspect_at(int dir, const char *name, struct file_state *state, int *file)
+static enum status
+hash_link(int dir, const char *name, struct digest *hash)
 {
-	struct stat st;
+	char target[LIMIT_PATH];
+	const ssize_t len = readlinkat(dir, name, target, sizeof(target));
 
-	*state = (struct file_state){ FT_ABSENT };
-	*file = -1;
-	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == -1)
+	if (len == -1)
+		return status_from_errno(errno);
+	*hash = digest_of(SPAN(target, (size_t)len));
+	return ST_OK;
+}
+
+enum status
+open_entry(int dir, const char *name, struct stat *st, int *fd)
+{
+	*fd = -1;
+	if (fstatat(dir, name, st, AT_SYMLINK_NOFOLLOW) == -1) {
+		*st = (struct stat){ 0 };
 		return errno == ENOENT ? ST_OK : status_from_errno(errno);
+	}
+	if (!S_ISREG(st->st_mode))
+		return ST_OK;
 
 	/* It may have become a FIFO or a link by now. */
-	if (S_ISREG(st.st_mode)) {
-		*file = openat(dir, name,
-		    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-		if (*file == -1 || fstat(*file, &st) == -1)
-			return status_from_errno(errno);
+	*fd = openat(dir, name,
+	    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	return *fd == -1 || fstat(*fd, st) == -1 ? status_from_errno(errno) :
+						   ST_OK;
+}
+
+enum status
+inspect_at(
+    int dir, const char *name, uint64_t largest, struct inspection *found)
+{
+	const enum status status =
+	    open_entry(dir, name, &found->st, &found->fd);
+	struct file_state *state = &found->state;
+	const mode_t mode = found->st.st_mode;
+
+	*state = (struct file_state){ FT_ABSENT };
+	if (status != ST_OK || mode == 0)
+		return status;
+	*state = (struct file_state){ S_ISDIR(mode) ? FT_DIRECTORY : FT_OTHER,
+		mode & ALLPERMS };
+	if (S_ISLNK(mode)) {
+		state->type = FT_SYMLINK;
+		return hash_link(dir, name, &state->hash);
 	}
-	state->mode = st.st_mode & ALLPERMS;
-	if (S_ISREG(st.st_mode)) {
-		state->type = FT_FILE;
-		return hash_file(*file, &state->hash);
-	}
-	if (S_ISDIR(st.st_mode))
-		state->type = FT_DIRECTORY;
-	else
-		state->type = S_ISLNK(st.st_mode) ? FT_SYMLINK : FT_OTHER;
-	return ST_OK;
+	if (!S_ISREG(mode))
+		return ST_OK;
+	state->type = FT_FILE;
+	return (uint64_t)found->st.st_size > largest ?
+	    ST_OK :
+	    hash_file(found->fd, largest, &state->hash);
+}
+
+/* The change time covers the rest too, but its clock may be coarse. */
+bool
+is_untouched(int dir, const char *name, const struct stat *then)
+{
+	struct stat now;
+
+	return fstatat(dir, name, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    now.st_dev == then->st_dev && now.st_ino == then->st_ino &&
+	    now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
+	    now.st_ctim.tv_nsec == then->st_ctim.tv_nsec &&
+	    now.st_size == then->st_size && now.st_mode == then->st_mode &&
+	    now.st_uid == then->st_uid && now.st_gid == then->st_gid;
 }
 
 bool
 inspect_reply(struct cursor *in, struct buf *out)
 {
 	const char *path = cursor_string(in, LIMIT_PATH);
-	struct file_state state = { FT_ABSENT };
+	const uint64_t largest = cursor_u64(in);
+	struct inspection found = { .fd = -1 };
 	autoclose int dir = -1;
-	autoclose int file = -1;
 	enum status status;
 
 	if (!cursor_end(in))
 		return false;
 	if ((status = open_parent(path, &dir)) == ST_OK)
-		status = inspect_at(dir, path_name(path), &state, &file);
+		status = inspect_at(dir, path_name(path), largest, &found);
+	cleanup_close(&found.fd);
 	buf_put_u8(out, (uint8_t)(status == ST_NOT_FOUND ? ST_OK : status));
-	state_put(out, &state);
+	state_put(out, &found.state);
 	return true;
 }

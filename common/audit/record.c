@@ -161,8 +161,10 @@ record_state(
 		put_name(&members, "mode");
 		buf_printf(&members, "\"%04" PRIo32 "\"", state->mode & 07777);
 	}
-	if (state->type == FT_FILE)
+	if (state_has_content(state))
 		record_digest(&members, "hash", &state->hash);
+	if (state->other_owner)
+		record_bool(&members, "otherOwner", true);
 	record_object(record, name, &members);
 }
 
@@ -318,7 +320,9 @@ get_state(const json_t *object, struct file_state *state)
 	if (strspn(mode, "01234567") != 4 || mode[4] != '\0')
 		return false;
 	state->mode = (uint32_t)strtoul(mode, NULL, 8);
-	return state->type != FT_FILE ||
+	state->other_owner =
+	    json_is_true(json_object_get(object, "otherOwner"));
+	return !state_has_content(state) ||
 	    digest_parse(&state->hash, record_get_word(object, "hash"));
 }
 

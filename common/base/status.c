@@ -81,6 +81,8 @@ static const struct {
 	    "Try again, and tell the buyer if it persists." },
 	[ST_CANCELLED] = { "cancelled", "cancelled", "Nothing was changed." },
 	[ST_ENDED] = { "ended", "the session has ended", "Nothing was changed." },
+	[ST_MOVED] = { "moved", "the project's directory was moved or replaced",
+	    "Ask the buyer to move it back, or to start a new session." },
 	/* clang-format on */
 };
 

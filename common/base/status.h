@@ -43,6 +43,7 @@ enum status {
 	ST_IO,
 	ST_CANCELLED,
 	ST_ENDED,
+	ST_MOVED, /* the project is no longer at its path */
 	ST_COUNT
 };
 

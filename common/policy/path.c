@@ -122,7 +122,11 @@ path_is_temporary(const char *path)
 }
 
 char *
-temporary_name(const char *session)
+temporary_name(const char *session, size_t n)
 {
-	return xasprintf(TEMPORARY_PREFIX "%s" TEMPORARY_SUFFIX, session);
+	if (n == 0)
+		return xasprintf(
+		    TEMPORARY_PREFIX "%s" TEMPORARY_SUFFIX, session);
+	return xasprintf(
+	    TEMPORARY_PREFIX "%s.%zu" TEMPORARY_SUFFIX, session, n);
 }

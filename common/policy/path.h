@@ -34,7 +34,7 @@ bool path_equivalent(const char *a, const char *b);
 #define TEMPORARY_SUFFIX ".tmp"
 bool path_is_temporary(const char *path);
 
-/* That name for a session. The caller frees it. */
-char *temporary_name(const char *session);
+/* For the nth change of an intent, from 0. The caller frees it. */
+char *temporary_name(const char *session, size_t n);
 
 #endif

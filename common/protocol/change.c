@@ -24,7 +24,52 @@ state_equal(const struct file_state *a, const struct file_state *b)
 	const uint32_t inherited = a->type == FT_DIRECTORY ? S_ISGID : 0;
 
 	return a->type == b->type && ((a->mode ^ b->mode) & ~inherited) == 0 &&
-	    (a->type != FT_FILE || digest_equal(&a->hash, &b->hash));
+	    (!state_has_content(a) || digest_equal(&a->hash, &b->hash));
+}
+
+bool
+state_has_content(const struct file_state *state)
+{
+	return state->type == FT_FILE || state->type == FT_SYMLINK;
+}
+
+bool
+change_writes_content(const struct change *change)
+{
+	return change->from == NULL && state_has_content(&change->after) &&
+	    (change->before.type != change->after.type ||
+		!digest_equal(&change->before.hash, &change->after.hash));
+}
+
+bool
+change_settle(struct change *change, const struct file_state *found)
+{
+	struct file_state made = change->after;
+
+	if (change->from == NULL &&
+	    (change->before.type == FT_ABSENT || change_writes_content(change)))
+		made.mode = found->mode;
+	if (!state_equal(found, &made))
+		return false;
+	change->after = made;
+	return true;
+}
+
+struct change
+change_copy(const struct change *change)
+{
+	struct change copy = *change;
+
+	copy.path = xstrdup(change->path);
+	copy.from = change->from != NULL ? xstrdup(change->from) : NULL;
+	return copy;
+}
+
+void
+change_free(const struct change *change)
+{
+	free(change->path);
+	free(change->from);
 }
 
 struct change
@@ -45,10 +90,8 @@ change_inverse(const struct change *change)
 void
 changes_add(struct changes *list, const struct change *change)
 {
-	struct change copy = *change;
+	const struct change copy = change_copy(change);
 
-	copy.path = xstrdup(change->path);
-	copy.from = change->from != NULL ? xstrdup(change->from) : NULL;
 	list->items = xgrow(
 	    list->items, list->count, &list->capacity, sizeof(*list->items));
 	list->items[list->count++] = copy;
@@ -57,10 +100,7 @@ changes_add(struct changes *list, const struct change *change)
 void
 changes_drop_last(struct changes *list)
 {
-	const struct change *last = &list->items[--list->count];
-
-	free(last->path);
-	free(last->from);
+	change_free(&list->items[--list->count]);
 }
 
 void

@@ -21,16 +21,18 @@ enum file_type {
 /* As the log and the tools' results spell it. */
 const char *file_type_name(enum file_type type);
 
+/* The content of a symbolic link is its target. */
 struct file_state {
 	enum file_type type;
 	uint32_t mode;       /* the low 12 bits; 0 when absent */
-	struct digest hash;  /* of a file; otherwise zero */
-	struct span content; /* of a file, borrowed, where it is at hand */
+	struct digest hash;  /* of its content; otherwise zero */
+	struct span content; /* borrowed, where it is at hand */
+	bool other_owner;    /* than it would have if undo made it anew */
 };
 
 /*
  * With `from`, the file there, which is in state `after`, moves to `path`,
- * which is absent. A change never turns a file into a directory or back.
+ * which is absent. A change of type is a removal and then a creation.
  */
 struct change {
 	char *path;
@@ -47,10 +49,26 @@ struct changes {
 };
 
 /*
- * Same type and mode, and for files the same hash. A directory's set-group-ID
+ * Same type, mode and content. A directory's set-group-ID
  * bit does not count: a new one takes it from its parent.
  */
 bool state_equal(const struct file_state *a, const struct file_state *b);
+
+/* Is it a file or a symbolic link? */
+bool state_has_content(const struct file_state *state);
+
+/* Does it put content at its path, other than by a move? */
+bool change_writes_content(const struct change *change);
+
+/*
+ * Was a change of an interrupted intent made, given what is `found` at its
+ * path? If so, it takes the mode that the file system gave it.
+ */
+bool change_settle(struct change *change, const struct file_state *found);
+
+/* A copy that owns its paths. */
+struct change change_copy(const struct change *change);
+void change_free(const struct change *change);
 
 /* The change that takes `change` back. It borrows the paths. */
 struct change change_inverse(const struct change *change);

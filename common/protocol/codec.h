@@ -128,16 +128,4 @@ struct prescan prescan_get(struct cursor *in);
 void answer_put_head(struct buf *out, const struct answer *answer);
 struct answer answer_get(struct cursor *in);
 
-/* A state travels without its content. */
-void state_put(struct buf *out, const struct file_state *state);
-struct file_state state_get(struct cursor *in);
-
-/* A change travels with the content that it writes. */
-void change_put(struct buf *out, const struct change *change);
-struct change change_get(struct cursor *in);
-
-/* The body of MSG_APPLY and MSG_STAGE. */
-void order_put(
-    struct buf *out, const char *temporary, const struct change *change);
-
 #endif

@@ -1,6 +1,6 @@
 /*
  * Every message that passes between the monitor and its children. Fields in
- * braces are a structure of common/protocol/codec.h.
+ * braces are a structure of codec.h or write_order.h.
  */
 #ifndef COMMON_PROTOCOL_MESSAGES_H
 #define COMMON_PROTOCOL_MESSAGES_H
@@ -15,8 +15,9 @@ extern const struct protocol session_protocol;
 
 enum msg_type {
 	/* The monitor to either worker, and the reply. */
-	MSG_INSPECT = MSG_FIRST, /* string path; follows no link or policy */
+	MSG_INSPECT = MSG_FIRST, /* string path, u64 largest size to hash */
 	MSG_INSPECTED,           /* u8 status, {file_state} */
+	MSG_HASHING,             /* now and then, while it reads a huge file */
 
 	/* The monitor to the reader. */
 	MSG_RULE,    /* u8 rule_kind, string text; binds later requests */
@@ -33,13 +34,13 @@ enum msg_type {
 	MSG_PRESCANNED,  /* {prescan} */
 	MSG_ANSWER,      /* {answer} */
 
-	/* The monitor to the writer, and the reply to all but MSG_STAGE. */
-	MSG_APPLY,   /* string temporary name, {change} */
-	MSG_STAGE,   /* the same, to prepare for; one of the next two follows */
-	MSG_COMMIT,  /* apply what was staged */
-	MSG_DISCARD, /* drop it */
+	/* The monitor to the writer, which replies unless the id is 0. */
+	MSG_STAGE,   /* {write_order}, bytes first slice of its content */
+	MSG_SLICE,   /* bytes next slice */
+	MSG_COMMIT,  /* bool rather drop the group, if a file was touched */
+	MSG_DISCARD, /* drop the group */
 	MSG_SWEEP,   /* string path of a temporary file to remove */
-	MSG_APPLIED, /* u8 status, string detail */
+	MSG_APPLIED, /* a {write_outcome} for each thing that was tried */
 
 	/* The monitor to jbx-relayc, whichever way the agent comes. */
 	MSG_RESULT,  /* {answer}; exactly one for each call */

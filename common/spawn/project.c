@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -72,4 +74,15 @@ project_close(struct project *project)
 	free(project->path);
 	cleanup_close(&project->fd);
 	*project = (struct project){ .fd = -1 };
+}
+
+char *
+project_whereabouts(const struct project *project)
+{
+	char link[32], path[PATH_MAX];
+	ssize_t len;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", project->fd);
+	len = readlink(link, path, sizeof(path));
+	return xstrndup(path, len > 0 ? (size_t)len : 0);
 }

@@ -23,6 +23,9 @@ must_check bool project_open(
     struct project *project, const char *dir, struct error *error);
 void project_close(struct project *project);
 
+/* The path that its directory has by now, or "". The caller frees it. */
+char *project_whereabouts(const struct project *project);
+
 struct child {
 	pid_t pid;
 	int fd;         /* the socket; blocking */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/audit/catalog.h"
 #include "common/policy/path.h"
 
 static bool
@@ -60,6 +61,9 @@ log_changes_visit(void *arg, const json_t *entry)
 	if (record_is(entry, "start")) {
 		logged->project = record_get_string(entry, "project");
 		logged->undoes = record_get_string(entry, "undoes");
+		logged->unrecorded =
+		    writes_are_unrecorded(record_get_word(entry, "transport"),
+			record_get_word(entry, "mode"));
 		logged->malformed = logged->project == NULL;
 	} else if (record_is(entry, "intent")) {
 		logged->malformed = !get_changes(entry, &logged->pending);

@@ -12,6 +12,7 @@ struct log_changes {
 	struct net_changes effect; /* the changes that were applied */
 	struct changes moves;   /* those of them that have `from`, in order */
 	struct changes pending; /* of a last intent that has no outcome */
+	bool unrecorded;        /* it is a box that could write past the log */
 	bool malformed;         /* an entry's changes made no sense */
 };
 

@@ -21,6 +21,15 @@ note(struct net_changes *effect, char *path, struct file_state before,
 		return;
 	}
 	known = &effect->paths.items[index];
+
+	/*
+	 * Two writes may both plan the same new directory, and a crash leaves
+	 * the second's plan in the log. It was no more absent then than it is
+	 * now.
+	 */
+	if (known->after.type == FT_DIRECTORY && before.type == FT_ABSENT &&
+	    after.type == FT_DIRECTORY)
+		before = known->after;
 	if (!state_equal(&known->after, &before)) {
 		/* Nothing of ours is under their change if we had made none. */
 		if (state_equal(&known->before, &known->after) ||

@@ -1,4 +1,5 @@
 /* jailbox undo: put back what a session changed. See jailbox-undo(1). */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +14,16 @@
 
 enum {
 	FLAG_DRY_RUN,
-	FLAG_GVISOR
+	FLAG_GVISOR,
+	FLAG_PROJECT
 };
 
 static const struct flag flags[] = {
 	[FLAG_DRY_RUN] = { "dry-run", NULL,
 	    "say what would happen, and change nothing" },
 	[FLAG_GVISOR] = { "gvisor", NULL, "run the writer under gVisor too" },
+	[FLAG_PROJECT] = { "project", "DIR",
+	    "where the project of SESSION is, if it has moved" },
 	{ NULL },
 };
 
@@ -31,6 +35,7 @@ static const char usage[] =
 
 struct undo {
 	bool gvisor;
+	char *project; /* from the flag */
 	struct state state;
 	struct target target;
 	struct undo_worker worker;
@@ -42,12 +47,18 @@ struct undo {
 static bool
 start_worker(struct undo *undo, struct error *error)
 {
+	const char *path = undo->target.logged.project;
 	struct child *child = &undo->worker.child;
 	struct project project;
 	bool spawned;
 
-	if (!project_open(&project, undo->target.logged.project, error))
+	if (access(path, F_OK) == -1 && errno == ENOENT)
+		return fail(error,
+		    "%s is gone; if it has moved, say where to: jailbox undo --project DIR %s",
+		    path, undo->target.dir.id);
+	if (!project_open(&project, path, error))
 		return false;
+	undo->worker.largest = store_largest(undo->target.store);
 	spawned = spawn_worker(child, &project,
 	    undo->report.dry_run ? ROLE_READER : ROLE_WRITER, undo->gvisor,
 	    error);
@@ -151,7 +162,8 @@ run(struct undo *undo, const struct strlist *operands, struct error *error)
 	bool ok;
 
 	if (!state_open(&undo->state, false, error) ||
-	    !target_open(&undo->target, &undo->state, operands, error) ||
+	    !target_open(
+		&undo->target, &undo->state, operands, undo->project, error) ||
 	    !confirm(undo, error))
 		return false;
 	announce(undo);
@@ -170,6 +182,7 @@ cmd_undo(int argc, char **argv)
 	struct cli cli = { usage, flags, argc, argv };
 	struct strlist operands = { 0 };
 	struct undo undo = { 0 };
+	const char *project = NULL;
 	struct error error;
 	bool ok;
 
@@ -178,12 +191,20 @@ cmd_undo(int argc, char **argv)
 			undo.report.dry_run = true;
 		else if (flag == FLAG_GVISOR)
 			undo.gvisor = true;
+		else if (flag == FLAG_PROJECT)
+			project = cli.value;
 		else if (cli.value[0] == '\0')
 			fatal_usage(
 			    "an empty operand names neither a session nor a path");
 		else
 			strlist_add(&operands, cli.value);
 	}
+	if (project != NULL &&
+	    (operands.count == 0 || !names_session(operands.items[0])))
+		fatal_usage(
+		    "--project needs a SESSION; `jbx-audit list` shows them");
+	if (project != NULL && (undo.project = realpath(project, NULL)) == NULL)
+		fatal_usage("cannot find %s: %s", project, strerror(errno));
 	ok = run(&undo, &operands, &error);
 	fflush(stdout);
 	if (!ok)
@@ -191,6 +212,7 @@ cmd_undo(int argc, char **argv)
 	undo_steps_free(&undo.steps);
 	target_close(&undo.target);
 	state_close(&undo.state);
+	free(undo.project);
 	strlist_free(&operands);
 	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -264,7 +264,10 @@ console_summary(struct console *console, const struct summary *summary)
 	print_files(console, summary);
 	if (!summary->sealed) {
 		field_begin(&line, "");
-		paint(&line, STYLE_ALARM, "the log could not be sealed");
+		paint(&line, STYLE_ALARM, "%s",
+		    summary->resumable ?
+			"not sealed: the same command with --resume continues it" :
+			"the log could not be sealed");
 		print_field(console, &line);
 	}
 	print_command(console, "to verify", "jbx-audit verify", summary);

@@ -165,6 +165,7 @@ struct summary {
 	struct meter meter;
 	size_t changed; /* paths that `jailbox undo` would put back */
 	bool sealed;
+	bool resumable;
 	bool attested;
 	bool relay_attested; /* the relay attested too */
 };

@@ -1,162 +1,143 @@
 #include "jbx-monitor/session/apply.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "common/audit/syncer.h"
-#include "common/base/limits.h"
-#include "common/policy/path.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
 
 static void
-on_store_synced(void *arg, int error)
+on_send(void *arg, enum msg_type type, bool request, struct buf *body,
+    struct span tail)
 {
 	struct session *s = arg;
+	struct peer *writer = &s->peers[PEER_WRITER];
 
-	if (error != 0)
-		session_fail(s, "cannot save the old contents in %s: %s",
-		    s->dir.path, strerror(error));
-	session_advance(s);
+	if (request)
+		s->transaction.request = peer_expect_reply(writer);
+	peer_send_with(
+	    writer, type, request ? s->transaction.request : 0, body, tail);
+}
+
+static void
+on_outcome(void *arg, size_t index, const struct write_outcome *outcome)
+{
+	struct session *s = arg;
+	const struct change *change =
+	    &s->transaction.op->plan.changes.items[index];
+
+	if (outcome->status == ST_OK && outcome->detail[0] != '\0')
+		console_notice(s->console, NOTICE_WARNING, "%s: %s",
+		    change->path, outcome->detail);
+}
+
+static void
+on_report(void *arg, const struct txn_report *report)
+{
+	struct session *s = arg;
+	struct op *op = s->transaction.op;
+	const char *why = report->why;
+
+	s->transaction.op = NULL;
+	if (report->status == ST_ENDED) {
+		if (journal_check(s))
+			session_fail(s, "%s", why);
+		why = NULL;
+	} else if (report->applied == NULL) {
+		console_notice(s->console, NOTICE_WARNING, "%s", why);
+		why =
+		    "the old content could not be saved, so nothing was changed";
+	}
+	if ((op->applied = report->applied) != NULL) {
+		history_begin(&s->history, &op->call);
+		history_add(
+		    &s->history, op->applied, op->origin == ORIGIN_UNDO);
+		if (op->origin == ORIGIN_UNDO)
+			history_undone(s, op, report);
+	}
+	op_finish(s, op, report->status, why);
+}
+
+static void
+on_wake(void *arg)
+{
+	session_advance(arg);
+}
+
+static struct txn *
+engine(struct session *s)
+{
+	static const struct txn_ops ops = { on_send, on_outcome, on_report,
+		on_wake };
+
+	if (s->transaction.engine == NULL)
+		s->transaction.engine =
+		    txn_new(&(struct txn_setup){ s->base, &s->state, &s->dir,
+			&s->log, s->peers[PEER_WRITER].child.walls, &ops, s });
+	return s->transaction.engine;
 }
 
 struct store *
 apply_store(struct session *s)
 {
-	struct transaction *t = &s->transaction;
 	struct error error;
+	struct store *store = txn_store(engine(s), &error);
 
-	if (t->store != NULL)
-		return t->store;
-	if ((t->store = store_open(&s->dir, true, &error)) == NULL)
+	if (store == NULL)
 		console_notice(s->console, NOTICE_WARNING, "%s", error.text);
-	else
-		t->store_syncer =
-		    syncer_new(s->base, store_fd(t->store), on_store_synced, s);
-	return t->store;
+	return store;
 }
 
-static void
-finish(struct session *s, enum status status, const char *detail)
-{
-	struct transaction *t = &s->transaction;
-	struct op *op = t->op;
-
-	t->op = NULL;
-	history_add(&s->history, &t->applied, op->origin == ORIGIN_UNDO);
-	if (op->origin == ORIGIN_UNDO)
-		history_undone(s, op, &t->applied, status);
-	op->applied = &t->applied;
-	op_finish(s, op, status, detail);
-	changes_free(&t->applied);
-}
-
-/* Have both sides of every change in the store. Returns false if it ended. */
+/* Things may have changed while it waited. Returns false if that ended it. */
 static bool
-prepare(struct session *s, struct op *op)
+is_still_wanted(struct session *s, struct op *op)
 {
-	struct store *store = apply_store(s);
-	enum status status;
-	struct error error;
+	enum status status = session_check_project(s);
 
-	if (op->origin == ORIGIN_UNDO) {
-		if (store != NULL && history_plan_undo(s, op))
-			return true;
-		op_free(s, op);
-		return false;
-	}
-	/* Something may have been hidden while it waited. */
-	if ((status = plan_permitted(&op->plan, s->policy)) != ST_OK) {
+	if (status == ST_OK && op->origin == ORIGIN_UNDO)
+		status = history_plan_undo(s, op) ? ST_OK : ST_NOT_FOUND;
+	else if (status == ST_OK)
+		status = plan_permitted(&op->plan, s->policy);
+	if (status != ST_OK)
 		op_finish(s, op, status, NULL);
-		return false;
-	}
-	if (store != NULL && store_save(store, &op->plan.changes, &error))
-		return true;
-	status = status_from_errno(errno) == ST_NO_SPACE ? ST_NO_SPACE : ST_IO;
-	if (store != NULL)
-		console_notice(s->console, NOTICE_WARNING, "%s", error.text);
-	op_finish(s, op, status,
-	    "the old content could not be saved, so nothing was changed");
-	return false;
-}
-
-/* The writer's first sync can run beside ours. */
-static void
-stage_first_change(struct session *s)
-{
-	autofree char *temporary = temporary_name(s->dir.id);
-	autobuf struct buf out = { 0 };
-
-	order_put(&out, temporary, &s->transaction.op->plan.changes.items[0]);
-	peer_send(&s->peers[PEER_WRITER], MSG_STAGE, 0, &out);
+	return status == ST_OK;
 }
 
 static void
 begin(struct session *s, struct op *op)
 {
 	struct transaction *t = &s->transaction;
+	const struct changes *changes = &op->plan.changes;
 
-	if (!prepare(s, op))
-		return;
-	t->store_ticket = syncer_request(t->store_syncer);
-	if (!journal_intent(s, op))
-		return;
-	t->log_ticket = syncer_request(s->log.syncer);
-	history_begin(&s->history, &op->call);
 	t->op = op;
-	t->next = 0;
-	t->failure = ST_OK;
 	op->stage = STAGE_AT_WRITER;
 
 	/* Before the reader can meet it and take it for the buyer's. */
-	for (size_t i = 0; op->secret && i < op->plan.changes.count; i++)
-		if (op->plan.changes.items[i].after.type == FT_FILE)
-			session_trust(s, &op->plan.changes.items[i].after.hash);
-	stage_first_change(s);
+	for (size_t i = 0; op->secret && i < changes->count; i++)
+		if (changes->items[i].after.type == FT_FILE)
+			session_trust(s, &changes->items[i].after.hash);
+	t->intent.len = 0;
+	journal_describe_call(&t->intent, op);
+	txn_begin(engine(s),
+	    &(struct txn_job){
+		op->origin == ORIGIN_UNDO ? TXN_IN_ORDER : TXN_ATOMIC, changes,
+		&t->intent });
+	txn_advance(t->engine);
 }
 
-/* Send the next change or, after a failure, take back the last one made. */
+/* An intent is left open, for --resume or `jailbox undo` to settle. */
 static void
-send_change(struct session *s)
+give_up(struct session *s)
 {
-	struct transaction *t = &s->transaction;
-	autofree char *temporary = temporary_name(s->dir.id);
-	const struct change change = t->failure == ST_OK ?
-	    t->op->plan.changes.items[t->next] :
-	    change_inverse(&t->applied.items[t->applied.count - 1]);
-	autobuf struct buf out = { 0 };
+	struct op *op = s->transaction.op;
 
-	order_put(&out, temporary, &change);
-	t->request = peer_request(&s->peers[PEER_WRITER], MSG_APPLY, &out);
-}
-
-static void
-proceed(struct session *s)
-{
-	struct transaction *t = &s->transaction;
-	struct peer *writer = &s->peers[PEER_WRITER];
-	struct op *op = t->op;
-
-	if (writer->chan == NULL) {
-		/* Its intent is left open, for `jailbox undo` to settle. */
-		t->op = NULL;
-		t->request = 0;
-		history_add(
-		    &s->history, &op->plan.changes, op->origin == ORIGIN_UNDO);
-		op_finish(s, op, ST_IO,
-		    "the writer was lost; the change may have been made");
-		session_end(s, END_FAILED,
-		    "the writer was lost in the middle of a write");
-	} else if (t->request != 0) {
+	s->transaction.op = NULL;
+	if (!txn_abandon(s->transaction.engine)) {
+		op_finish(s, op, ST_ENDED, NULL);
 		return;
-	} else if (s->phase != PHASE_ACTIVE) {
-		t->discarding = true;
-		t->request = peer_request(writer, MSG_DISCARD, NULL);
-	} else if (syncer_reached(t->store_syncer, t->store_ticket) &&
-	    syncer_reached(s->log.syncer, t->log_ticket)) {
-		t->request = peer_request(writer, MSG_COMMIT, NULL);
 	}
+	history_add(&s->history, &op->plan.changes, op->origin == ORIGIN_UNDO);
+	op_finish(
+	    s, op, ST_IO, "the writer was lost; the change may have been made");
+	session_end(
+	    s, END_FAILED, "the writer was lost in the middle of a write");
 }
 
 void
@@ -165,88 +146,49 @@ apply_advance(struct session *s)
 	struct transaction *t = &s->transaction;
 	struct op *op, *next;
 
+	if (t->op != NULL && s->peers[PEER_WRITER].chan == NULL)
+		give_up(s);
+	if (t->op != NULL && s->phase != PHASE_ACTIVE)
+		txn_stop(t->engine, "the session has ended");
 	if (t->op != NULL)
-		proceed(s);
+		txn_advance(t->engine);
 	for (op = TAILQ_FIRST(&s->ops);
 	     op != NULL && t->op == NULL && s->phase == PHASE_ACTIVE;
 	     op = next) {
 		next = TAILQ_NEXT(op, link);
-		if (op->stage == STAGE_APPROVED)
+		if (op->stage == STAGE_APPROVED && is_still_wanted(s, op))
 			begin(s, op);
 	}
-}
-
-/* Take the writer's word on the next change. Returns true if more is to do. */
-static bool
-step_forward(struct session *s, enum status status, const char *detail)
-{
-	struct transaction *t = &s->transaction;
-	const struct changes *plan = &t->op->plan.changes;
-	const struct change *change = &plan->items[t->next++];
-
-	if (status == ST_OK) {
-		changes_add(&t->applied, change);
-		if (detail[0] != '\0')
-			console_notice(s->console, NOTICE_WARNING, "%s: %s",
-			    change->path, detail);
-	} else if (status != ST_EXISTS || change->after.type != FT_DIRECTORY) {
-		/* Otherwise another write has made the same directory. */
-		t->failure = status;
-		if (plan->count > 1 || t->op->origin == ORIGIN_UNDO)
-			fail(&t->why, "at %.400s%s%.400s", change->path,
-			    detail[0] != '\0' ? ": " : "", detail);
-		else
-			fail(&t->why, "%s", detail);
-
-		/* Undo keeps what it has put back. */
-		return t->applied.count > 0 && t->op->origin == ORIGIN_AGENT;
-	}
-	return t->next < plan->count;
-}
-
-/* The same for a change being taken back, so that a write is whole or absent.
- */
-static bool
-step_back(struct transaction *t, enum status status)
-{
-	if (status != ST_OK) {
-		fail(&t->why,
-		    "%zu of its steps were made and could not be taken back",
-		    t->applied.count);
-		return false;
-	}
-	changes_drop_last(&t->applied);
-	return t->applied.count > 0;
 }
 
 bool
 apply_on_applied(struct session *s, struct delivery *d)
 {
-	struct transaction *t = &s->transaction;
-	const enum status status = cursor_enum(&d->in, ST_COUNT);
-	const char *detail = cursor_string(&d->in, LIMIT_NOTE);
+	const struct transaction *t = &s->transaction;
 
-	if (!cursor_end(&d->in))
+	if (t->op == NULL) {
+		const struct write_outcome swept = write_outcome_get(&d->in);
+
+		return cursor_end(&d->in) &&
+		    prescan_swept(s, d->id, swept.status);
+	}
+	if (d->id != t->request || !txn_on_reply(t->engine, &d->in))
 		return false;
-	if (t->request == 0 || d->id != t->request)
-		return prescan_swept(s, d->id, status);
 	peer_answered(d->peer);
-	t->request = 0;
-	if (t->discarding)
-		finish(s, ST_ENDED, NULL);
-	else if (t->failure == ST_OK ? step_forward(s, status, detail) :
-				       step_back(t, status))
-		send_change(s);
-	else
-		finish(s, t->failure, t->why.text);
 	return true;
+}
+
+/* It only rewinds the watchdog, as every message does. */
+bool
+apply_on_hashing(struct session *s, struct delivery *d)
+{
+	(void)s;
+	return d->peer->owed > 0;
 }
 
 void
 transaction_free(struct transaction *t)
 {
-	syncer_free(t->store_syncer);
-	if (t->store != NULL)
-		store_close(t->store);
-	changes_free(&t->applied);
+	txn_free(t->engine);
+	buf_free(&t->intent);
 }

@@ -40,6 +40,7 @@ static const struct {
 	[MSG_ANSWER] =		{ FROM(READER), IN_WORK, op_on_answer },
 
 	[MSG_APPLIED] =		{ FROM(WRITER), IN_WORK | IN(ENDING), apply_on_applied },
+	[MSG_HASHING] =		{ FROM(READER) | FROM(WRITER), IN_OPEN | IN(ENDING), apply_on_hashing },
 
 	[MSG_SOVGUARD_VERDICT] =	{ FROM(SOVGUARD), IN_OPEN, sovguard_on_verdict },
 	/* clang-format on */

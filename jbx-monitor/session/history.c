@@ -4,6 +4,7 @@
 
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
+#include "jbx-monitor/undo/report.h"
 
 /* The contents that `diff` loads at once. */
 #define LIMIT_DIFF_CONTENTS MIB(64)
@@ -79,7 +80,7 @@ load_content(struct session *s, struct file_state *state, struct buf *content)
 
 	if (state->type != FT_FILE)
 		return true;
-	if (!store_load(s->transaction.store, &state->hash, content, &error)) {
+	if (!store_load(apply_store(s), &state->hash, content, &error)) {
 		console_notice(s->console, NOTICE_WARNING, "%s", error.text);
 		return false;
 	}
@@ -99,12 +100,9 @@ history_plan_undo(struct session *s, struct op *op)
 	}
 	last = &s->history.writes[s->history.count - 1];
 	for (size_t i = last->count; i > 0; i--) {
-		struct change inverse = change_inverse(&last->items[i - 1]);
+		const struct change inverse =
+		    change_inverse(&last->items[i - 1]);
 
-		/* No tool changes the content of more than one file. */
-		if (inverse.from == NULL &&
-		    !load_content(s, &inverse.after, &op->plan.encoded))
-			return false;
 		changes_add(&op->plan.changes, &inverse);
 	}
 	op->result.path = op->plan.changes.items[0].path;
@@ -112,19 +110,27 @@ history_plan_undo(struct session *s, struct op *op)
 }
 
 void
-history_undone(struct session *s, const struct op *op,
-    const struct changes *applied, enum status status)
+history_undone(
+    struct session *s, const struct op *op, const struct txn_report *report)
 {
-	journal_undo(s, op->result.path, status, applied);
-	if (status == ST_OK)
+	journal_undo(s, op->result.path, report->status, report->applied);
+	if (report->status == ST_OK)
 		console_notice(s->console, NOTICE_INFO,
 		    "Undone: the last write to %s.", op->result.path);
 	else
 		console_notice(s->console, NOTICE_WARNING,
 		    "Left %s alone: %s. Another "
 		    "undo takes back the write before that one.",
-		    op->plan.changes.items[applied->count].path,
-		    status_text(status));
+		    report->failed_path != NULL ? report->failed_path :
+						  op->result.path,
+		    status_text(report->status));
+	for (size_t i = 0; i < report->applied->count; i++) {
+		const struct change *change = &report->applied->items[i];
+
+		if (change->from == NULL && change->after.other_owner)
+			console_notice(s->console, NOTICE_WARNING,
+			    "%s is back, " UNDO_OWNER_REMARK ".", change->path);
+	}
 }
 
 void

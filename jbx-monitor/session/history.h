@@ -3,6 +3,7 @@
 #define JBX_MONITOR_SESSION_HISTORY_H
 
 #include "common/txn/net_changes.h"
+#include "common/txn/txn.h"
 #include "jbx-monitor/session/op.h"
 
 /* Holds hashes, not contents: those are in the store. All zeros is empty. */
@@ -30,8 +31,8 @@ size_t history_changed(const struct history *history);
 must_check bool history_plan_undo(struct session *s, struct op *op);
 
 /* Log and report how that went. */
-void history_undone(struct session *s, const struct op *op,
-    const struct changes *applied, enum status status);
+void history_undone(
+    struct session *s, const struct op *op, const struct txn_report *report);
 
 /* Show the net change so far. */
 void history_show(struct session *s);

@@ -23,9 +23,8 @@ ending_name(enum ending ending)
 	return names[ending];
 }
 
-/* Returns false, having ended the session, if the log has failed. */
-static bool
-check_log(struct session *s)
+bool
+journal_check(struct session *s)
 {
 	if (!s->log.failed)
 		return true;
@@ -45,7 +44,7 @@ append(struct session *s, const char *operation, const struct buf *members)
 	if (s->log.file == NULL || s->phase == PHASE_SEALED)
 		return false;
 	log_writer_append(&s->log, operation, members);
-	return check_log(s);
+	return journal_check(s);
 }
 
 void
@@ -60,7 +59,7 @@ journal_waste(struct session *s, size_t bytes)
 static void
 on_synced(void *arg)
 {
-	check_log(arg);
+	journal_check(arg);
 	session_advance(arg);
 }
 
@@ -116,9 +115,8 @@ record_if_given(struct buf *record, const char *name, const char *value)
 		record_string(record, name, value);
 }
 
-/* What an intent and its outcome both say, so that either stands alone. */
-static void
-record_call(struct buf *record, const struct op *op)
+void
+journal_describe_call(struct buf *record, const struct op *op)
 {
 	static const struct digest no_key;
 	const struct answer *result = &op->result;
@@ -152,7 +150,7 @@ journal_operation(struct session *s, const struct op *op)
 	const struct change *file = plan_file(&op->plan);
 	autobuf struct buf record = { 0 };
 
-	record_call(&record, op);
+	journal_describe_call(&record, op);
 	record_string(&record, "status", status_name(result->status));
 	if (op->call.tool == TOOL_SEARCH_FILES)
 		record_if_given(&record, "pattern", op->call.pattern);
@@ -177,16 +175,6 @@ journal_operation(struct session *s, const struct op *op)
 	if (result->status != ST_OK)
 		journal_waste(s, record.len);
 	return append(s, operation_name(op->operation), &record);
-}
-
-bool
-journal_intent(struct session *s, const struct op *op)
-{
-	autobuf struct buf record = { 0 };
-
-	record_call(&record, op);
-	record_changes(&record, &op->plan.changes);
-	return append(s, "intent", &record);
 }
 
 bool
@@ -283,7 +271,7 @@ journal_seal(struct session *s)
 		return;
 	s->sealed = log_writer_seal(
 	    &s->log, ending_name(s->ending), s->ending_detail, &s->counts);
-	if (!check_log(s) || s->ending != END_ACCEPTED)
+	if (!journal_check(s) || s->ending != END_ACCEPTED)
 		return;
 	s->attested = logfile_attest(s->log.file, &s->dir, &error);
 	if (!s->attested)

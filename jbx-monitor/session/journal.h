@@ -14,8 +14,13 @@
 must_check bool journal_open(
     struct session *s, uint32_t walls, struct error *error);
 
+/* Returns false, having ended the session, if the log has failed. */
+bool journal_check(struct session *s);
+
 must_check bool journal_operation(struct session *s, const struct op *op);
-must_check bool journal_intent(struct session *s, const struct op *op);
+
+/* What an intent and its outcome both say, so that either stands alone. */
+void journal_describe_call(struct buf *record, const struct op *op);
 
 /* An entry with one member of its own. */
 bool journal_text(struct session *s, const char *operation, const char *name,

@@ -98,7 +98,7 @@ lose(struct peer *peer, const char *how)
 		spawn_explain(buf_cstr(&peer->stderr_text), &error);
 		session_fail(s, "%s", error.text);
 	} else {
-		session_fail(s, "the %s %s", kinds[peer->kind].name, how);
+		session_interrupt(s, kinds[peer->kind].name, how);
 	}
 	session_advance(s);
 }
@@ -214,16 +214,24 @@ peer_send(struct peer *peer, enum msg_type type, uint32_t id, struct buf *body)
 }
 
 uint32_t
-peer_request(struct peer *peer, enum msg_type type, struct buf *body)
+peer_expect_reply(struct peer *peer)
 {
 	struct session *s = peer->session;
 
 	if (++s->last_request == 0)
 		s->last_request++;
-	peer_send(peer, type, s->last_request, body);
 	if (peer->owed++ == 0)
 		rewind_watchdog(peer);
 	return s->last_request;
+}
+
+uint32_t
+peer_request(struct peer *peer, enum msg_type type, struct buf *body)
+{
+	const uint32_t id = peer_expect_reply(peer);
+
+	peer_send(peer, type, id, body);
+	return id;
 }
 
 void

@@ -48,6 +48,9 @@ void peer_send(
 void peer_send_with(struct peer *peer, enum msg_type type, uint32_t id,
     struct buf *body, struct span tail);
 
+/* Returns the id for a message that it must answer in time. */
+uint32_t peer_expect_reply(struct peer *peer);
+
 /* Send a message that it must answer in time. Returns the new id. */
 uint32_t peer_request(struct peer *peer, enum msg_type type, struct buf *body);
 

@@ -82,12 +82,14 @@ clean_paths(const struct session *s, struct op *op)
 }
 
 static enum status
-judge_arrival(const struct session *s, struct op *op)
+judge_arrival(struct session *s, struct op *op)
 {
 	enum status status = clean_paths(s, op);
 
 	if (s->paused_by_buyer || s->paused_by_relay)
 		return ST_PAUSED;
+	if (status == ST_OK)
+		status = session_check_project(s);
 	if (status == ST_OK)
 		status = gate_paths(s->policy, s->rights.mode, &op->call);
 	if (status != ST_OK || op->operation != OP_WRITE)

@@ -1,21 +1,7 @@
 #include "jbx-monitor/session/replay.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-
-bool
-replay_is_ours(const struct session *s, bool *relayed)
-{
-	autoclose const int fd =
-	    openat(s->dir.fd, LOG_NAME, O_RDONLY | O_CLOEXEC);
-	autojson json_t *start = fd != -1 ? verifier_peek(fd) : NULL;
-	autofree char *project = record_get_string(start, "project");
-
-	*relayed = json_object_get(start, "relay") != NULL;
-	return project != NULL && strcmp(project, s->project->path) == 0 &&
-	    strcmp(record_get_word(start, "transport"), "box") != 0;
-}
 
 static bool
 replay_limits(struct session *s, const json_t *entry)

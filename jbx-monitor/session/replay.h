@@ -4,9 +4,6 @@
 
 #include "jbx-monitor/session/session.h"
 
-/* Does the log in s->dir say that it is of our project, and of a relay? */
-bool replay_is_ours(const struct session *s, bool *relayed);
-
 /* Load all of the log in s->dir. Fails if it is sealed or cannot be trusted. */
 must_check bool replay_log(struct session *s, struct error *error);
 

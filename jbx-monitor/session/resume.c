@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/audit/catalog.h"
 #include "common/base/limits.h"
 #include "jbx-monitor/judge/narrow.h"
 #include "jbx-monitor/session/journal.h"
@@ -69,28 +70,32 @@ load_tokens(struct session *s, struct error *error)
 		s->dir.id);
 }
 
+/* Open the session's directory, and say whether it is ours to resume. */
 static bool
-is_candidate(struct session *s, const char *id)
+is_candidate(struct session *s, const struct catalog_entry *entry)
 {
 	struct error error;
-	bool relayed;
 
 	/* A token is for a relay, so it rules out a local session. */
-	return session_dir_open(&s->dir, &s->state, id, &error) &&
-	    faccessat(s->dir.fd, MARK_NAME, F_OK, 0) == 0 &&
-	    replay_is_ours(s, &relayed) && (relayed || !session_has_token(s));
+	return strcmp(entry->project, s->project->path) == 0 &&
+	    (strcmp(entry->transport, "relay") == 0 ||
+		(strcmp(entry->transport, "local") == 0 &&
+		    !session_has_token(s))) &&
+	    session_dir_open(&s->dir, &s->state, entry->id, &error) &&
+	    faccessat(s->dir.fd, MARK_NAME, F_OK, 0) == 0;
 }
 
-/* On success s->dir is the locked session, or is left closed if there is none.
- */
+/* On success s->dir is the locked session, or closed if there is none. */
 static bool
 find_crashed(struct session *s, struct error *error)
 {
-	struct strlist ids = { 0 };
-	bool good = state_sessions(&s->state, &ids, error);
+	autocatalog struct catalog catalog = { 0 };
+	bool good = catalog_open(&catalog, &s->state, NULL, error);
+	const struct catalog_entry *entry;
 
-	for (size_t i = ids.count; i > 0 && !s->resumption.resumed; i--) {
-		if (is_candidate(s, ids.items[i - 1])) {
+	while (!s->resumption.resumed &&
+	    (entry = catalog_next(&catalog)) != NULL) {
+		if (is_candidate(s, entry)) {
 			s->resumption.resumed = session_dir_lock(&s->dir);
 			good = s->resumption.resumed ||
 			    fail(error,
@@ -101,7 +106,6 @@ find_crashed(struct session *s, struct error *error)
 		if (!s->resumption.resumed)
 			session_dir_close(&s->dir);
 	}
-	strlist_free(&ids);
 	return good;
 }
 
@@ -186,6 +190,7 @@ inspect_next(struct session *s)
 	if (r->intent != NULL && r->inspected < r->intent->plan.changes.count) {
 		buf_put_string(
 		    &out, r->intent->plan.changes.items[r->inspected].path);
+		buf_put_u64(&out, LIMIT_FILE);
 		r->intent->request =
 		    peer_request(&s->peers[PEER_READER], MSG_INSPECT, &out);
 		return;
@@ -203,14 +208,14 @@ resume_on_inspected(struct session *s, struct delivery *d)
 	struct resumption *r = &s->resumption;
 	const enum status status = cursor_enum(&d->in, ST_COUNT);
 	const struct file_state found = state_get(&d->in);
-	const struct change *change;
+	struct change *change;
 
 	if (!cursor_end(&d->in) || r->intent == NULL ||
 	    d->id != r->intent->request)
 		return false;
 	peer_answered(d->peer);
 	change = &r->intent->plan.changes.items[r->inspected++];
-	if (status == ST_OK && state_equal(&found, &change->after))
+	if (status == ST_OK && change_settle(change, &found))
 		changes_add(&r->applied, change);
 	inspect_next(s);
 	return true;

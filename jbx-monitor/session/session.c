@@ -3,6 +3,7 @@
 
 #include <event2/event.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/link.h"
@@ -130,10 +131,37 @@ session_fail(struct session *s, const char *fmt, ...)
 	session_end(s, END_FAILED, buf_cstr(&text));
 }
 
+void
+session_interrupt(struct session *s, const char *child, const char *how)
+{
+	if (s->phase < PHASE_ENDING)
+		s->interrupted = journal_text(s, "lost", "peer", child);
+	session_fail(s, "the %s %s", child, how);
+}
+
+enum status
+session_check_project(struct session *s)
+{
+	char *now = project_whereabouts(s->project);
+	const bool moved = strcmp(now, s->project_was) != 0;
+
+	if (moved && strcmp(now, s->project_is) != 0)
+		console_notice(s->console, NOTICE_WARNING,
+		    "The project is no longer at %s, but at %s. Calls are refused "
+		    "until it is back. To undo this session where it is, give "
+		    "`jailbox undo %s` that path with --project.",
+		    s->project->path, now, s->dir.id);
+	free(s->project_is);
+	s->project_is = now;
+	return moved ? ST_MOVED : ST_OK;
+}
+
 /* A resumed session that never got going keeps its chance to be resumed. */
 static bool
 stays_open(const struct session *s)
 {
+	if (s->interrupted)
+		return true;
 	return s->resumption.resumed &&
 	    (s->resumption.intent != NULL ||
 		(s->ending == END_DISCONNECTED && !s->ever_connected));

@@ -42,6 +42,10 @@ struct session {
 	uint64_t started_at; /* seconds since 1970 */
 	uint64_t started_ms; /* the same moment by now_ms(), modulo 2^64 */
 
+	/* Where the kernel said that the project was, at first and lately. */
+	char *project_was;
+	char *project_is;
+
 	struct event_base *base;
 	struct console *console;
 	struct peer peers[PEER_COUNT];
@@ -72,6 +76,7 @@ struct session {
 	bool connected;
 	bool ever_connected;
 	bool buyer_present; /* there is a console, and its input is open */
+	bool interrupted;   /* by the loss of a child */
 	bool sealed;
 	bool attested;
 	bool relay_attestation_heard; /* the relay gets one chance to attest */
@@ -117,6 +122,13 @@ void session_end(struct session *s, enum ending ending, const char *detail);
 
 /* Report an error and end as failed. */
 void session_fail(struct session *s, const char *fmt, ...) printf_like(2, 3);
+
+/* A child is lost through no fault of the log's: end, and leave it to resume.
+ */
+void session_interrupt(struct session *s, const char *child, const char *how);
+
+/* ST_MOVED, and a word to the buyer, if the project has left its path. */
+enum status session_check_project(struct session *s);
 
 bool session_has_token(const struct session *s);
 

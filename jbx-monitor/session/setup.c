@@ -122,6 +122,8 @@ session_init(struct session *s, struct options *options,
 	if (options->resume_token != NULL)
 		s->tokens[TOKEN_RECONNECT] = xstrdup(options->resume_token);
 	TAILQ_INIT(&s->ops);
+	s->project_was = project_whereabouts(project);
+	s->project_is = xstrdup(s->project_was);
 	if (!settings_resolve(&options->sovguard, error) ||
 	    !state_open(&s->state, true, error) ||
 	    (options->resume && !resume_load(s, error)))
@@ -288,6 +290,7 @@ summarise(struct session *s)
 		.meter = session_meter(s),
 		.changed = history_changed(&s->history),
 		.sealed = s->sealed,
+		.resumable = s->interrupted,
 		.attested = s->attested,
 		.relay_attested = s->relay_attested,
 	};
@@ -337,6 +340,8 @@ session_free(struct session *s)
 	state_close(&s->state);
 	free(s->ending_detail);
 	free(s->relay);
+	free(s->project_was);
+	free(s->project_is);
 	for (size_t i = 0; i < nitems(s->tokens); i++)
 		free(s->tokens[i]);
 }

@@ -11,8 +11,7 @@
 
 enum stage {
 	STAGE_CREATE,
-	STAGE_MAKE_WAY, /* remove what is, or is under, a path of the wrong type
-			 */
+	STAGE_MAKE_WAY, /* remove what is at or under a retyped path */
 	STAGE_RETYPE,   /* create what it made way for */
 	STAGE_OVERWRITE,
 	STAGE_REMOVE,
@@ -24,6 +23,7 @@ struct slot {
 	uint64_t home;   /* the step that puts this one's file back, or NONE */
 	uint64_t waiter; /* the step to place after this one, or NONE */
 	bool taken;
+	size_t place; /* from 1, once it has one */
 };
 
 static uint64_t
@@ -51,7 +51,7 @@ stage_of(const struct change *step, const struct strmap *retyped)
 	if (step->after.type == FT_ABSENT)
 		return is_under(retyped, step->path) ? STAGE_MAKE_WAY :
 						       STAGE_REMOVE;
-	if (step->before.type == FT_FILE)
+	if (state_has_content(&step->before))
 		return STAGE_OVERWRITE;
 	return is_under(retyped, step->path) ? STAGE_RETYPE : STAGE_CREATE;
 }
@@ -90,7 +90,7 @@ find_homes(
 	for (size_t i = 0; i < net->count; i++) {
 		const struct change *step = &net->items[i];
 
-		if (step->after.type == FT_FILE) {
+		if (state_has_content(&step->after)) {
 			strmap_put(&by_name, span_of(step->path), i);
 			strmap_put(&by_content, content_key(&step->after), i);
 		}
@@ -108,7 +108,7 @@ find_homes(
 
 		if (home == NONE || home == i)
 			home = lookup(&by_content, content_key(&step->before));
-		slots[i].home = step->before.type == FT_FILE ? home : NONE;
+		slots[i].home = state_has_content(&step->before) ? home : NONE;
 	}
 	strmap_free(&by_name);
 	strmap_free(&by_content);
@@ -116,7 +116,7 @@ find_homes(
 
 /* Append a step, after the chain of overwrites that put its file back. */
 static void
-place(struct changes *out, const struct changes *net, struct slot *slots,
+place(struct undo_steps *out, const struct changes *net, struct slot *slots,
     uint64_t at)
 {
 	slots[at].taken = true;
@@ -127,8 +127,14 @@ place(struct changes *out, const struct changes *net, struct slot *slots,
 		slots[home].taken = true;
 		slots[home].waiter = at;
 	}
-	for (; at != NONE; at = slots[at].waiter)
-		changes_add(out, &net->items[at]);
+	for (; at != NONE; at = slots[at].waiter) {
+		const uint64_t home = slots[at].home;
+
+		out->needs[out->changes.count] =
+		    home != NONE ? slots[home].place : 0;
+		changes_add(&out->changes, &net->items[at]);
+		slots[at].place = out->changes.count;
+	}
 }
 
 void
@@ -137,17 +143,11 @@ undo_order(struct undo_steps *steps, const struct changes *net,
 {
 	autofree struct slot *slots = xcalloc(net->count, sizeof(*slots));
 
+	steps->needs = xcalloc(net->count, sizeof(*steps->needs));
 	find_stages(slots, net);
 	find_homes(slots, net, moves);
 	for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
 		for (size_t i = 0; i < net->count; i++)
 			if (slots[i].stage == stage && !slots[i].taken)
-				place(&steps->changes, net, slots, i);
-	for (size_t i = 0; i < net->count; i++) {
-		if (slots[i].home == NONE)
-			continue;
-		strmap_put(&steps->home_index, span_of(net->items[i].path),
-		    steps->homes.count);
-		strlist_add(&steps->homes, net->items[slots[i].home].path);
-	}
+				place(steps, net, slots, i);
 }

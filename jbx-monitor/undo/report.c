@@ -16,11 +16,14 @@ undo_report_step(struct undo_report *report, const struct change *step)
 	const bool removal = step->after.type == FT_ABSENT;
 	const bool directory =
 	    (removal ? step->before.type : step->after.type) == FT_DIRECTORY;
+	const char *remark = "";
 
+	if (step->after.other_owner)
+		remark = ", " UNDO_OWNER_REMARK;
+	else if (report->dry_run && directory && removal)
+		remark = ", if it is then empty";
 	print_line("  %s  %s%s%s", verb(report, removal), step->path,
-	    directory ? "/" : "",
-	    report->dry_run && directory && removal ? ", if it is then empty" :
-						      "");
+	    directory ? "/" : "", remark);
 	report->undone++;
 }
 

@@ -4,6 +4,10 @@
 
 #include "common/protocol/change.h"
 
+/* A worker cannot give a file away. */
+#define UNDO_OWNER_REMARK \
+	"but not with its old owner or group; chown can mend that"
+
 struct undo_report {
 	bool dry_run;
 	size_t undone;

@@ -1,37 +1,25 @@
 #include "jbx-monitor/undo/restore.h"
 
-#include <errno.h>
+#include <event2/event.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "common/audit/logfile.h"
 #include "common/base/timestamp.h"
-#include "common/policy/path.h"
-#include "common/txn/store.h"
+#include "common/txn/txn.h"
 #include "jbx-monitor/rights.h"
-
-/* A batch shares its syncs. Its longest paths, escaped, fit one log entry. */
-#define BATCH_STEPS 256
-#define BATCH_BYTES MIB(32)
 
 struct restorer {
 	const struct target *target;
+	const struct undo_steps *steps;
 	struct undo_worker *worker;
 	struct undo_report *report;
-	const struct undo_steps *steps;
-	struct strmap *left;  /* the paths whose steps were not done */
-	struct store *source; /* the undone session's */
-	struct store *store;
-	struct logfile *log;
-	char *temporary;
-};
-
-struct batch {
-	struct changes steps;
-	struct buf contents[BATCH_STEPS][2];
-	size_t bytes;
+	struct strmap left; /* the paths whose steps were not done */
+	struct event_base *base;
+	struct log_writer log;
+	struct txn *txn;
+	bool finished;
+	bool stopped;
+	struct error why;
 };
 
 static volatile sig_atomic_t interrupted;
@@ -43,7 +31,7 @@ on_signal(int number)
 	interrupted = 1;
 }
 
-/* The first stops us between two steps; the next has its usual effect. */
+/* The first stops us between two groups; the next has its usual effect. */
 static void
 catch_signals(void)
 {
@@ -76,213 +64,140 @@ record_start(struct buf *record, const struct restorer *r)
 	record_string(record, "undoes", r->target->dir.id);
 }
 
-static bool
-was_left(const struct restorer *r, const char *path)
-{
-	return strmap_get(r->left, span_of(path), NULL);
-}
-
 static void
-leave_alone(const struct restorer *r, const char *path, const char *why)
+leave_alone(struct restorer *r, const char *path, const char *why)
 {
-	if (!was_left(r, path))
+	if (!strmap_get(&r->left, span_of(path), NULL))
 		undo_report_left(r->report, path, why);
-	strmap_put(r->left, span_of(path), 0);
-}
-
-/* A file that did not get its old name back keeps the new one. */
-static bool
-keep_stranded(const struct restorer *r, const struct change *step)
-{
-	const char *home = undo_steps_home(r->steps, step);
-	autofree char *why = NULL;
-
-	if (home == NULL || !was_left(r, home))
-		return false;
-	why = xasprintf("it could not go back to %s", home);
-	leave_alone(r, step->path, why);
-	return true;
+	strmap_put(&r->left, span_of(path), 0);
 }
 
 static void
-report_failure(const struct restorer *r, const char *path, enum status status)
+on_send(void *arg, enum msg_type type, bool request, struct buf *body,
+    struct span tail)
 {
-	const char *why = r->worker->detail.text;
+	const struct restorer *r = arg;
 
-	if (status == ST_NOT_EMPTY)
+	undo_send(r->worker, type, request, body, tail);
+}
+
+static void
+on_outcome(void *arg, size_t index, const struct write_outcome *outcome)
+{
+	struct restorer *r = arg;
+	const struct change *steps = r->steps->changes.items;
+	const size_t home = r->steps->needs[index];
+	autofree char *stranded = NULL;
+	const char *why = outcome->detail;
+
+	if (!write_outcome_failed(outcome)) {
+		undo_report_step(r->report, &steps[index]);
+		return;
+	}
+	if (outcome->status == ST_CANCELLED && home != 0)
+		why = stranded = xasprintf(
+		    "it could not go back to %s", steps[home - 1].path);
+	else if (outcome->status == ST_NOT_EMPTY)
 		why = "the directory holds other files";
 	else if (why[0] == '\0')
-		why = status_text(status);
-	leave_alone(r, path, why);
+		why = status_text(outcome->status);
+	leave_alone(r, steps[index].path, why);
 }
 
-static bool
-lost_worker(struct error *error)
+static void
+on_report(void *arg, const struct txn_report *report)
 {
-	return fail(error,
-	    "the writer was lost; undo the same session again to finish");
+	struct restorer *r = arg;
+	autobuf struct buf record = { 0 };
+
+	r->finished = report->last;
+	r->stopped = report->stopped;
+	fail(&r->why, "%s", report->why);
+	if (report->applied == NULL)
+		return;
+	record_string(&record, "status", status_name(report->status));
+	record_changes(&record, report->applied);
+	log_writer_append(&r->log, "undo", &record);
 }
 
-static bool
-sweep(const struct restorer *r, const char *path, struct error *error)
+/* run_steps() advances the engine after each turn of the event loop. */
+static void
+on_wake(void *arg)
+{
+	(void)arg;
+}
+
+static void
+sweep(struct restorer *r, const char *path)
 {
 	const enum status status = undo_sweep(r->worker, path);
 	autobuf struct buf record = { 0 };
 
-	if (r->worker->lost)
-		return lost_worker(error);
-	if (status != ST_OK) {
-		report_failure(r, path, status);
-		return true;
-	}
-	undo_report_stray(r->report, path);
-	record_string(&record, "path", path);
-	return logfile_append(r->log, "sweep", &record, error);
-}
-
-static bool
-load(const struct restorer *r, struct file_state *state, struct buf *content,
-    struct error *error)
-{
-	if (state->type != FT_FILE)
-		return true;
-	if (!store_load(r->source, &state->hash, content, error))
-		return false;
-	state->content = buf_span(content);
-	return true;
-}
-
-static void
-batch_add(const struct restorer *r, struct batch *batch, struct change step)
-{
-	struct buf *contents = batch->contents[batch->steps.count];
-	struct error error;
-
-	if (load(r, &step.before, &contents[0], &error) &&
-	    load(r, &step.after, &contents[1], &error)) {
-		changes_add(&batch->steps, &step);
-		batch->bytes +=
-		    step.before.content.len + step.after.content.len;
-	} else {
-		leave_alone(r, step.path, error.text);
+	if (status == ST_OK) {
+		undo_report_stray(r->report, path);
+		record_string(&record, "path", path);
+		log_writer_append(&r->log, "sweep", &record);
+	} else if (!r->worker->lost) {
+		leave_alone(r, path, status_text(status));
 	}
 }
 
-/*
- * Removals share no batch with other steps. So no intent names a path twice,
- * and after a crash the path's state tells what was done.
- */
+/* What a lost writer did is unknown, so its intent stays open. */
 static bool
-batch_takes(const struct batch *batch, const struct change *step)
+run_steps(struct restorer *r, const struct store *source, struct error *error)
 {
-	return batch->steps.count == 0 ||
-	    (batch->steps.count < BATCH_STEPS && batch->bytes < BATCH_BYTES &&
-		(batch->steps.items[0].after.type == FT_ABSENT) ==
-		    (step->after.type == FT_ABSENT));
-}
+	autobuf struct buf intent = { 0 }, reply = { 0 };
 
-static void
-batch_free(struct batch *batch)
-{
-	for (size_t i = 0; i < BATCH_STEPS; i++) {
-		buf_free(&batch->contents[i][0]);
-		buf_free(&batch->contents[i][1]);
-	}
-	changes_free(&batch->steps);
-}
+	for (size_t i = 0; i < r->steps->strays.count; i++)
+		sweep(r, r->steps->strays.items[i]);
+	record_string(&intent, "tool", "undo");
+	record_string(&intent, "path", ".");
+	txn_begin(r->txn,
+	    &(struct txn_job){ TXN_EACH, &r->steps->changes, &intent, source,
+		r->steps->needs });
+	while (!r->finished && !r->worker->lost) {
+		if (interrupted)
+			txn_stop(r->txn,
+			    "interrupted; undo the same session again to finish");
+		txn_advance(r->txn);
+		if (txn_awaits_reply(r->txn)) {
+			struct cursor in =
+			    undo_receive(r->worker, MSG_APPLIED, &reply);
 
-static bool
-log_intent(
-    const struct restorer *r, const struct changes *steps, struct error *error)
-{
-	autobuf struct buf record = { 0 };
-
-	record_string(&record, "tool", "undo");
-	record_string(&record, "path", ".");
-	record_changes(&record, steps);
-	if (!store_save(r->store, steps, error))
-		return false;
-	if (fdatasync(store_fd(r->store)) == -1)
-		return fail(error, "cannot sync the saved contents: %s",
-		    strerror(errno));
-	return logfile_append(r->log, "intent", &record, error) &&
-	    (fdatasync(logfile_fd(r->log)) == 0 ||
-		fail(error, "cannot sync the audit log: %s", strerror(errno)));
-}
-
-static bool
-run_batch(
-    const struct restorer *r, const struct changes *steps, struct error *error)
-{
-	autobuf struct buf record = { 0 };
-	struct changes applied = { 0 };
-	enum status outcome = ST_OK;
-
-	if (!log_intent(r, steps, error))
-		return false;
-	for (size_t i = 0; i < steps->count && !r->worker->lost; i++) {
-		const struct change *step = &steps->items[i];
-		const enum status status =
-		    interrupted || keep_stranded(r, step) ?
-		    ST_CANCELLED :
-		    undo_apply(r->worker, r->temporary, step);
-
-		if (status == ST_OK) {
-			changes_add(&applied, step);
-			undo_report_step(r->report, step);
-			continue;
+			r->worker->lost |= !txn_on_reply(r->txn, &in);
+		} else if (!r->finished) {
+			event_base_loop(r->base, EVLOOP_ONCE);
 		}
-		outcome = status;
-		if (!interrupted && !r->worker->lost)
-			report_failure(r, step->path, status);
 	}
-	record_string(&record, "status", status_name(outcome));
-	record_changes(&record, &applied);
-	changes_free(&applied);
-
-	/* What a lost writer did is unknown, so its intent stays open. */
-	return r->worker->lost ? lost_worker(error) :
-				 logfile_append(r->log, "undo", &record, error);
+	if (r->worker->lost)
+		return fail(error,
+		    "the writer was lost; undo the same session again to finish");
+	return !r->stopped || fail(error, "%s", r->why.text);
 }
 
 static bool
-run_steps(const struct restorer *r, struct error *error)
+run_logged(struct restorer *r, const struct state *state,
+    const struct session_dir *dir, struct logfile *file, struct error *error)
 {
-	const struct undo_steps *steps = r->steps;
-	const struct changes *changes = &steps->changes;
-	bool ok = true;
+	static const struct txn_ops ops = { on_send, on_outcome, on_report,
+		on_wake };
+	const char *ending = "undone";
+	bool ok;
 
-	for (size_t i = 0; ok && i < steps->strays.count; i++)
-		ok = sweep(r, steps->strays.items[i], error);
-	for (size_t i = 0; ok && !interrupted && i < changes->count;) {
-		struct batch batch = { 0 };
-
-		while (i < changes->count &&
-		    batch_takes(&batch, &changes->items[i]))
-			batch_add(r, &batch, changes->items[i++]);
-		ok =
-		    batch.steps.count == 0 || run_batch(r, &batch.steps, error);
-		batch_free(&batch);
-	}
-	return ok &&
-	    (!interrupted ||
-		fail(error,
-		    "interrupted; undo the same session again to finish"));
-}
-
-static bool
-run_logged(const struct restorer *r, struct error *error)
-{
-	const struct counts no_operations = { 0 };
-	struct error second;
-
-	if (run_steps(r, error))
-		return logfile_seal(
-		    r->log, "undone", NULL, &no_operations, error);
-	if (!logfile_seal(r->log, interrupted ? "aborted" : "failed",
-		error->text, &no_operations, &second))
-		*error = second;
-	return false;
+	r->base = xcheck(event_base_new());
+	log_writer_start(&r->log, file, r->base, on_wake, r);
+	r->txn = txn_new(&(struct txn_setup){
+	    r->base, state, dir, &r->log, r->worker->child.walls, &ops, r });
+	if (!(ok = run_steps(r, r->target->store, error)))
+		ending = interrupted ? "aborted" : "failed";
+	if (!log_writer_seal(&r->log, ending, ok ? NULL : error->text,
+		&(struct counts){ 0 }))
+		ok = fail(error, "%s", r->log.error.text);
+	txn_free(r->txn);
+	log_writer_close(&r->log);
+	event_base_free(r->base);
+	strmap_free(&r->left);
+	return ok;
 }
 
 bool
@@ -290,22 +205,12 @@ undo_restore(const struct state *state, const struct session_dir *dir,
     const struct target *target, const struct undo_steps *steps,
     struct undo_worker *worker, struct undo_report *report, struct error *error)
 {
-	autofree char *temporary = temporary_name(dir->id);
-	struct strmap left = { 0 };
-	struct restorer r = { target, worker, report, steps, &left,
-		.temporary = temporary };
+	struct restorer r = { target, steps, worker, report };
 	autobuf struct buf start = { 0 };
-	bool ok;
+	struct logfile *file;
 
 	catch_signals();
 	record_start(&start, &r);
-	ok = (r.log = logfile_create(state, dir, &start, error)) != NULL &&
-	    (r.source = store_open(&target->dir, false, error)) != NULL &&
-	    (r.store = store_open(dir, true, error)) != NULL &&
-	    run_logged(&r, error);
-	logfile_close(r.log);
-	store_close(r.store);
-	store_close(r.source);
-	strmap_free(&left);
-	return ok;
+	return (file = logfile_create(state, dir, &start, error)) != NULL &&
+	    run_logged(&r, state, dir, file, error);
 }

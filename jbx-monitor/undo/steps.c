@@ -37,9 +37,10 @@ find_strays(struct strlist *strays, const struct strlist *temporaries,
 	for (size_t i = 0; i < temporaries->count; i++) {
 		struct file_state now;
 
-		if (undo_inspect(worker, temporaries->items[i], &now) ==
+		if (!strlist_has(strays, temporaries->items[i]) &&
+		    undo_inspect(worker, temporaries->items[i], &now) ==
 			ST_OK &&
-		    now.type == FT_FILE)
+		    state_has_content(&now))
 			strlist_add(strays, temporaries->items[i]);
 	}
 }
@@ -61,10 +62,11 @@ settle(struct log_changes *logged, struct undo_worker *worker)
 			changes_add(&logged->moves, change);
 	}
 	for (size_t i = 0; i < intent.paths.count; i++) {
-		const struct change *change = &intent.paths.items[i];
+		struct change *change = &intent.paths.items[i];
 		struct file_state now;
 
 		if (undo_inspect(worker, change->path, &now) != ST_OK ||
+		    change_settle(change, &now) ||
 		    !state_equal(&now, &change->before))
 			net_changes_add(&logged->effect, change);
 	}
@@ -211,7 +213,7 @@ keep_stranded(const struct planner *p)
 			!strmap_get(&stranded, span_of(move->from), NULL)))
 			continue;
 		strmap_put(&stranded, span_of(move->path), 0);
-		if (to->goes_back && to->now.type == FT_FILE) {
+		if (to->goes_back && state_has_content(&to->now)) {
 			to->goes_back = false;
 			to->obstacle = "it was moved here, and cannot go back";
 		}
@@ -291,22 +293,10 @@ undo_steps_plan(struct undo_steps *steps, struct target *target,
 	free(p.fates);
 }
 
-const char *
-undo_steps_home(const struct undo_steps *steps, const struct change *step)
-{
-	uint64_t index;
-
-	return step->before.type == FT_FILE &&
-		strmap_get(&steps->home_index, span_of(step->path), &index) ?
-	    steps->homes.items[index] :
-	    NULL;
-}
-
 void
 undo_steps_free(struct undo_steps *steps)
 {
 	strlist_free(&steps->strays);
 	changes_free(&steps->changes);
-	strmap_free(&steps->home_index);
-	strlist_free(&steps->homes);
+	free(steps->needs);
 }

@@ -10,9 +10,9 @@ struct undo_steps {
 	struct strlist strays; /* the temporary files of a crash, to go first */
 	struct changes changes; /* in order, without contents or moves */
 
-	/* For each path whose file goes back under another name, that name. */
-	struct strmap home_index;
-	struct strlist homes;
+	/* For each step that removes or overwrites a moved file, one more than
+	 * the index of the step that first puts it back; else 0. */
+	size_t *needs;
 };
 
 /*
@@ -21,10 +21,6 @@ struct undo_steps {
  */
 void undo_steps_plan(struct undo_steps *steps, struct target *target,
     struct undo_worker *worker, struct undo_report *report);
-
-/* Where the file that `step` removes or overwrites goes back to, or NULL. */
-const char *undo_steps_home(
-    const struct undo_steps *steps, const struct change *step);
 void undo_steps_free(struct undo_steps *steps);
 
 #endif

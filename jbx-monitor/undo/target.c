@@ -2,14 +2,13 @@
 
 #include <sys/stat.h>
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/audit/catalog.h"
 #include "common/audit/logfile.h"
 #include "common/policy/path.h"
-#include "jbx-monitor/undo/worker.h"
 
 struct request {
 	const struct state *state;
@@ -17,6 +16,7 @@ struct request {
 	char *const *paths;
 	size_t count;
 	const char *session; /* NULL if it was not named */
+	const char *project; /* NULL if it is where the log says */
 };
 
 static bool
@@ -120,85 +120,16 @@ load(struct target *target, const struct state *state, const char *id,
 		target->dir.path);
 }
 
-/* Only a session with saved contents and a log can have changed anything. */
 static bool
-may_have_changed(const struct session_dir *dir)
-{
-	struct stat st;
-
-	return faccessat(dir->fd, CONTENTS_NAME, F_OK, 0) == 0 &&
-	    fstatat(dir->fd, LOG_NAME, &st, 0) == 0 && st.st_size > 0;
-}
-
-/* A member of the start entry, or NULL. The caller frees it. */
-static char *
-peek(const struct session_dir *dir, const char *member)
-{
-	autoclose int fd = openat(dir->fd, LOG_NAME, O_RDONLY | O_CLOEXEC);
-	autojson json_t *start = fd != -1 ? verifier_peek(fd) : NULL;
-
-	return record_get_string(start, member);
-}
-
-/* One whose log does not say might, and so must not be passed over. */
-static bool
-may_hold(const struct session_dir *dir, const char *path)
-{
-	autofree char *project = peek(dir, "project");
-
-	return project == NULL || path_within(path, project);
-}
-
-/*
- * The sessions to choose from, oldest first: those on a project that holds the
- * current directory, if there are any, lest a path be taken for another's.
- */
-static bool
-find_candidates(const struct request *request, struct strlist *candidates,
+unrecorded(const char *box, const char *project, const char *earlier,
     struct error *error)
 {
-	struct strlist ids = { 0 }, here = { 0 }, elsewhere = { 0 };
-	struct session_dir dir;
-
-	if (!state_sessions(request->state, &ids, error))
-		return false;
-	for (size_t i = 0; i < ids.count; i++) {
-		if (session_dir_open(
-			&dir, request->state, ids.items[i], error) &&
-		    may_have_changed(&dir))
-			strlist_add(
-			    may_hold(&dir, request->cwd) ? &here : &elsewhere,
-			    dir.id);
-		session_dir_close(&dir);
-	}
-	*candidates = here.count > 0 ? here : elsewhere;
-	strlist_free(here.count > 0 ? &elsewhere : &here);
-	strlist_free(&ids);
-	return true;
-}
-
-static bool
-choose_among(struct target *target, const struct request *request,
-    const struct strlist *ids, struct error *error)
-{
-	for (size_t i = ids->count; i > 0; i--) {
-		struct error why;
-
-		if (!load(target, request->state, ids->items[i - 1], &why))
-			return fail(error,
-			    "%s; to undo another session, name it", why.text);
-		if (touched(&target->logged, ".") &&
-		    take_paths(target, request) == NULL)
-			return true;
-		target_close(target);
-	}
-	if (request->count == 0)
-		return fail(error,
-		    "no session has changed anything, so there is nothing to undo");
 	return fail(error,
-	    "no session changed %s%s; `jbx-audit list` shows the sessions, and `jbx-audit diff` their changes",
-	    request->paths[0],
-	    request->count > 1 ? " and all the other paths" : "");
+	    "box %s could write to %s, and its writes were not recorded, so they cannot be undone%s%s",
+	    box, project,
+	    earlier != NULL ? "; to undo the session before it: jailbox undo " :
+			      "",
+	    earlier != NULL ? earlier : "");
 }
 
 /* The latest session that changed all that is asked for. */
@@ -206,12 +137,40 @@ static bool
 open_latest(
     struct target *target, const struct request *request, struct error *error)
 {
-	struct strlist ids = { 0 };
-	const bool ok = find_candidates(request, &ids, error) &&
-	    choose_among(target, request, &ids, error);
+	const bool absolute = request->count > 0 && request->paths[0][0] == '/';
+	autocatalog struct catalog catalog = { 0 };
+	const struct catalog_entry *entry, *box = NULL;
+	struct error why;
 
-	strlist_free(&ids);
-	return ok;
+	if (!catalog_open(&catalog, request->state,
+		absolute ? request->paths[0] : request->cwd, error))
+		return false;
+	while ((entry = catalog_next(&catalog)) != NULL) {
+		if (box == NULL &&
+		    writes_are_unrecorded(entry->transport, entry->mode))
+			box = entry;
+		if (!catalog_has_file(&catalog, entry, CONTENTS_NAME) ||
+		    !catalog_has_file(&catalog, entry, LOG_NAME))
+			continue;
+		if (!load(target, request->state, entry->id, &why))
+			return fail(error,
+			    "%s; to undo another session, name it", why.text);
+		if (touched(&target->logged, ".") &&
+		    take_paths(target, request) == NULL)
+			return box == NULL || request->count > 0 ||
+			    unrecorded(box->id, box->project, entry->id, error);
+		target_close(target);
+	}
+	if (box != NULL)
+		return unrecorded(box->id, box->project, NULL, error);
+	if (request->count == 0)
+		return fail(error,
+		    "no session has changed anything%s, so there is nothing to undo",
+		    catalog.within != NULL ? " in this project" : "");
+	return fail(error,
+	    "no session changed %s%s; `jbx-audit list` shows the sessions, and `jbx-audit diff` their changes",
+	    request->paths[0],
+	    request->count > 1 ? " and all the other paths" : "");
 }
 
 static bool
@@ -222,6 +181,13 @@ open_named(
 
 	if (!load(target, request->state, request->session, error))
 		return false;
+	if (target->logged.unrecorded)
+		return unrecorded(
+		    target->dir.id, target->logged.project, NULL, error);
+	if (request->project != NULL) {
+		free(target->logged.project);
+		target->logged.project = xstrdup(request->project);
+	}
 	unchanged = take_paths(target, request);
 	return unchanged == NULL ||
 	    fail(error,
@@ -230,56 +196,57 @@ open_named(
 		target->dir.id);
 }
 
+/* A change is staged in the nearest directory on its path that exists. */
 static void
-add_temporaries(struct strlist *paths, const struct target *crashed)
+add_temporaries(struct strlist *paths, const char *path, const char *name)
 {
-	autofree char *name = temporary_name(crashed->dir.id);
+	for (const char *rest = path; rest != NULL;) {
+		autofree char *temporary =
+		    xasprintf("%.*s%s", (int)(rest - path), path, name);
 
-	for (size_t i = 0; i < crashed->logged.pending.count; i++) {
-		const struct change *change = &crashed->logged.pending.items[i];
-		autofree char *path = xasprintf("%.*s%s",
-		    (int)(path_name(change->path) - change->path), change->path,
-		    name);
-
-		if (change->from == NULL && change->after.type == FT_FILE &&
-		    !strlist_has(paths, path))
-			strlist_add(paths, path);
+		strlist_add(paths, temporary);
+		if ((rest = strchr(rest, '/')) != NULL)
+			rest++;
 	}
 }
 
-static bool
-is_undo_of(const struct state *state, const char *id, const char *undone)
+/* The first release staged every change under the name of the first. */
+static void
+add_open_intent(struct strlist *paths, const struct target *crashed)
 {
-	autofree char *undoes = NULL;
-	struct session_dir dir;
-	struct error ignored;
+	autofree char *first = temporary_name(crashed->dir.id, 0);
 
-	if (session_dir_open(&dir, state, id, &ignored))
-		undoes = peek(&dir, "undoes");
-	session_dir_close(&dir);
-	return undoes != NULL && strcmp(undoes, undone) == 0;
+	for (size_t i = 0; i < crashed->logged.pending.count; i++) {
+		const struct change *change = &crashed->logged.pending.items[i];
+		autofree char *name = temporary_name(crashed->dir.id, i);
+
+		if (change_writes_content(change)) {
+			add_temporaries(paths, change->path, first);
+			add_temporaries(paths, change->path, name);
+		}
+	}
 }
 
 static bool
 find_temporaries(
     struct target *target, const struct state *state, struct error *error)
 {
-	struct strlist ids = { 0 };
+	autocatalog struct catalog catalog = { 0 };
+	const struct catalog_entry *entry;
 
-	add_temporaries(&target->temporaries, target);
-	if (!state_sessions(state, &ids, error))
+	add_open_intent(&target->temporaries, target);
+	if (!catalog_open(&catalog, state, NULL, error))
 		return false;
-	for (size_t i = 0; i < ids.count; i++) {
+	while ((entry = catalog_next(&catalog)) != NULL &&
+	    strcmp(entry->id, target->dir.id) > 0) {
 		struct target undo = { 0 };
 		struct error ignored;
 
-		if (strcmp(ids.items[i], target->dir.id) > 0 &&
-		    is_undo_of(state, ids.items[i], target->dir.id) &&
-		    load(&undo, state, ids.items[i], &ignored))
-			add_temporaries(&target->temporaries, &undo);
+		if (strcmp(entry->undoes, target->dir.id) == 0 &&
+		    load(&undo, state, entry->id, &ignored))
+			add_open_intent(&target->temporaries, &undo);
 		target_close(&undo);
 	}
-	strlist_free(&ids);
 	return true;
 }
 
@@ -297,11 +264,11 @@ points_to(const struct request *request, const char *project)
 
 bool
 target_open(struct target *target, const struct state *state,
-    const struct strlist *operands, struct error *error)
+    const struct strlist *operands, const char *project, struct error *error)
 {
 	autofree char *cwd = getcwd(NULL, 0);
 	struct request request = { state, cwd != NULL ? cwd : "",
-		operands->items, operands->count };
+		operands->items, operands->count, .project = project };
 
 	*target = (struct target){ 0 };
 	if (request.count > 0 && names_session(request.paths[0])) {
@@ -316,6 +283,10 @@ target_open(struct target *target, const struct state *state,
 		    "session %s is live; end it first, or type `undo` on its console",
 		    target->dir.id);
 	target->guessed = !points_to(&request, target->logged.project);
+	if ((target->logged.effect.paths.count > 0 ||
+		target->logged.pending.count > 0) &&
+	    (target->store = store_open(&target->dir, false, error)) == NULL)
+		return false;
 	return find_temporaries(target, state, error);
 }
 
@@ -324,6 +295,8 @@ target_close(struct target *target)
 {
 	session_dir_close(&target->dir);
 	log_changes_free(&target->logged);
+	store_close(target->store);
+	target->store = NULL;
 	strlist_free(&target->paths);
 	strlist_free(&target->temporaries);
 }

@@ -1,25 +1,31 @@
 #include "jbx-monitor/undo/worker.h"
 
-#include "common/base/limits.h"
-#include "common/protocol/codec.h"
+#include "common/protocol/write_order.h"
 
-/* Long, since one change may wait for a slow disk. */
+/* Long, since a group of changes may wait for a slow disk. */
 #define PATIENCE_MS 120000
 
-/* Replace the request in `body` with the reply, which is empty if none came. */
-static void
-exchange(struct undo_worker *worker, enum msg_type type, struct buf *body,
-    enum msg_type reply)
+void
+undo_send(struct undo_worker *worker, enum msg_type type, bool request,
+    const struct buf *body, struct span tail)
 {
-	struct msg msg = { 0 };
+	worker->lost = worker->lost ||
+	    !msg_send_with(worker->child.fd, type,
+		request ? ++worker->request : 0, body, tail);
+}
 
-	if (worker->lost ||
-	    !msg_send(worker->child.fd, type, ++worker->request, body) ||
-	    !child_receive(&worker->child, &msg, now_ms() + PATIENCE_MS) ||
-	    msg.type != reply || msg.id != worker->request)
-		buf_free(&msg.body);
+struct cursor
+undo_receive(struct undo_worker *worker, enum msg_type type, struct buf *body)
+{
+	struct msg msg = { MSG_HASHING };
+
+	while (!worker->lost && msg.type == MSG_HASHING)
+		worker->lost = !child_receive(
+		    &worker->child, &msg, now_ms() + PATIENCE_MS);
+	worker->lost |= msg.type != type || msg.id != worker->request;
 	buf_free(body);
 	*body = buf_move(&msg.body);
+	return (struct cursor){ buf_span(body), worker->lost };
 }
 
 static enum status
@@ -39,41 +45,22 @@ undo_inspect(
 	struct cursor in;
 
 	buf_put_string(&body, path);
-	exchange(worker, MSG_INSPECT, &body, MSG_INSPECTED);
-	in = cursor_over(buf_span(&body));
+	buf_put_u64(&body, worker->largest);
+	undo_send(worker, MSG_INSPECT, true, &body, SPAN("", 0));
+	in = undo_receive(worker, MSG_INSPECTED, &body);
 	status = cursor_enum(&in, ST_COUNT);
 	*state = state_get(&in);
 	return conclude(worker, &in, status);
-}
-
-static enum status
-command(struct undo_worker *worker, enum msg_type type, struct buf *body)
-{
-	enum status status;
-	struct cursor in;
-
-	exchange(worker, type, body, MSG_APPLIED);
-	in = cursor_over(buf_span(body));
-	status = cursor_enum(&in, ST_COUNT);
-	fail(&worker->detail, "%s", cursor_string(&in, LIMIT_NOTE));
-	return conclude(worker, &in, status);
-}
-
-enum status
-undo_apply(struct undo_worker *worker, const char *temporary,
-    const struct change *change)
-{
-	autobuf struct buf body = { 0 };
-
-	order_put(&body, temporary, change);
-	return command(worker, MSG_APPLY, &body);
 }
 
 enum status
 undo_sweep(struct undo_worker *worker, const char *path)
 {
 	autobuf struct buf body = { 0 };
+	struct cursor in;
 
 	buf_put_string(&body, path);
-	return command(worker, MSG_SWEEP, &body);
+	undo_send(worker, MSG_SWEEP, true, &body, SPAN("", 0));
+	in = undo_receive(worker, MSG_APPLIED, &body);
+	return conclude(worker, &in, write_outcome_get(&in).status);
 }

@@ -1,6 +1,7 @@
 /*
- * Asking a confined worker one thing at a time. A worker that dies, stalls or
- * breaks the protocol is lost: every request from then on gives ST_ENDED.
+ * Talking to a confined worker, and waiting for its replies. A worker that
+ * dies, stalls or breaks the protocol is lost: every request from then on
+ * fails.
  */
 #ifndef JBX_MONITOR_UNDO_WORKER_H
 #define JBX_MONITOR_UNDO_WORKER_H
@@ -11,15 +12,21 @@
 
 struct undo_worker {
 	struct child child;
+	uint64_t largest; /* a larger file is none that the session knew */
 	uint32_t request; /* the id of the last */
 	bool lost;
-	struct error detail; /* of the last failure; may be empty */
 };
 
+void undo_send(struct undo_worker *worker, enum msg_type type, bool request,
+    const struct buf *body, struct span tail);
+
+/* Replace `body` with the reply to the last request. Bad if none came. */
+struct cursor undo_receive(
+    struct undo_worker *worker, enum msg_type type, struct buf *body);
+
+/* These give ST_ENDED if the worker is lost. */
 enum status undo_inspect(
     struct undo_worker *worker, const char *path, struct file_state *state);
-enum status undo_apply(struct undo_worker *worker, const char *temporary,
-    const struct change *change);
 enum status undo_sweep(struct undo_worker *worker, const char *path);
 
 #endif

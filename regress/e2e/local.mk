@@ -34,8 +34,10 @@ e2e_tests += regress/e2e/resolve.mjs
 e2e_tests += regress/e2e/faults.mjs
 e2e_tests += regress/e2e/resume.mjs
 e2e_tests += regress/e2e/session.mjs
+e2e_tests += regress/e2e/stored.mjs
 e2e_tests += regress/e2e/tools.mjs
 e2e_tests += regress/e2e/walls.mjs
+e2e_tests += regress/e2e/writers.mjs
 e2e_tests += regress/e2e/undo.mjs
 
 TESTS += $(e2e_tests)

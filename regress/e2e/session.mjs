@@ -167,12 +167,15 @@ describe('a local session', { concurrency: 2 }, () => {
   }
 
   for (const role of ['reader', 'writer', 'local']) {
-    test(`ends with a sealed log when its ${role} dies`, async (t) => {
+    test(`can be resumed when its ${role} dies`, async (t) => {
       const { host, session } = await open(t, ['--write']);
       process.kill(descendants(session.pid).findLast(({ argv }) => argv.includes(role)).pid, 'SIGKILL');
       assert.equal(await session.exited, 1);
       assert.match(session.stderr, /died/);
-      assert.equal(host.log('seal')[0].ending, 'failed');
+      assert.match(session.output, /--resume continues it/);
+      assert.equal(host.log().at(-1).operation, 'lost');
+      assert.equal(await (await host.session(['--resume'])).end(), 0);
+      assert.equal(host.sessions().length, 1);
       assert.equal(await host.verify(), 0);
     });
   }

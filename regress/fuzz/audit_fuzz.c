@@ -15,7 +15,7 @@
 #include "regress/fuzz/fuzz.h"
 
 #define SESSION "20261225-000000-0123456789"
-#define CONTENTS_MAGIC "jailbox-contents 1\n"
+#define CONTENTS_MAGIC "jailbox-contents 2\n"
 
 /* A session key of our own, since no fuzzer guesses a signature. */
 static struct signer *signer;
@@ -215,6 +215,18 @@ fuzz_member(struct cursor *in)
 		check(strcasecmp(digest_format(&digest).text, text) == 0);
 }
 
+static void
+put_record(struct buf *out, size_t kind, struct span content, struct span body)
+{
+	const uint32_t word = (uint32_t)(kind << 28 | body.len);
+	const struct digest hash = digest_of(content);
+
+	buf_put_u32(out, word);
+	buf_put_u32(out, ~word);
+	buf_add_span(out, digest_span(&hash));
+	buf_add_span(out, body);
+}
+
 /* A contents file, however damaged, gives the right content or none. */
 static void
 fuzz_contents(struct cursor *in)
@@ -229,12 +241,19 @@ fuzz_contents(struct cursor *in)
 
 	buf_add_str(&good, CONTENTS_MAGIC);
 	for (size_t i = 0; i < nitems(saved); i++) {
-		const struct digest hash = digest_of(span_of(saved[i]));
+		const struct span content = span_of(saved[i]);
+		autobuf struct buf extents = { 0 };
 
-		buf_put_u32(&good, (uint32_t)strlen(saved[i]));
-		buf_put_u32(&good, ~(uint32_t)strlen(saved[i]));
-		buf_add_span(&good, digest_span(&hash));
-		buf_add_str(&good, saved[i]);
+		/* Every other one is bytes, and two extents that point to them.
+		 */
+		put_record(&good, i % 2, content, content);
+		buf_put_u64(&extents, content.len);
+		buf_put_u64(&extents, good.len - content.len);
+		buf_put_u32(&extents, (uint32_t)(content.len + 1) / 2);
+		buf_put_u64(&extents, good.len - content.len / 2);
+		buf_put_u32(&extents, (uint32_t)content.len / 2);
+		if (i % 2)
+			put_record(&good, 2, content, buf_span(&extents));
 	}
 	file = tamper(&scratch, buf_span(&good), in);
 	check(write_all(fd, file.data, file.len));

@@ -8,6 +8,7 @@
 #include "common/ipc/chan.h"
 #include "common/protocol/codec.h"
 #include "common/protocol/messages.h"
+#include "common/protocol/write_order.h"
 #include "regress/fuzz/fuzz.h"
 #include "regress/lib/answer.h"
 
@@ -32,21 +33,8 @@ ROUND_TRIP(entry, entry)
 ROUND_TRIP(finding, finding)
 ROUND_TRIP(prescan, prescan)
 ROUND_TRIP(state, file_state)
-
-static void
-fuzz_change(struct cursor *in)
-{
-	const struct span bytes = in->rest;
-	const struct change change = change_get(in);
-	autobuf struct buf again = { 0 };
-
-	/* A move is sent without content. */
-	if (!cursor_end(in) ||
-	    (change.from != NULL && change.after.content.len > 0))
-		return;
-	change_put(&again, &change);
-	check(span_equal(buf_span(&again), bytes));
-}
+ROUND_TRIP(write_order, write_order)
+ROUND_TRIP(write_outcome, write_outcome)
 
 struct received {
 	struct buf frames;
@@ -137,7 +125,8 @@ const struct fuzz_case fuzz_cases[] = {
 	{ 'd', fuzz_edit },
 	{ 'e', fuzz_entry },
 	{ 'f', fuzz_finding },
-	{ 'g', fuzz_change },
+	{ 'g', fuzz_write_order },
+	{ 'O', fuzz_write_outcome },
 	{ 'm', fuzz_frames },
 	{ 'p', fuzz_prescan },
 	{ 's', fuzz_state },

@@ -14,7 +14,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/audit/syncer.h"
 #include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/console/command.h"
@@ -53,6 +52,8 @@ static struct world {
 	struct agent_call calls[MAX_STEPS + 1]; /* by id */
 	uint32_t last_id;
 	uint64_t results;
+	size_t staged;     /* orders that the writer has */
+	bool write_failed; /* so the present write may be taken back */
 	uint64_t used[QUOTA_COUNT];
 
 	/* What the buyer has said. */
@@ -101,6 +102,7 @@ on_result(uint32_t id, struct cursor in)
 	call = &w.calls[id];
 	call->open = false;
 	w.results++;
+	w.write_failed &= w.session.transaction.op != NULL;
 	if (result.status != ST_OK) {
 		check(result.entries.len == 0 && !result.hashed);
 		return;
@@ -128,36 +130,39 @@ is_granted(const struct change *change)
 }
 
 static void
+encode_change(struct buf *out, const struct change *change)
+{
+	write_order_put(out, &(struct write_order){ *change });
+}
+
+static void
 on_apply(struct cursor in)
 {
-	const char *temporary = cursor_string(&in, LIMIT_PATH);
-	const struct span encoded = in.rest;
-	const struct change change = change_get(&in);
+	const struct write_order order = write_order_get(&in);
+	const struct digest hash = digest_of(cursor_bytes(&in, LIMIT_SLICE));
+	const struct change change = order.change;
+	autobuf struct buf key = { 0 };
 	const bool on_host = strcmp(change.path, HOST_FILE) == 0 && !w.lifted;
 	uint64_t approvals = 0;
 
-	check(cursor_end(&in) && path_is_temporary(temporary));
+	check(cursor_end(&in) && path_is_temporary(order.temporary));
+	check(!change_writes_content(&change) ||
+	    digest_equal(&hash, &change.after.hash));
+	encode_change(&key, &change);
+	w.staged++;
 	check(w.mode != MODE_READ_ONLY && path_is_clean(change.path));
 	check(!is_hidden(change.path));
 	check(change.from == NULL || !is_hidden(change.from));
-	if (strmap_get(&w.approved, encoded, &approvals) && approvals > 0)
-		strmap_put(&w.approved, encoded, approvals - 1);
-	else if (!w.undone || !strlist_has(&w.changed, change.path))
+	if (strmap_get(&w.approved, buf_span(&key), &approvals) &&
+	    approvals > 0)
+		strmap_put(&w.approved, buf_span(&key), approvals - 1);
+	else if (!(w.undone || w.write_failed) ||
+	    !strlist_has(&w.changed, change.path))
 		check(!on_host &&
 		    (w.mode == MODE_STANDARD || is_granted(&change)));
 	strlist_add(&w.changed, change.path);
 	if (change.from != NULL)
 		strlist_add(&w.changed, change.from);
-}
-
-/* The writer may show a change only once it can be undone. */
-static void
-on_commit(void)
-{
-	const struct transaction *t = &w.session.transaction;
-
-	check(syncer_reached(t->store_syncer, t->store_ticket) &&
-	    syncer_reached(w.session.log.syncer, t->log_ticket));
 }
 
 static void
@@ -167,10 +172,8 @@ on_message(void *arg, struct msg *msg)
 
 	if (msg->type == MSG_RESULT)
 		on_result(msg->id, cursor_over(buf_span(&msg->body)));
-	else if (msg->type == MSG_APPLY || msg->type == MSG_STAGE)
+	else if (msg->type == MSG_STAGE)
 		on_apply(cursor_over(buf_span(&msg->body)));
-	else if (msg->type == MSG_COMMIT)
-		on_commit();
 	if (end != w.agent && msg->id != 0 && end->count < nitems(end->owed))
 		end->owed[end->count++] = (struct msg){ msg->type, msg->name,
 			msg->id, buf_move(&msg->body) };
@@ -190,7 +193,7 @@ settle(void)
 	const struct transaction *t = &w.session.transaction;
 
 	event_base_loop(w.session.base, EVLOOP_NONBLOCK);
-	while (t->op != NULL && t->request == 0)
+	while (t->op != NULL && !txn_awaits_reply(t->engine))
 		event_base_loop(w.session.base, EVLOOP_ONCE);
 	event_base_loop(w.session.base, EVLOOP_NONBLOCK);
 }
@@ -338,6 +341,21 @@ put_answer(struct buf *out, struct cursor *in, const struct call *call)
 	answer_put(out, &answer);
 }
 
+/* STATUS of the last order; those before it are made. */
+static void
+put_outcomes(struct buf *out, struct cursor *in, enum msg_type request)
+{
+	const enum status status = pick(in, ST_COUNT);
+	size_t count = request == MSG_COMMIT ? w.staged : request == MSG_SWEEP;
+
+	w.staged = 0;
+	w.write_failed |= status != ST_OK;
+	while (count-- > 0)
+		write_outcome_put(out,
+		    &(struct write_outcome){
+			count == 0 ? status : ST_OK, .mode = 0644 });
+}
+
 /* The child answers one of the requests that it owes, by number. */
 static void
 answer(struct end *end, struct cursor *in)
@@ -368,8 +386,7 @@ answer(struct end *end, struct cursor *in)
 		buf_put_u8(&body, (uint8_t)(pick(in, 11) * 10));
 		buf_put_string(&body, "a flag");
 	} else {
-		buf_put_u8(&body, (uint8_t)pick(in, ST_COUNT));
-		buf_put_string(&body, "");
+		put_outcomes(&body, in, request.type);
 	}
 	say(end, type, request.id, &body);
 	buf_free(&request.body);
@@ -424,7 +441,7 @@ note_approval(const struct review *review, const struct command *command)
 		autobuf struct buf encoded = { 0 };
 		uint64_t count = 0;
 
-		change_put(&encoded, &review->changes->items[i]);
+		encode_change(&encoded, &review->changes->items[i]);
 		strmap_get(&w.approved, buf_span(&encoded), &count);
 		strmap_put(&w.approved, buf_span(&encoded), count + 1);
 	}
@@ -557,7 +574,8 @@ begin(struct options *options, struct cursor *in, enum mode mode)
 	settle();
 }
 
-/* However it went, the log is sealed and has every result in it. */
+/* However it went, the log has every result. Only a lost child leaves it open.
+ */
 static void
 check_log(void)
 {
@@ -566,7 +584,8 @@ check_log(void)
 	autoclose const int fd = openat(w.session.dir.fd, LOG_NAME, O_RDONLY);
 	uint64_t logged;
 
-	check(verifier_read(&verifier, fd) == VERDICT_SEALED);
+	check(verifier_read(&verifier, fd) ==
+	    (w.session.interrupted ? VERDICT_UNSEALED : VERDICT_SEALED));
 	check(memcmp(counts, &w.session.counts, sizeof(*counts)) == 0);
 	check(w.session.attested == (w.session.ending == END_ACCEPTED));
 	check(w.accepted || !w.session.attested);

@@ -45,6 +45,7 @@ unit_tests += regress/unit/secrets_test
 unit_tests += regress/unit/sovguard_test
 unit_tests += regress/unit/strmap_test
 unit_tests += regress/unit/threadpool_test
+unit_tests += regress/unit/txn_test
 unit_tests += regress/unit/typing_test
 unit_tests += regress/unit/url_test
 unit_tests += regress/unit/websocket_test

@@ -283,7 +283,7 @@ TEST(an_unusable_ignore_file_fails_the_prescan)
 
 TEST(a_message_for_the_writer_ends_the_reader)
 {
-	tell(MSG_APPLY, &(struct buf){ 0 });
+	tell(MSG_STAGE, &(struct buf){ 0 });
 	assert_false(msg_receive(rig.fds[0], &session_protocol, &rig.reply));
 	assert_false(rig.orderly);
 }

@@ -1,6 +1,7 @@
 /* Each test has a writer process and a fresh project, with a sibling beside. */
 #include "regress/unit/unit.h"
 
+#include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -19,8 +20,8 @@
 #include <unistd.h>
 
 #include "common/base/limits.h"
-#include "common/protocol/codec.h"
 #include "common/protocol/messages.h"
+#include "common/protocol/write_order.h"
 #include "jbx-sandbox/writer/writer.h"
 
 #define TEMPORARY ".jailbox-test.tmp"
@@ -33,6 +34,7 @@ static char *top;
 static pid_t writer;
 static int channel;
 static char detail[LIMIT_NOTE + 1];
+static struct write_outcome outcome;
 
 /* `prepare` runs in the writer. If it fails, so does this. */
 static bool
@@ -135,12 +137,14 @@ expect_file(const char *path, const char *text, mode_t mode)
 	assert_int_equal(st.st_mode, S_IFREG | mode);
 }
 
+/* The status of a reply that has no outcome. */
+#define NOTHING_TRIED ST_COUNT
+
 /* Send `body`, which this frees. Only MSG_INSPECT needs `found`. */
 static enum status
 ask(enum msg_type type, struct buf *body, struct file_state *found)
 {
 	struct msg reply = { 0 };
-	enum status status;
 	struct cursor in;
 
 	assert_true(msg_send(channel, type, 9, body));
@@ -149,69 +153,78 @@ ask(enum msg_type type, struct buf *body, struct file_state *found)
 	assert_int_equal(
 	    reply.type, found != NULL ? MSG_INSPECTED : MSG_APPLIED);
 	in = cursor_over(buf_span(&reply.body));
-	status = cursor_enum(&in, ST_COUNT);
-	if (found != NULL)
+	outcome = (struct write_outcome){ NOTHING_TRIED, "" };
+	if (found != NULL) {
+		outcome.status = cursor_enum(&in, ST_COUNT);
 		*found = state_get(&in);
-	else
-		snprintf(detail, sizeof(detail), "%s",
-		    cursor_string(&in, LIMIT_NOTE));
+	} else if (cursor_more(&in)) {
+		outcome = write_outcome_get(&in);
+	}
+	snprintf(detail, sizeof(detail), "%s", outcome.detail);
 	assert_true(cursor_end(&in));
 	buf_free(&reply.body);
 	buf_free(body);
-	return status;
+	return outcome.status;
 }
 
-static enum status
-send_change(const char *temporary, struct change change)
+/* A group of one change. */
+static struct buf
+order_for(const char *temporary, struct change change)
 {
+	const struct span content =
+	    change_writes_content(&change) ? change.after.content : SPAN("", 0);
 	struct buf body = { 0 };
 
-	order_put(&body, temporary, &change);
-	return ask(MSG_APPLY, &body, NULL);
+	write_order_put(&body,
+	    &(struct write_order){
+		change, temporary, content.len, LIMIT_FILE, .last = true });
+	buf_put_bytes(&body, content);
+	return body;
 }
 
-static enum status
-apply(const char *path, struct file_state before, struct file_state after)
+static void
+stage_change(const char *temporary, struct change change)
 {
-	return send_change(
-	    TEMPORARY, (struct change){ (char *)path, NULL, before, after });
+	struct buf body = order_for(temporary, change);
+
+	assert_int_equal(ask(MSG_STAGE, &body, NULL), NOTHING_TRIED);
 }
 
 static void
 stage(const char *path, struct file_state before, struct file_state after)
 {
-	autobuf struct buf body = { 0 };
-
-	order_put(&body, TEMPORARY,
-	    &(struct change){ (char *)path, NULL, before, after });
-	assert_true(msg_send(channel, MSG_STAGE, 0, &body));
+	stage_change(
+	    TEMPORARY, (struct change){ (char *)path, NULL, before, after });
 }
 
-/* Staging has no reply. A file's mode is the last thing that it sets. */
-static void
-await_staged(const char *temporary, mode_t mode)
+static enum status
+commit_or_restage(bool may_restage)
 {
-	struct stat st;
+	struct buf body = { 0 };
 
-	for (int ms = 0;
-	     stat(temporary, &st) == -1 || st.st_mode != (S_IFREG | mode);
-	     ms++) {
-		assert_true(ms < 60000);
-		usleep(1000);
-	}
+	buf_put_u8(&body, may_restage);
+	return ask(MSG_COMMIT, &body, NULL);
 }
 
 static enum status
 commit(void)
 {
-	return ask(MSG_COMMIT, &(struct buf){ 0 }, NULL);
+	return commit_or_restage(false);
+}
+
+static enum status
+apply(const char *path, struct file_state before, struct file_state after)
+{
+	stage(path, before, after);
+	return commit_or_restage(true);
 }
 
 static enum status
 move(const char *from, const char *to, struct file_state moved)
 {
-	return send_change(TEMPORARY,
+	stage_change(TEMPORARY,
 	    (struct change){ (char *)to, (char *)from, ABSENT, moved });
+	return commit();
 }
 
 static enum status
@@ -220,7 +233,19 @@ ask_about(enum msg_type type, const char *path, struct file_state *found)
 	struct buf body = { 0 };
 
 	buf_put_string(&body, path);
+	if (type == MSG_INSPECT)
+		buf_put_u64(&body, LIMIT_FILE);
 	return ask(type, &body, found);
+}
+
+/* The writer must exit at this message. */
+static void
+expect_refusal(enum msg_type type, struct buf body)
+{
+	assert_true(msg_send(channel, type, 9, &body));
+	buf_free(&body);
+	assert_int_equal(stop_writer(), EXIT_FAILURE);
+	assert_true(start_writer(NULL));
 }
 
 static void
@@ -277,7 +302,6 @@ TEST(a_staged_change_shows_only_once_committed)
 	const struct file_state old = make_file("a", "old", 0644);
 
 	stage("a", old, file("new", 0644));
-	await_staged(TEMPORARY, 0644);
 	expect_file("a", "old", 0644);
 	assert_int_equal(commit(), ST_OK);
 	expect_file("a", "new", 0644);
@@ -302,7 +326,7 @@ TEST(a_change_that_is_never_committed_leaves_nothing)
 	for (size_t i = 0; i < nitems(others); i++) {
 		stage("a", old, others[i]);
 		assert_int_equal(
-		    ask(MSG_DISCARD, &(struct buf){ 0 }, NULL), ST_OK);
+		    ask(MSG_DISCARD, &(struct buf){ 0 }, NULL), NOTHING_TRIED);
 		expect_state(TEMPORARY, ABSENT);
 		stage("a", old, others[i]);
 		assert_int_equal(stop_writer(), EXIT_SUCCESS);
@@ -312,12 +336,11 @@ TEST(a_change_that_is_never_committed_leaves_nothing)
 	}
 
 	stage("a", old, others[0]);
-	stage("a", old, others[0]);
-	assert_int_equal(stop_writer(), EXIT_FAILURE);
-	assert_true(start_writer(NULL));
-	assert_true(msg_send(channel, MSG_COMMIT, 9, NULL));
-	assert_int_equal(stop_writer(), EXIT_FAILURE);
-	assert_true(start_writer(NULL));
+	expect_refusal(MSG_STAGE,
+	    order_for(
+		TEMPORARY, (struct change){ (char *)"b", NULL, ABSENT, old }));
+	expect_refusal(MSG_COMMIT, (struct buf){ xcalloc(1, 1), 1, 1 });
+	expect_refusal(MSG_SLICE, (struct buf){ xcalloc(4, 1), 4, 4 });
 	expect_file("a", "old", 0644);
 }
 
@@ -326,20 +349,17 @@ TEST(what_the_buyer_changed_after_staging_stays)
 	const struct file_state new = file("new", 0644);
 
 	stage("a", make_file("a", "old", 0644), new);
-	await_staged(TEMPORARY, 0644);
 	make_file("a", "mine", 0644);
 	assert_int_equal(commit(), ST_CONFLICT);
 	expect_file("a", "mine", 0644);
 
 	stage("b", ABSENT, new);
-	await_staged(TEMPORARY, 0644);
 	make_file("b", "mine", 0644);
 	assert_int_equal(commit(), ST_CONFLICT);
 	expect_file("b", "mine", 0644);
 
 	assert_int_equal(mkdir("d", 0755), 0);
 	stage("d/c", make_file("d/c", "old", 0644), new);
-	await_staged("d/" TEMPORARY, 0644);
 	assert_int_equal(rename("d", "../sibling/d"), 0);
 	assert_int_equal(mkdir("d", 0755), 0);
 	make_file("d/c", "old", 0644);
@@ -359,7 +379,6 @@ TEST(an_attribute_set_after_staging_is_kept)
 	    setxattr("a", "user.tag", "1", 1, 0) == 0, "extended attributes");
 	assert_int_equal(stat("a", &before), 0);
 	stage("a", old, file("new", 0644));
-	await_staged(TEMPORARY, 0644);
 
 	/* A person is slower than the clock's tick. */
 	do {
@@ -368,7 +387,8 @@ TEST(an_attribute_set_after_staging_is_kept)
 		assert_int_equal(stat("a", &after), 0);
 	} while (memcmp(&before.st_ctim, &after.st_ctim,
 		     sizeof(after.st_ctim)) == 0);
-	assert_int_equal(commit(), ST_OK);
+	assert_int_equal(commit_or_restage(true), NOTHING_TRIED);
+	assert_int_equal(apply("a", old, file("new", 0644)), ST_OK);
 	expect_file("a", "new", 0644);
 	assert_int_equal(getxattr("a", "user.tag", &tag, 1), 1);
 	assert_int_equal(tag, '2');
@@ -394,7 +414,9 @@ TEST(no_link_is_followed_and_no_fifo_opened)
 	assert_int_equal(apply("../sibling/b", ABSENT, new), ST_BAD_PATH);
 	assert_int_equal(apply("plain", ABSENT, new), ST_OK);
 	assert_int_equal(ask_about(MSG_INSPECT, "dir/a", &found), ST_LINK);
-	expect_state("link", (struct file_state){ FT_SYMLINK, 0777 });
+	expect_state("link",
+	    (struct file_state){
+		FT_SYMLINK, 0777, digest_of(span_of("../sibling/a")) });
 	expect_state("fifo", (struct file_state){ FT_OTHER, 0644 });
 	expect_file("../sibling/a", "old", 0644);
 	assert_int_equal(access("../sibling/b", F_OK), -1);
@@ -436,21 +458,15 @@ TEST(nonsense_changes_nothing)
 {
 	const struct file_state a = make_file("a", "text", 0644);
 	struct file_state forged = file("one", 0644);
-	struct msg reply = { 0 };
 
 	forged.content = span_of("two");
 	assert_int_equal(apply("a", a, forged), ST_INVALID);
 	assert_int_equal(apply("a", a, DIRECTORY(0755)), ST_INVALID);
 	assert_int_equal(apply(".", DIRECTORY(0777), ABSENT), ST_INVALID);
-	assert_int_equal(
-	    send_change("a", (struct change){ (char *)"b", NULL, ABSENT, a }),
-	    ST_INVALID);
+	stage_change("a", (struct change){ (char *)"b", NULL, ABSENT, a });
+	assert_int_equal(commit(), ST_INVALID);
 	expect_file("a", "text", 0644);
-
-	assert_true(msg_send(channel, MSG_APPLY, 1, NULL));
-	assert_false(msg_receive(channel, &session_protocol, &reply));
-	assert_int_equal(stop_writer(), EXIT_FAILURE);
-	assert_true(start_writer(NULL));
+	expect_refusal(MSG_STAGE, (struct buf){ 0 });
 }
 
 TEST(only_temporary_files_are_swept)
@@ -507,10 +523,8 @@ TEST(the_owner_is_kept_or_the_write_refused)
 	const struct file_state new = file("new", 0666);
 	struct stat st;
 
-	if (chown("a", STRANGER, STRANGER) == -1) {
-		print_message("SKIP: only root can give a file away\n");
-		skip();
-	}
+	skip_unless(
+	    chown("a", STRANGER, STRANGER) == 0, "root, to give a file away");
 	assert_int_equal(apply("a", old, new), ST_OK);
 	assert_int_equal(stat("a", &st), 0);
 	assert_true(st.st_uid == STRANGER && st.st_gid == STRANGER);
@@ -519,6 +533,13 @@ TEST(the_owner_is_kept_or_the_write_refused)
 	assert_int_equal(apply("a", new, old), ST_PERMISSION);
 	assert_non_null(strstr(detail, "owner"));
 	expect_file("a", "new", 0666);
+	assert_int_equal(move("a", "b", new), ST_OK);
+	assert_true(outcome.other_owner);
+	assert_int_equal(apply("b", new, ABSENT), ST_OK);
+	assert_true(outcome.other_owner);
+	assert_int_equal(apply("b", ABSENT, new), ST_OK);
+	assert_int_equal(apply("b", new, ABSENT), ST_OK);
+	assert_false(outcome.other_owner);
 }
 
 static void
@@ -608,6 +629,46 @@ TEST(simpler_kernels_and_filesystems_serve_too)
 	every_kind_of_change_is_applied(NULL);
 }
 
+static bool
+refuse_chmod(void)
+{
+	return deny_call(SCMP_SYS(fchmod), EPERM, 0);
+}
+
+TEST(modes_are_right_where_chmod_is_refused)
+{
+	restart_writer(refuse_chmod, "seccomp filters");
+	assert_int_equal(apply("a", ABSENT, file("x", 0751)), ST_OK);
+	assert_int_equal(outcome.mode, 0751);
+	expect_file("a", "x", 0751);
+	assert_int_equal(
+	    apply("a", file("x", 0751), file("x", 0644)), ST_PERMISSION);
+	assert_non_null(strstr(detail, "mode"));
+}
+
+TEST(a_file_that_another_writer_has_claimed_stays)
+{
+	const struct file_state old = make_file("a", "old", 0644);
+	autoclose const int fd = open("a", O_RDONLY);
+
+	assert_int_equal(flock(fd, LOCK_EX), 0);
+	assert_int_equal(apply("a", old, file("new", 0644)), ST_CONFLICT);
+	assert_non_null(strstr(detail, "locked"));
+	assert_int_equal(apply("a", old, ABSENT), ST_CONFLICT);
+	assert_int_equal(move("a", "b", old), ST_CONFLICT);
+	assert_int_equal(flock(fd, LOCK_UN), 0);
+	assert_int_equal(move("a", "b", old), ST_OK);
+	assert_int_equal(flock(fd, LOCK_EX | LOCK_NB), 0);
+}
+
+TEST(a_temporary_file_that_was_changed_is_not_committed)
+{
+	stage("a", ABSENT, file("new", 0644));
+	make_file(TEMPORARY, "forged", 0644);
+	assert_int_equal(commit(), ST_CONFLICT);
+	expect_state("a", ABSENT);
+}
+
 #define FRESH(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int
@@ -631,6 +692,9 @@ main(void)
 		FRESH(a_full_disk_loses_nothing),
 		FRESH(a_size_limit_loses_nothing),
 		FRESH(simpler_kernels_and_filesystems_serve_too),
+		FRESH(modes_are_right_where_chmod_is_refused),
+		FRESH(a_file_that_another_writer_has_claimed_stays),
+		FRESH(a_temporary_file_that_was_changed_is_not_committed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
