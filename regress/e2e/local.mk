@@ -18,6 +18,7 @@ e2e_tests += regress/e2e/relayd-network.mjs
 e2e_tests += regress/e2e/relayd-share.mjs
 e2e_tests += regress/e2e/relayd.mjs
 e2e_tests += regress/e2e/rules.mjs
+e2e_tests += regress/e2e/skips.mjs
 e2e_tests += regress/e2e/slow-disk.mjs
 e2e_tests += regress/e2e/smoke.sh
 e2e_tests += regress/e2e/sovguard.mjs

@@ -43,6 +43,9 @@ skip_unless(bool present, const char *what)
 	skip();
 }
 
+/* cmocka's own skip() would pass under JBX_NO_SKIP, so tests do not get it. */
+#undef skip
+
 /* A number below `bound`, from the xorshift generator whose state is `seed`. */
 static inline size_t
 random_below(uint64_t *seed, size_t bound)
