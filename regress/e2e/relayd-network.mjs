@@ -9,15 +9,9 @@ import { test } from 'node:test';
 
 import { Host, until } from '../lib/jailbox.mjs';
 import { certificate } from '../lib/relay.mjs';
-import { Raw, Relayd, UNLIMITED, UPGRADE, frame, randomToken, request } from '../lib/relayd.mjs';
+import { Raw, Relayd, UNLIMITED, UPGRADE, frame, randomToken, request, works } from '../lib/relayd.mjs';
 
 const nginx = ['/usr/sbin/nginx', '/usr/bin/nginx'].find(fs.existsSync);
-
-async function works({ buyer, agent }) {
-  const pending = agent.call('read_file', { path: 'a' });
-  buyer.answer(await buyer.take('mcp:call'));
-  assert.ok((await pending).success);
-}
 
 test('slow, oversized and malformed input costs only its connection', async (t) => {
   const relay = await Relayd.start(t, new Host(t), ['--timeout', '2']);
@@ -37,7 +31,7 @@ test('slow, oversized and malformed input costs only its connection', async (t) 
     [socket(frame('x', { length: 9000 })), /\x03\xf1$/],
     [socket(frame(Buffer.from([0xff]))), /\x03\xef$/],
     [socket(frame('40')), /Invalid namespace/],
-  ].map(async ([bytes, pattern]) => assert.match(await new Raw(t, relay, bytes).closed, pattern)));
+  ].map(async ([bytes, pattern]) => assert.match(await new Raw(t, relay, bytes).closed(), pattern)));
 
   const session = await relay.create();
   const raw = await Raw.join(t, relay, { type: 'agent', token: await relay.connectToken(session) });
@@ -46,15 +40,8 @@ test('slow, oversized and malformed input costs only its connection', async (t) 
     await raw.expect('INVALID_MESSAGE');
   }
   raw.socket.write(frame('x', { length: 2 ** 26 + 1 }));
-  await raw.closed;
+  await raw.closed();
   await works(bystanders);
-});
-
-test('a party that answers no heartbeat is dropped', async (t) => {
-  const relay = await Relayd.start(t, new Host(t), ['--timeout', '1']);
-  const session = await relay.create();
-  await (await Raw.join(t, relay, { type: 'buyer', uid: session.jailboxUid })).closed;
-  assert.equal((await relay.describe(session)).buyerConnected, false);
 });
 
 test('an agent that stops reading does not hold up its buyer', async (t) => {
@@ -69,9 +56,8 @@ test('an agent that stops reading does not hold up its buyer', async (t) => {
   await buyer.take('jailbox:update', ({ ops }) => ops.reads === 14);
   await works(await relay.pair());
 
-  let tail = '';
-  raw.socket.removeAllListeners('data').on('data', (text) => { tail = (tail + text).slice(-2000); }).resume();
-  await until(() => tail.includes('{"id":"13","success":false,"error":"the call was run, but its result was dropped'));
+  raw.dropPadding();
+  await raw.expect('{"id":"13","success":false,"error":"the call was run, but its result was dropped');
 });
 
 test('two instances behind nginx, as docs/relay.md has them', { skip: !nginx && 'nginx is not installed' }, async (t) => {

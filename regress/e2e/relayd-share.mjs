@@ -159,8 +159,10 @@ test("--share keeps the operator's key to itself, and says what is wrong", async
   }
 
   const { buyer, job } = await relay.share();
-  for (const { pid } of isRoot ? [buyer, relay.program, ...descendants(buyer.pid)] : [])
-    assert.ok(!fs.readFileSync(`/proc/${pid}/environ`, 'latin1').includes(relay.key));
+  await t.test('no environment has the key', { skip: !isRoot && 'needs root' }, () => {
+    for (const { pid } of [buyer, relay.program, ...descendants(buyer.pid)])
+      assert.ok(!fs.readFileSync(`/proc/${pid}/environ`, 'latin1').includes(relay.key));
+  });
   assert.equal((await relay.rest('POST', `/v1/jailbox/${job}/abort`)).status, 200);
   assert.equal(await buyer.exited, 0);
   assert.match(buyer.output, /aborted by the relay's operator/);

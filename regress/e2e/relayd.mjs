@@ -7,7 +7,8 @@ import path from 'node:path';
 import { test } from 'node:test';
 
 import { Host, isRoot, until } from '../lib/jailbox.mjs';
-import { Raw, Relayd, UNLIMITED, frame, procStatus, randomToken } from '../lib/relayd.mjs';
+import { certificate } from '../lib/relay.mjs';
+import { Raw, Relayd, UNLIMITED, UPGRADE, frame, mcpCall, mcpHead, procStatus, randomToken } from '../lib/relayd.mjs';
 import { which } from '../lib/system.mjs';
 
 const FAILED = 'Authentication failed';
@@ -27,12 +28,12 @@ test('a first start makes its keys, and both processes are confined', async (t) 
     assert.match(procStatus(pid), /Uid:(\t[1-9]\d*){4}\n/);
     assert.match(procStatus(pid), /CapPrm:\t0+\n[^]*NoNewPrivs:\t1\nSeccomp:\t2/);
   }
-  if (isRoot) {
+  await t.test('the front holds no file', { skip: !isRoot && 'needs root' }, () => {
     const held = (pid) => fs.readdirSync(`/proc/${pid}/fd`).flatMap((fd) => {
       try { return fs.readlinkSync(`/proc/${pid}/fd/${fd}`); } catch { return []; }
     });
     assert.deepEqual(held(relay.frontPid).filter((name) => name.startsWith('/')), []);
-  }
+  });
 
   // The keys last, however an editor saves the file.
   const { publicKey } = relay;
@@ -51,19 +52,50 @@ test('an unprivileged user can run it', async (t) => {
   await relay.pair();
 });
 
+test('the controller cannot be inspected by the time it reads its keys', async (t) => {
+  // Not as root, since giving root up forbids inspection by itself.
+  const host = new Host(t, { '../relay/': '' }, { unprivileged: true });
+  const [state, key] = ['../relay', '../relay/operator.key'].map((name) => host.path(name));
+  const inspect = ({ pid }) => host.run(which('cat'), [`/proc/${pid}/environ`]);
+  assert.equal((await inspect(host.start(which('cat'), []))).status, 0);
+
+  // A FIFO in place of the first key holds the controller at that point.
+  fs.chmodSync(state, 0o700);
+  await host.run(which('mkfifo'), [key]);
+  const relay = host.start('jbx-relayd', ['--state', state, '--listen', '127.0.0.1:0']);
+  const fifo = await until(() => fs.promises.open(key, fs.constants.O_WRONLY | fs.constants.O_NONBLOCK).catch(() => null));
+  const { stderr } = await inspect(relay);
+  await fifo.write(randomToken());
+  await fifo.close();
+  assert.match(stderr, /Permission denied/);
+  await relay.expect('Listening on');
+});
+
 test('a mistake at the start gives one line and the way out', async (t) => {
   const relay = await start(t);
   const { host } = relay;
   const fresh = ['--state', path.join(host.root, 'other'), '--listen', '127.0.0.1:0'];
   host.write('junk', 'not PEM');
+  host.write('large', 'x'.repeat(2 ** 20));
+  const cert = ['--cert', certificate(host.root).file];
+  host.write('other.key', certificate(host.root).key);
   for (const [args, status, pattern, env] of [
     [[], 2, /--state DIR/],
     [[...fresh, '--listen', '192.0.2.1:443'], 2, /needs TLS.*--behind-proxy/],
     [[...fresh, '--listen', 'relay:http'], 2, /--listen takes/],
     [[...fresh, '--cert', 'x'], 2, /go together/],
     [[...fresh, '--calls-per-second', '0'], 2, /from 1 to 100000, or unlimited/],
+    [[...fresh, '--grace', '86401'], 2, /--grace takes a number from 1 to 86400\b/],
+    [[...fresh, '--timeout', '601'], 2, /--timeout takes a number from 1 to 600\b/],
+    [[...fresh, 'word'], 2, /takes only flags/],
+    [[...fresh, '--public-url', 'relay.example'], 2, /--public-url/],
     [[...fresh, '--public-url', "https://x/'"], 2, /--public-url/],
     [fresh, 2, /JBX_RELAYD_KEY must be 16/, { JBX_RELAYD_KEY: 'short' }],
+    [fresh, 2, /to 1024 characters/, { JBX_RELAYD_KEY: 'k'.repeat(1025) }],
+    [[...fresh, ...cert, '--key', host.path('large')], 1, /--key: .* above 1 MiB/],
+    [[...fresh, ...cert, '--key', host.path('junk')], 1, /--key: no private key/],
+    [[...fresh, ...cert, '--key', host.path('other.key')], 1, /--key is not the key of/],
+    [[...fresh, '--state', host.path('junk')], 1, /cannot use .* as the state directory/],
     [[...fresh, '--cert', 'absent', '--key', 'absent'], 1, /--cert: cannot read absent/],
     [[...fresh, '--cert', host.path('junk'), '--key', host.path('junk')], 1, /--cert: no certificate/],
     [[...fresh, '--listen', `127.0.0.1:${relay.port}`], 1, /cannot listen on port/],
@@ -77,6 +109,13 @@ test('a mistake at the start gives one line and the way out', async (t) => {
   }
   fs.writeFileSync(path.join(fresh[1], 'relay.db'), 'x'.repeat(5000));
   assert.match((await host.run('jbx-relayd', fresh)).stderr, /cannot open relay.db.*move it away/);
+
+  const later = fs.readFileSync(path.join(process.env.JBX_SRCDIR, 'regress/fixtures/relay-1/relay.db'));
+  later.writeUInt32BE(99, 60); // user_version, in SQLite's header
+  fs.writeFileSync(path.join(fresh[1], 'relay.db'), later);
+  assert.match((await host.run('jbx-relayd', fresh)).stderr, /not a relay's database of version 1/);
+  fs.chmodSync(fresh[1], 0o750);
+  assert.match((await host.run('jbx-relayd', fresh)).stderr, /open to other users.*chmod 700/);
 });
 
 test('the REST routes', async (t) => {
@@ -118,10 +157,59 @@ test('the REST routes', async (t) => {
   const token = await relay.connectToken(a);
   assert.equal(await status('POST', '/v1/jailbox/a/abort'), 200);
   assert.equal(await status('POST', '/v1/jailbox/a/abort'), 409);
+  assert.equal(await status('GET', '/v1/jailbox/a/connect-token'), 409);
   await relay.create(terms, 'a');
   assert.equal(await status('GET', '/v1/jailbox/a', { key: a.agentKey }), 401);
   assert.equal(await relay.party({ type: 'agent', token }).admitted, FAILED);
   assert.equal(await relay.party({ type: 'buyer', uid: a.jailboxUid }).admitted, FAILED);
+});
+
+test('the only Origin that is served is that of --public-url', async (t) => {
+  const relay = await start(t, ['--public-url', 'https://relay.example/b']);
+  const { job, mcpUrl } = await relay.create();
+  assert.equal(mcpUrl, `https://relay.example/b/v1/jailbox/${job}/mcp`);
+  for (const [origin, status] of [['https://relay.example', 200], ['http://relay.example', 403],
+    ['https://relay.example.page.example', 403], ['null', 403]])
+    assert.equal((await relay.rest('GET', `/v1/jailbox/${job}`, { headers: { origin } })).status, status, origin);
+});
+
+test('a client that is set up wrongly is told what to change', async (t) => {
+  const relay = await start(t);
+  for (const [route, pattern, headers] of [
+    ['/ws/?EIO=3&transport=websocket', /Socket.IO 3 or later/],
+    ['/ws/?EIO=4&transport=websocket', /a proxy must pass on Upgrade/],
+    ['/v1/key', /Host field must be/, { host: 'relay/path' }],
+  ]) {
+    const { status, error } = await relay.rest('GET', route, { headers });
+    assert.equal(status, 400);
+    assert.match(error.message, pattern);
+  }
+  const raw = new Raw(t, relay, UPGRADE);
+  await raw.send(frame('40/chat,{}'));
+  await raw.expect('44/chat,{"message":"Invalid namespace: use /jailbox"}');
+
+  const { session, buyer } = await relay.pair();
+  assert.equal(await relay.party({ type: 'seller', token: await relay.connectToken(session) }).admitted, FAILED);
+  for (const publicKey of ['AAAA', '-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----\n']) {
+    buyer.emit('jailbox:session_key', { publicKey });
+    assert.match((await buyer.take('ws:error')).message, /Ed25519 key as SPKI PEM/);
+  }
+});
+
+test("a call's arguments reach the buyer once, and only if they are JSON", async (t) => {
+  const relay = await start(t);
+  const { buyer, agent } = await relay.rawPair(t);
+  const send = (id, value) =>
+    agent.send(frame(`42/jailbox,["mcp:call",{"id":"${id}","tool":"read_file","params":{"v":${value}}},"extra"]`));
+  for (const bad of ['1.', '1e', '01', '+1', 'tru', '"\\x"', '"\\u12"', '"\t"', '[1,]', '{"a"}']) {
+    await send('bad', bad);
+    await agent.expect('INVALID_MESSAGE');
+  }
+  const values = [-0.5, 1e21, 1.5e-7, true, null, 'é\n\u0001"', [[], {}]];
+  for (const id of ['first', 'first', 'last']) await send(id, JSON.stringify(values));
+  const heard = Buffer.from(await buyer.expect('"last"'), 'latin1').toString();
+  assert.deepEqual([...heard.matchAll(/\["mcp:call",(.*\})\]/g)].map(([, json]) => JSON.parse(json)),
+    [{ id: 'first', tool: 'read_file', params: { v: values } }]);
 });
 
 test('the state machine', async (t) => {
@@ -220,11 +308,11 @@ test('calls are forwarded and counted once, and no content or secret is stored',
   for (const secret of [content, relay.key, session.jailboxUid, session.agentKey, reconnectToken,
     agent.socket.auth.token])
     assert.ok(!kept.includes(secret) && !kept.includes(Buffer.from(secret, 'hex').toString('latin1') || secret));
-  if (which('sqlite3')) {
+  await t.test('the operations table', { skip: !which('sqlite3') && 'sqlite3 is not installed' }, () => {
     assert.equal(execFileSync('sqlite3', ['-readonly', path.join(relay.state, 'relay.db'),
       "SELECT operation, outcome, tool, path FROM operations WHERE outcome != 'ok'"], { encoding: 'utf8' }),
     'read|blocked|read_file|.env\n');
-  }
+  });
 });
 
 test('an id that was blocked once still counts when it succeeds', async (t) => {
@@ -351,21 +439,23 @@ test('a buyer returns to its pause and its calls, by either token', async (t) =>
   assert.ok((await pending).success);
 });
 
-test('the grace runs out', async (t) => {
-  const relay = await start(t, ['--grace', '2']);
-  const [a, b] = [await relay.pair(), await relay.pair()];
-  const unspent = await relay.connectToken(b.session);
-  b.agent.cut();
-  await b.buyer.take('jailbox:agent_disconnected');
-  await until(async () => !(await relay.describe(b.session)).agentConnected);
-  a.buyer.cut();
-  assert.match((await a.agent.take('jailbox:session_ended')).reason, /did not return/);
-  assert.equal((await relay.describe(a.session)).status, 'aborted');
-  assert.equal(await relay.party({ type: 'buyer', uid: a.session.jailboxUid }).admitted, FAILED);
-  await until(async () => (await relay.describe(b.session)).status === 'active');
-  assert.equal(await relay.party({ type: 'agent', token: unspent }).admitted, FAILED);
-  assert.equal(await relay.party(b.agent.socket.auth).admitted, FAILED);
-  await relay.agent(b.session);
+test('a call withdrawn while the buyer was away is cancelled, not sent again', async (t) => {
+  const relay = await start(t);
+  const { session, buyer } = await relay.pair();
+  const body = JSON.stringify(mcpCall('write_file', { path: 'a', content: '' }));
+  const client = new Raw(t, relay, mcpHead(session, body.length) + body);
+  const call = await buyer.take('mcp:call');
+  buyer.cut();
+  await relay.reaches(session, 'disconnected');
+  client.socket.destroy();
+  await relay.roundTrip();
+
+  const back = await relay.join(buyer.socket.auth);
+  assert.deepEqual(await back.take('mcp:cancel'), { id: call.id });
+  // It may have been carried out all the same, and then it counts.
+  back.answer(call, 'Written', 'write');
+  await back.take('jailbox:update', ({ ops }) => ops.writes === 1);
+  assert.ok(!back.events.some(({ name }) => name === 'mcp:call'));
 });
 
 test('five bad tokens lock out an address, and ten tries from there a uid', async (t) => {
@@ -382,6 +472,15 @@ test('five bad tokens lock out an address, and ten tries from there a uid', asyn
   assert.equal(await login(b.jailboxUid, '192.0.2.1'), FAILED);
   assert.equal(await login((await relay.create()).jailboxUid, '192.0.2.1'), 'connected');
   await relay.program.expect('locked out 2001:db8:: for 15 minutes');
+});
+
+test('an IPv4 address is locked out alone, however it is written', async (t) => {
+  const relay = await start(t, ['--behind-proxy']);
+  const ask = async (key, address) =>
+    (await relay.rest('GET', '/v1/jailbox/none', { key, headers: { 'x-forwarded-for': address } })).status;
+  for (let i = 0; i < 5; i++) await ask(randomToken(), '::ffff:192.0.2.1');
+  assert.equal(await ask(relay.key, '192.0.2.1'), 401);
+  assert.equal(await ask(relay.key, '::ffff:192.0.2.2'), 404);
 });
 
 test('without --behind-proxy a forwarded address counts for nothing', async (t) => {

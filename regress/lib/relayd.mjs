@@ -81,15 +81,51 @@ export class Party {
   }
 }
 
+// See that a call still goes from a pair's agent to its buyer, and back.
+export async function works({ buyer, agent }) {
+  const pending = agent.call('read_file', { path: 'a' });
+  buyer.answer(await buyer.take('mcp:call'));
+  assert.ok((await pending).success);
+}
+
+// A copy of regress/standin/manualclock, and the time that it runs by.
+export class Clock {
+  now = 0;
+
+  constructor(host) {
+    this.program = path.join(host.root, 'manualclock');
+    fs.copyFileSync(path.join(process.env.JBX_BUILDDIR, 'regress/standin/manualclock'), this.program);
+    fs.writeFileSync(`${this.program}.time`, '');
+    // The front opens these as another user.
+    fs.chmodSync(host.root, 0o711);
+    for (const file of [this.program, `${this.program}.time`]) fs.chmodSync(file, 0o755);
+  }
+
+  advance(ms) {
+    fs.truncateSync(`${this.program}.time`, this.now += ms);
+  }
+
+  // Advance in steps until `promise` is settled, and return by how much.
+  async runUntil(promise, step) {
+    const began = this.now;
+    let settled = false;
+    promise.finally(() => { settled = true; });
+    await until(() => settled || this.advance(step));
+    return this.now - began;
+  }
+}
+
 export class Relayd {
   key = randomToken();
   #parties = [];
   #jobs = 0;
 
-  // Options: `tls` from certificate(), `name` of the state directory, `env`.
-  static async start(t, host, flags = [], { tls, name = 'relay', env } = {}) {
+  // Options: `tls` from certificate(), `name` of the state directory, `env`, a
+  // `clock` to run by, and a command to run it `through`.
+  static async start(t, host, flags = [], { tls, name = 'relay', env, clock, through = [] } = {}) {
     const relay = new Relayd();
-    Object.assign(relay, { host, tls, state: path.join(host.root, name), port: 0, flags: [...flags] });
+    Object.assign(relay, { host, tls, clock, state: path.join(host.root, name), port: 0, flags: [...flags] });
+    relay.command = [...through, clock?.program ?? path.join(host.bindir, 'jbx-relayd')];
     relay.env = { JBX_RELAYD_KEY: relay.key, ...env };
     if (tls) {
       fs.writeFileSync(`${relay.state}.key`, tls.key);
@@ -101,8 +137,9 @@ export class Relayd {
   }
 
   async listen() {
-    this.program = this.host.start('jbx-relayd',
-      ['--state', this.state, '--listen', `127.0.0.1:${this.port}`, ...this.flags], { env: this.env });
+    const [command, ...args] = this.command;
+    this.program = this.host.start(command,
+      [...args, '--state', this.state, '--listen', `127.0.0.1:${this.port}`, ...this.flags], { env: this.env });
     const banner = await this.program.expect(/Listening on +\S+\n/);
     [, this.url, this.port] = banner.match(/Listening on +(\S+:(\d+))/);
     [, this.publicKey] = banner.match(/Relay's key +(\S+)/);
@@ -115,6 +152,18 @@ export class Relayd {
       !/State:\t[^Z]/.test(procStatus(this.frontPid)));
     await this.listen();
     return status;
+  }
+
+  // Let both processes act on what has reached them, and on their due timers.
+  async roundTrip() {
+    assert.equal((await this.rest('GET', '/v1/key')).status, 200);
+  }
+
+  // Move the clock forward, between what has been sent and what will be.
+  async elapse(ms) {
+    await this.roundTrip();
+    this.clock.advance(ms);
+    await this.roundTrip();
   }
 
   rest(method, route, options) {
@@ -163,6 +212,16 @@ export class Relayd {
     return { session, buyer, agent };
   }
 
+  // The same on bare connections, which answer no heartbeat.
+  async rawPair(t, terms) {
+    const session = await this.create(terms);
+    const buyer = await Raw.join(t, this, { type: 'buyer', uid: session.jailboxUid });
+    buyer.emit('jailbox:pre_scan_done', {});
+    await buyer.expect('"active"');
+    const agent = await Raw.join(t, this, { type: 'agent', token: await this.connectToken(session) });
+    return { session, buyer, agent };
+  }
+
   // A real jailbox as the buyer, once the relay has it active.
   async jailbox(session, flags = [], options) {
     const buyer = await this.host.session(['--relay', this.url, '--uid', session.jailboxUid, ...flags], options);
@@ -206,14 +265,22 @@ export const UPGRADE = 'GET /ws/?EIO=4&transport=websocket HTTP/1.1\r\nHost: rel
   'Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n' +
   'Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n';
 
+// The head of a POST to a session's MCP route.
+export const mcpHead = ({ job, agentKey }, length, fields = '') =>
+  `POST /v1/jailbox/${job}/mcp HTTP/1.1\r\nHost: relay\r\nAuthorization: Bearer ${agentKey}\r\n` +
+  `Content-Length: ${length}\r\n${fields}\r\n`;
+
+export const mcpCall = (name, args) => ({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } });
+
 // A bare connection, for what no real client would send.
 export class Raw {
   heard = '';
+  open = true;
 
   constructor(t, relay, bytes = '') {
-    this.socket = net.connect(relay.port, '127.0.0.1').on('error', () => {});
+    this.socket = net.connect(relay.port, '127.0.0.1').setNoDelay().on('error', () => {});
     this.socket.setEncoding('latin1').on('data', (text) => { this.heard += text; });
-    this.closed = new Promise((resolve) => this.socket.on('close', () => resolve(this.heard)));
+    this.socket.on('close', () => { this.open = false; });
     this.socket.write(bytes);
     t.after(() => this.socket.destroy());
   }
@@ -229,8 +296,35 @@ export class Raw {
     this.socket.write(frame(`42/jailbox,${JSON.stringify(event)}`));
   }
 
+  // Resolves once the kernel has taken all the bytes.
+  send(bytes) {
+    return new Promise((resolve) => this.socket.write(bytes, resolve));
+  }
+
+  // Resolves once the relay has read them all: both ends' queues are empty.
+  async deliver(bytes) {
+    await this.send(bytes);
+    const [ours, theirs] = [this.socket.localPort, this.socket.remotePort].map((port) => `\\w+:0*${port.toString(16)}`);
+    const drained = [`${ours} ${theirs} 01 0+:`, `${theirs} ${ours} 01 \\w+:0+ `].map((row) => new RegExp(row, 'i'));
+    await until(() => drained.every((row) => row.test(fs.readFileSync('/proc/net/tcp', 'utf8'))));
+  }
+
+  // Wait for `text`, and return what came before it.
   async expect(text) {
     await until(() => this.heard.includes(text), text);
-    this.heard = this.heard.slice(this.heard.indexOf(text) + text.length);
+    const [before] = this.heard.split(text, 1);
+    this.heard = this.heard.slice(before.length + text.length);
+    return before;
+  }
+
+  // Wait for the connection to close, and return what is left of its input.
+  async closed() {
+    await until(() => !this.open, 'the connection to close');
+    return this.heard;
+  }
+
+  // From now on read everything, but forget the padding: runs of "xxxx".
+  dropPadding() {
+    this.socket.removeAllListeners('data').on('data', (text) => { this.heard += text.replace(/xxxx+/g, ''); }).resume();
   }
 }

@@ -7,3 +7,7 @@ check_PROGRAMS += regress/standin/unfiltered
 regress_standin_unfiltered_SOURCES = regress/standin/unfiltered.c jbx-box/main.c
 check_PROGRAMS += regress/standin/slowdisk
 regress_standin_slowdisk_SOURCES = regress/standin/slowdisk.c jbx-monitor/main.c
+if RELAYD
+check_PROGRAMS += regress/standin/manualclock
+regress_standin_manualclock_SOURCES = regress/standin/manualclock.c jbx-relayd/main.c
+endif
