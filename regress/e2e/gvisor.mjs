@@ -15,10 +15,10 @@ test('the banner and the log name gVisor', { skip: noGvisor }, async (t) => {
   assert.match(String(host.log('start')[0].walls), /gVisor/);
 });
 
-for (const name of ['paths', 'content', 'tools']) {
+for (const name of ['paths', 'content', 'tools', 'undo']) {
   test(`${name}.mjs`, { skip: noGvisor }, async (t) => {
-    const { status, output } = await new Host(t).run(process.execPath,
-      ['--test-reporter=spec', path.join(process.env.JBX_SRCDIR, `regress/e2e/${name}.mjs`)],
+    const { status, output } = await new Host(t).run(path.resolve(process.env.JBX_SRCDIR, 'regress/lib/run-test'),
+      [path.resolve(process.env.JBX_SRCDIR, `regress/e2e/${name}.mjs`)],
       { env: { ...process.env, JBX_SESSION_FLAGS: '--gvisor' } });
     assert.equal(status, 0, output);
   });
