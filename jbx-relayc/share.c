@@ -11,7 +11,7 @@
 #include "common/base/log.h"
 #include "common/confine/confine.h"
 #include "common/protocol/messages.h"
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "jbx-relayc/net/fetch.h"
 #include "jbx-relayc/roles.h"
 

@@ -20,7 +20,6 @@ jbx_relayd_librelayd_a_SOURCES += jbx-relayd/front/front.c jbx-relayd/front/fron
 jbx_relayd_librelayd_a_SOURCES += jbx-relayd/front/party.c jbx-relayd/front/party.h
 jbx_relayd_librelayd_a_SOURCES += jbx-relayd/front/process.c
 jbx_relayd_librelayd_a_SOURCES += jbx-relayd/front/rate.c jbx-relayd/front/rate.h
-jbx_relayd_librelayd_a_SOURCES += jbx-relayd/front/raw.c jbx-relayd/front/raw.h
 jbx_relayd_librelayd_a_SOURCES += jbx-relayd/front/request.c jbx-relayd/front/request.h
 jbx_relayd_librelayd_a_SOURCES += jbx-relayd/front/rest.c jbx-relayd/front/rest.h
 jbx_relayd_librelayd_a_SOURCES += jbx-relayd/front/room.c jbx-relayd/front/room.h

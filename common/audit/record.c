@@ -9,6 +9,7 @@
 #include "common/base/limits.h"
 #include "common/confine/confine.h"
 #include "common/text/encoding.h"
+#include "common/text/json.h"
 
 #define NUMBER_MAX ((UINT64_C(1) << 53) - 1)
 #define MARKS_MAX 500000
@@ -217,8 +218,7 @@ record_parse(struct span line)
 
 	if (!record_is_bounded(line))
 		return NULL;
-	entry = json_loadb(
-	    (const char *)line.data, line.len, JSON_REJECT_DUPLICATES, NULL);
+	entry = json_parse_strict(line);
 	if (json_is_object(entry))
 		return entry;
 	json_decref(entry);

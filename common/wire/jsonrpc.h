@@ -2,7 +2,7 @@
 #ifndef COMMON_WIRE_JSONRPC_H
 #define COMMON_WIRE_JSONRPC_H
 
-#include "common/wire/json.h"
+#include "common/text/json.h"
 
 #define RPC_LIMIT_ID 1024 /* bytes */
 

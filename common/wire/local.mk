@@ -1,7 +1,6 @@
 common_libcommon_a_SOURCES += common/wire/address.c common/wire/address.h
 common_libcommon_a_SOURCES += common/wire/base64.c common/wire/base64.h
 common_libcommon_a_SOURCES += common/wire/http.c common/wire/http.h
-common_libcommon_a_SOURCES += common/wire/json.c common/wire/json.h
 common_libcommon_a_SOURCES += common/wire/jsonrpc.c common/wire/jsonrpc.h
 common_libcommon_a_SOURCES += common/wire/mcp.c common/wire/mcp.h
 common_libcommon_a_SOURCES += common/wire/sio.c common/wire/sio.h

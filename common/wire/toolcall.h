@@ -3,7 +3,7 @@
 #define COMMON_WIRE_TOOLCALL_H
 
 #include "common/protocol/codec.h"
-#include "common/wire/json.h"
+#include "common/text/json.h"
 
 /* Borrows from the parameters, which must outlive it. */
 struct toolcall {

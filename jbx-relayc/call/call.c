@@ -11,8 +11,8 @@
 #include "common/base/escape.h"
 #include "common/base/log.h"
 #include "common/confine/confine.h"
+#include "common/text/json.h"
 #include "common/wire/base64.h"
-#include "common/wire/json.h"
 #include "jbx-relayc/call/request.h"
 #include "jbx-relayc/roles.h"
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/wire/json.h"
+#include "common/text/jsonr.h"
 
 #define READ_SIZE KIB(64)
 #define KERNEL_BUFFER ((int)MIB(1))

@@ -6,7 +6,7 @@
 #ifndef JBX_RELAYC_RELAY_BUYER_H
 #define JBX_RELAYC_RELAY_BUYER_H
 
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "jbx-relayc/relay/packets.h"
 #include "jbx-relayc/relay/peers.h"
 

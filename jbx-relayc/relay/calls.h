@@ -6,7 +6,7 @@
 #define JBX_RELAYC_RELAY_CALLS_H
 
 #include "common/protocol/codec.h"
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "jbx-relayc/relay/peers.h"
 
 /* Behind the LIMIT_CALLS that the monitor has. Further calls are refused. */

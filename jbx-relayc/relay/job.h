@@ -4,7 +4,7 @@
 
 #include <sys/queue.h>
 
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "jbx-relayc/relay/packets.h"
 
 #define JOB_MAX_ID 256

@@ -5,7 +5,7 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
-#include "common/wire/json.h"
+#include "common/text/jsonr.h"
 #include "common/wire/ws.h"
 #include "jbx-relayc/net/dial.h"
 

@@ -9,7 +9,7 @@
 #define JBX_RELAYC_RELAY_UPLINK_H
 
 #include "common/protocol/messages.h"
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "common/wire/url.h"
 #include "jbx-relayc/net/net.h"
 

@@ -6,7 +6,7 @@
 
 #include "common/base/jsonw.h"
 #include "common/base/limits.h"
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "jbx-relayc/sovguard/envelope.h"
 
 #define PATH_LONGEST 1024

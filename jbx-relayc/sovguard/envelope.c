@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "common/base/log.h"
+#include "common/text/json.h"
 #include "common/wire/base64.h"
-#include "common/wire/json.h"
 
 #define IV_SIZE 12
 #define TAG_SIZE 16

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "common/base/jsonw.h"
-#include "jbx-relayd/front/raw.h"
+#include "common/text/jsonr.h"
 
 bool
 callid_wrap(struct buf *out, struct span own, uint32_t epoch)
@@ -14,11 +14,11 @@ callid_wrap(struct buf *out, struct span own, uint32_t epoch)
 	autobuf struct buf text = { 0 };
 	uint64_t number;
 
-	if (raw_number(own, &number)) {
+	if (jsonr_number(own, &number)) {
 		buf_printf(out, "~%" PRIu32 "#%" PRIu64, epoch, number);
 		return true;
 	}
-	if (!raw_text(own, CALLID_MAX_AGENT, &text))
+	if (!jsonr_text(own, CALLID_MAX_AGENT, &text))
 		return false;
 	if (epoch != 1 || buf_cstr(&text)[0] == '~')
 		buf_printf(out, "~%" PRIu32 ":", epoch);
@@ -53,7 +53,7 @@ callid_unwrap(struct buf *out, const char *id)
 		return 0;
 	if (*rest == ':')
 		jsonw_string(out, span_of(rest + 1));
-	else if (*rest == '#' && raw_number(span_of(rest + 1), &number))
+	else if (*rest == '#' && jsonr_number(span_of(rest + 1), &number))
 		buf_printf(out, "%" PRIu64, number);
 	else
 		return 0;

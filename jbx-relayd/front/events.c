@@ -4,10 +4,10 @@
 
 #include "common/audit/keys.h"
 #include "common/base/limits.h"
+#include "common/text/jsonr.h"
 #include "common/wire/base64.h"
 #include "jbx-relayd/front/callid.h"
 #include "jbx-relayd/front/forward.h"
-#include "jbx-relayd/front/raw.h"
 
 #define LIMIT_TOOL_NAME 256
 #define MAX_MEMBERS RESULT_MEMBERS
@@ -27,7 +27,7 @@ on_call(struct party *party, const struct span members[])
 
 	if (!callid_wrap(&id, members[0], party->room->epoch))
 		return false;
-	if (!raw_text(call.name, LIMIT_TOOL_NAME, &name))
+	if (!jsonr_text(call.name, LIMIT_TOOL_NAME, &name))
 		call.name = span_of("\"\"");
 	call.id = buf_cstr(&id);
 	call.tool = tool_by_name(buf_cstr(&name));
@@ -66,7 +66,7 @@ on_key(struct party *party, const struct span members[])
 	autobuf struct buf fields = { 0 };
 	const char *body;
 
-	if (!raw_text(members[0], LIMIT_NOTE, &pem) ||
+	if (!jsonr_text(members[0], LIMIT_NOTE, &pem) ||
 	    strncmp(buf_cstr(&pem), opening, strlen(opening)) != 0)
 		return false;
 	body = buf_cstr(&pem) + strlen(opening);
@@ -87,12 +87,12 @@ put_paths(struct buf *fields, struct span array, bool lifted, size_t *count)
 {
 	struct cursor in = cursor_over(array);
 
-	for (bool first = true; raw_item(&in, first) &&
+	for (bool first = true; jsonr_item(&in, first) &&
 	     *count < LIMIT_EXCLUSIONS && fields->len < LIMIT_EXCLUDED;
 	     first = false) {
 		autobuf struct buf path = { 0 };
 
-		if (raw_text(raw_value(&in), LIMIT_PATH + 1, &path)) {
+		if (jsonr_text(jsonr_value(&in), LIMIT_PATH + 1, &path)) {
 			buf_put_u8(fields, lifted);
 			buf_put_string(fields, buf_cstr(&path));
 			++*count;
@@ -109,7 +109,7 @@ on_prescan(struct party *party, const struct span members[])
 	size_t count = 0;
 
 	buf_add_str(&text, DIGEST_PREFIX);
-	if (!raw_text(members[0], LIMIT_NOTE, &text) ||
+	if (!jsonr_text(members[0], LIMIT_NOTE, &text) ||
 	    !digest_parse(&hash, buf_cstr(&text)))
 		hash = (struct digest){ 0 };
 	buf_add_span(&fields, digest_span(&hash));
@@ -137,8 +137,8 @@ on_log(struct party *party, const struct span members[])
 	autobuf struct buf fields = { 0 };
 	struct span last = span_of("");
 
-	for (bool first = true; raw_item(&in, first); first = false)
-		last = raw_value(&in);
+	for (bool first = true; jsonr_item(&in, first); first = false)
+		last = jsonr_value(&in);
 	if (last.len <= LIMIT_SEAL) {
 		buf_put_bytes(&fields, last);
 		party_step(party, STEP_LOG, buf_span(&fields));
@@ -149,7 +149,7 @@ on_log(struct party *party, const struct span members[])
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static const struct event_row {
-	const char *name; /* as JSON */
+	const char *name;
 	enum side side;
 	enum step step;
 	const char *const *members;
@@ -157,21 +157,21 @@ static const struct event_row {
 	const char *advice;    /* for when the handler fails */
 } events[] = {
 	/* clang-format off */
-	{ "\"mcp:call\"", SIDE_AGENT, .members = NAMES("id", "tool", "params"), on_call,
+	{ "mcp:call", SIDE_AGENT, .members = NAMES("id", "tool", "params"), on_call,
 	    .advice = "A call needs an id: a string of up to 200 bytes" },
-	{ "\"mcp:result\"", SIDE_BUYER, .members = result_names, on_result },
-	{ "\"jailbox:agent_done\"", SIDE_AGENT, .members = NAMES(NULL), on_done },
-	{ "\"jailbox:session_key\"", SIDE_BUYER, .members = NAMES("publicKey"), on_key,
+	{ "mcp:result", SIDE_BUYER, .members = result_names, on_result },
+	{ "jailbox:agent_done", SIDE_AGENT, .members = NAMES(NULL), on_done },
+	{ "jailbox:session_key", SIDE_BUYER, .members = NAMES("publicKey"), on_key,
 	    .advice = "publicKey must be an Ed25519 key as SPKI PEM" },
-	{ "\"jailbox:pre_scan_done\"", SIDE_BUYER,
+	{ "jailbox:pre_scan_done", SIDE_BUYER,
 	    .members = NAMES("directoryHash", "exclusionOverrides", "excludedFiles"), on_prescan },
-	{ "\"jailbox:exclusion_override\"", SIDE_BUYER,
+	{ "jailbox:exclusion_override", SIDE_BUYER,
 	    .members = NAMES("exclusionOverrides"), on_override },
-	{ "\"jailbox:audit_log\"", SIDE_BUYER, .members = NAMES("entries"), on_log },
-	{ "\"jailbox:pause\"", SIDE_BUYER, .members = NAMES(NULL), .step = STEP_PAUSE },
-	{ "\"jailbox:resume\"", SIDE_BUYER, .members = NAMES(NULL), .step = STEP_RESUME },
-	{ "\"jailbox:accept\"", SIDE_BUYER, .members = NAMES(NULL), .step = STEP_ACCEPT },
-	{ "\"jailbox:abort\"", SIDE_BUYER, .members = NAMES(NULL), .step = STEP_ABORT },
+	{ "jailbox:audit_log", SIDE_BUYER, .members = NAMES("entries"), on_log },
+	{ "jailbox:pause", SIDE_BUYER, .members = NAMES(NULL), .step = STEP_PAUSE },
+	{ "jailbox:resume", SIDE_BUYER, .members = NAMES(NULL), .step = STEP_RESUME },
+	{ "jailbox:accept", SIDE_BUYER, .members = NAMES(NULL), .step = STEP_ACCEPT },
+	{ "jailbox:abort", SIDE_BUYER, .members = NAMES(NULL), .step = STEP_ABORT },
 	/* clang-format on */
 };
 
@@ -179,7 +179,7 @@ static const struct event_row *
 row_by_name(struct span name)
 {
 	for (size_t i = 0; i < nitems(events); i++)
-		if (span_equal(name, span_of(events[i].name)))
+		if (jsonr_is_string(name, events[i].name))
 			return &events[i];
 	return NULL;
 }
@@ -191,12 +191,12 @@ get_arguments(
 {
 	for (size_t i = 0; i < MAX_MEMBERS; i++)
 		members[i] = span_of("");
-	if (raw_item(in, false)) {
-		raw_object(in, names, members);
-		while (raw_item(in, false))
-			raw_value(in);
+	if (jsonr_item(in, false)) {
+		jsonr_object(in, names, members);
+		while (jsonr_item(in, false))
+			jsonr_value(in);
 	}
-	return raw_end(in);
+	return jsonr_end(in);
 }
 
 void
@@ -204,7 +204,7 @@ events_take(struct party *party, struct span json)
 {
 	struct cursor in = cursor_over(json);
 	const struct event_row *row =
-	    raw_item(&in, true) ? row_by_name(raw_value(&in)) : NULL;
+	    jsonr_item(&in, true) ? row_by_name(jsonr_value(&in)) : NULL;
 	struct span members[MAX_MEMBERS];
 
 	/* Such as jailbox:ping, which has done its work by arriving. */

@@ -4,15 +4,14 @@
 #include <string.h>
 
 #include "common/base/limits.h"
+#include "common/text/jsonr.h"
 #include "common/wire/mcp.h"
 #include "jbx-relayd/front/callid.h"
-#include "jbx-relayd/front/raw.h"
 #include "jbx-relayd/front/rest.h"
 
 #define LIMIT_EXCHANGES 64 /* in a session at once */
 #define LIMIT_ERROR KIB(64)
 #define SESSION_FIELD "Mcp-Session-Id"
-#define UTF8_BOM "\xef\xbb\xbf"
 
 /* With the default timeout, 2 s. */
 #define TICK(timeout) ((timeout) / 5)
@@ -43,10 +42,10 @@ strip_message(struct envelope *envelope, struct cursor *in, size_t position)
 	static const char *const inner[] = { "arguments", NULL };
 	struct span members[2], arguments;
 
-	raw_object(in, outer, members);
-	raw_members(members[1], inner, &arguments);
+	jsonr_object(in, outer, members);
+	jsonr_members(members[1], inner, &arguments);
 	envelope->method = members[0];
-	if (position >= MCP_LIMIT_BATCH || !raw_is(arguments, '{'))
+	if (position >= MCP_LIMIT_BATCH || !jsonr_is(arguments, '{'))
 		return;
 	envelope->arguments[position] = arguments;
 	buf_add(&envelope->text, envelope->copied,
@@ -55,29 +54,22 @@ strip_message(struct envelope *envelope, struct cursor *in, size_t position)
 	envelope->copied = arguments.data + arguments.len;
 }
 
-/* Fails if the message is not JSON. */
+/* Make the envelope of a message or a batch. Fails if it is not JSON. */
 static bool
 strip(struct envelope *envelope, struct span message)
 {
-	struct cursor in = cursor_over(message), batch;
+	struct cursor in = cursor_over(without_bom(message));
+	size_t position = 0;
 
-	if (!span_equal(cursor_raw(&in, strlen(UTF8_BOM)), span_of(UTF8_BOM)))
-		in = cursor_over(message);
 	envelope->copied = message.data;
-	batch = in;
-	if (raw_item(&batch, true)) {
-		size_t position = 0;
-
-		do
-			strip_message(envelope, &batch, position++);
-		while (raw_item(&batch, false));
-		in = batch;
-	} else {
+	if (jsonr_peek(&in) != '[')
 		strip_message(envelope, &in, 0);
-	}
+	else
+		while (jsonr_item(&in, position == 0))
+			strip_message(envelope, &in, position++);
 	buf_add(&envelope->text, envelope->copied,
 	    (size_t)(message.data + message.len - envelope->copied));
-	return raw_end(&in) && utf8_valid(message);
+	return jsonr_end(&in) && utf8_valid(message);
 }
 
 static unsigned int
@@ -226,12 +218,11 @@ have_body(struct request *request)
 	struct mcp_call *call, *next;
 
 	exchange->room->last_event = now_ms();
-	exchange->opens =
-	    span_equal(envelope.method, span_of("\"initialize\""));
+	exchange->opens = jsonr_is_string(envelope.method, "initialize");
 	mcp_receive(&exchange->mcp, readable ? buf_span(&text) : message);
 	if (readable && exchange->mcp.out.lines.len == 0 &&
 	    exchange->mcp.name == NULL && text.len <= LIMIT_NOTE * 4 &&
-	    span_equal(envelope.method, span_of("\"notifications/cancelled\"")))
+	    jsonr_is_string(envelope.method, "notifications/cancelled"))
 		spread_cancellation(exchange, buf_span(&text));
 
 	for (call = TAILQ_FIRST(&exchange->mcp.calls); call != NULL;
@@ -336,12 +327,12 @@ exchange_answer(struct exchange *exchange, struct mcp_call *call,
 	struct span result[2] = { 0 };
 	autobuf struct buf error = { 0 };
 
-	if (raw_is_true(members[RESULT_SUCCESS]))
-		raw_members(members[RESULT_RESULT], names, result);
-	if (raw_is(result[0], '['))
+	if (jsonr_is_true(members[RESULT_SUCCESS]))
+		jsonr_members(members[RESULT_RESULT], names, result);
+	if (jsonr_is(result[0], '['))
 		mcp_finish_json(&exchange->mcp, call, result[0],
-		    raw_is(result[1], '{') ? result[1] : span_of(""));
-	else if (raw_text(members[RESULT_ERROR], LIMIT_ERROR, &error))
+		    jsonr_is(result[1], '{') ? result[1] : span_of(""));
+	else if (jsonr_text(members[RESULT_ERROR], LIMIT_ERROR, &error))
 		fail_call(exchange, call, buf_span(&error));
 	else
 		fail_call(exchange, call,

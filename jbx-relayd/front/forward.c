@@ -7,10 +7,10 @@
 #include "common/base/digest.h"
 #include "common/base/jsonw.h"
 #include "common/base/limits.h"
+#include "common/text/jsonr.h"
 #include "jbx-relayd/front/callid.h"
 #include "jbx-relayd/front/exchange.h"
 #include "jbx-relayd/front/party.h"
-#include "jbx-relayd/front/raw.h"
 
 /* A session's calls that await results. One alone may be of any size. */
 #define LIMIT_FLIGHTS 256
@@ -185,7 +185,7 @@ put_text(struct buf *out, struct span json, size_t max)
 {
 	autobuf struct buf text = { 0 };
 
-	raw_text(json, max, &text);
+	jsonr_text(json, max, &text);
 	buf_put_string(out, buf_cstr(&text));
 }
 
@@ -199,9 +199,7 @@ operation_of(enum tool tool, struct span claimed)
 	for (enum operation op = 0; op <= OP_SEARCH; op++)
 		if ((tool == TOOL_UNKNOWN ||
 			(tool == TOOL_EDIT_FILE && op == OP_READ)) &&
-		    raw_is(claimed, '"') &&
-		    span_equal(SPAN(claimed.data + 1, claimed.len - 2),
-			span_of(operation_name(op))))
+		    jsonr_is_string(claimed, operation_name(op)))
 			return op;
 	return tools[tool].operation;
 }
@@ -213,7 +211,7 @@ record(const struct room *room, const char *id, enum tool tool,
 	struct buf *out = front_operation(room->front);
 	uint64_t size = 0;
 
-	raw_number(meta[META_SIZE], &size);
+	jsonr_number(meta[META_SIZE], &size);
 	buf_put_u64(out, room->serial);
 	buf_put_string(out, id);
 	buf_put_u8(out, (uint8_t)operation_of(tool, meta[META_OPERATION]));
@@ -346,14 +344,14 @@ static void
 pass_on(struct room *room, const struct forwarded *call,
     const struct span members[])
 {
-	const bool success = raw_is_true(members[RESULT_SUCCESS]);
+	const bool success = jsonr_is_true(members[RESULT_SUCCESS]);
 	struct span meta[META_MEMBERS];
 	enum outcome outcome = OUTCOME_OK;
 
-	raw_members(members[RESULT_METADATA], meta_names, meta);
+	jsonr_members(members[RESULT_METADATA], meta_names, meta);
 	if (!success)
-		outcome = raw_is_true(meta[META_BLOCKED]) ? OUTCOME_BLOCKED :
-							    OUTCOME_FAILED;
+		outcome = jsonr_is_true(meta[META_BLOCKED]) ? OUTCOME_BLOCKED :
+							      OUTCOME_FAILED;
 	record(room, call->id, call->tool, outcome, meta);
 	if (has_room(room, call, members))
 		answer(room, call, members);
@@ -370,7 +368,7 @@ forward_result(struct room *room, const struct span members[])
 	autobuf struct buf id = { 0 };
 	struct flight *flight;
 
-	if (!raw_text(members[RESULT_ID], LIMIT_CALL_ID, &id))
+	if (!jsonr_text(members[RESULT_ID], LIMIT_CALL_ID, &id))
 		return;
 	call.id = buf_cstr(&id);
 	if ((flight = find(room, call.id)) != NULL) {

@@ -6,12 +6,11 @@
 
 #include "common/base/jsonw.h"
 #include "common/base/limits.h"
-#include "common/wire/json.h"
+#include "common/text/jsonr.h"
 #include "common/wire/sio.h"
 #include "common/wire/ws.h"
 #include "jbx-relayd/front/callid.h"
 #include "jbx-relayd/front/events.h"
-#include "jbx-relayd/front/raw.h"
 
 /* A message from one that has not been admitted. */
 #define LIMIT_GREETING KIB(8)
@@ -197,15 +196,15 @@ on_connect(struct party *party, struct span json)
 	struct span values[nitems(names)];
 
 	party->asked = true;
-	raw_object(&in, names, values);
-	if (span_equal(values[TYPE], span_of("\"buyer\"")))
+	jsonr_object(&in, names, values);
+	if (jsonr_is_string(values[TYPE], "buyer"))
 		kind = values[SECRET_RECONNECT].len > strlen("null") ?
 		    SECRET_RECONNECT :
 		    SECRET_UID;
-	else if (!span_equal(values[TYPE], span_of("\"agent\"")))
+	else if (!jsonr_is_string(values[TYPE], "agent"))
 		in.bad = true;
-	if (raw_end(&in))
-		raw_text(values[kind], LIMIT_SECRET, &secret);
+	if (jsonr_end(&in))
+		jsonr_text(values[kind], LIMIT_SECRET, &secret);
 	party->side = secret_side(kind);
 	front_login(party->front, &party->origin, kind, buf_span(&secret), "",
 	    on_admitted, party);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "common/wire/url.h"
 #include "jbx-relayd/front/exchange.h"
 

@@ -26,7 +26,14 @@ fuzz_json(struct cursor *in)
 	autojson json_t *outline = json_outline(text);
 	autojson json_t *theirs = json_loadb((const char *)text.data, text.len,
 	    JSON_DECODE_ANY | JSON_ALLOW_NUL, &why);
+	autojson json_t *strict = json_parse_strict(text);
+	autojson json_t *reference = json_loadb((const char *)text.data,
+	    text.len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, NULL);
 
+	/* jansson passes over a NUL that follows a number. */
+	if (memchr(text.data, '\0', text.len) == NULL)
+		check(reference != NULL ? json_equal(strict, reference) :
+					  strict == NULL);
 	if (ours == NULL) {
 		check(theirs == NULL || strstr(error.text, "deep") != NULL ||
 		    memchr(text.data, '\0', text.len) != NULL);

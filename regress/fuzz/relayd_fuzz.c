@@ -9,10 +9,10 @@
 
 #include "common/base/timestamp.h"
 #include "common/text/encoding.h"
-#include "common/wire/json.h"
+#include "common/text/json.h"
+#include "common/text/jsonr.h"
 #include "common/wire/ws.h"
 #include "jbx-relayd/controller/hosted.h"
-#include "jbx-relayd/front/raw.h"
 #include "jbx-relayd/front/request.h"
 #include "regress/fuzz/fuzz.h"
 
@@ -23,13 +23,13 @@ static void
 fuzz_raw(struct cursor *in)
 {
 	const struct span text = in->rest;
-	const struct span value = raw_value(in);
+	const struct span value = jsonr_value(in);
 	struct error error;
 	json_auto_t *parsed = json_parse(text, &error);
 
 	if (parsed != NULL && text.data[0] != 0xef)
-		check(raw_end(in) && value.len > 0);
-	if (parsed == NULL && raw_end(in) && utf8_valid(text))
+		check(jsonr_end(in) && value.len > 0);
+	if (parsed == NULL && jsonr_end(in) && utf8_valid(text))
 		check(strstr(error.text, "overflow") != NULL ||
 		    strstr(error.text, "longer than") != NULL ||
 		    memmem(text.data, text.len, "\\u", 2) != NULL);

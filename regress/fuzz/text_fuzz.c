@@ -7,7 +7,7 @@
 #include "common/base/jsonw.h"
 #include "common/text/diff.h"
 #include "common/text/encoding.h"
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "regress/fuzz/fuzz.h"
 
 /* A text file survives a read and a write, and is judged alike in pieces. */

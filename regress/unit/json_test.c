@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "common/text/json.h"
 #include "common/wire/base64.h"
-#include "common/wire/json.h"
 
 static void
 repeat(struct buf *out, const char *s, size_t times)
@@ -47,6 +47,12 @@ TEST(it_agrees_with_jansson)
 		    json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
 		if (theirs != NULL ? !json_equal(ours, theirs) : ours != NULL)
 			fail_msg("they differ on %s", text);
+		json_auto_t *strict = json_parse_strict(span_of(text));
+		json_auto_t *reference = json_loads(
+		    text, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, NULL);
+		if (reference != NULL ? !json_equal(strict, reference) :
+					strict != NULL)
+			fail_msg("the strict ones differ on %s", text);
 		accepted += ours != NULL;
 		json_decref(ours);
 		json_decref(theirs);
@@ -75,6 +81,31 @@ TEST(what_javascript_can_send_is_read)
 	assert_true(json_integer_value(json_array_get(values, 4)) == INT64_MAX);
 }
 
+TEST(signed_text_has_nothing_that_parsers_read_differently)
+{
+	static const char *const odd[] = { "\xef\xbb\xbf{}", "[\"\\u0000\"]",
+		"[\"\\ud83d\"]", "[9223372036854775808]",
+		"{\"a\":1,\"\\u0061\":2}" };
+	json_auto_t *plain =
+	    json_parse_strict(span_of("{\"a\":[\"\\ud83d\\ude00\",-1,0.5]}"));
+	struct error error;
+
+	assert_non_null(plain);
+	for (size_t i = 0; i < nitems(odd); i++) {
+		json_auto_t *lenient = json_parse(span_of(odd[i]), &error);
+
+		assert_non_null(lenient);
+		assert_null(json_parse_strict(span_of(odd[i])));
+		if (json_object_size(lenient) > 0)
+			assert_int_equal(
+			    json_integer_value(json_object_get(lenient, "a")),
+			    2);
+	}
+	assert_refused(span_of("{\"a\\u0000\":1}"), "NUL");
+	assert_refused(span_of("{\"\\ud83d\":1}"), "not UTF-8");
+	assert_refused(span_of("1e999"), "overflows");
+}
+
 TEST(limits_are_exact)
 {
 	autobuf struct buf text = { 0 };
@@ -101,11 +132,13 @@ TEST(limits_are_exact)
 	repeat(&text, "1", 2000);
 	assert_refused(buf_span(&text), "longer than 1024");
 	text.len = 0;
-	repeat(&text, ",", MIB(3));
+	buf_add_str(&text, "[");
+	repeat(&text, "0.00000000000000000000000000000000000000000000000001,",
+	    45000);
 	assert_refused(buf_span(&text), "besides its strings");
-	assert_refused(SPAN("1\0", 2), "NUL");
+	assert_refused(SPAN("1\0", 2), "unexpected character after 1 bytes");
 	assert_refused(span_of("\"\\"), "no closing quote");
-	assert_refused(SPAN("", 0), "unexpected token");
+	assert_refused(SPAN("", 0), "unexpected end");
 }
 
 TEST(an_outline_survives_what_is_below_it)
@@ -152,6 +185,8 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(it_agrees_with_jansson),
 		cmocka_unit_test(what_javascript_can_send_is_read),
+		cmocka_unit_test(
+		    signed_text_has_nothing_that_parsers_read_differently),
 		cmocka_unit_test(limits_are_exact),
 		cmocka_unit_test(an_outline_survives_what_is_below_it),
 		cmocka_unit_test(base64_follows_rfc_4648),

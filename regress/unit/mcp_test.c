@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "common/wire/mcp.h"
 #include "regress/unit/quotes.h"
 

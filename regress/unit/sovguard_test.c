@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/base/limits.h"
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "jbx-relayc/sovguard/api.h"
 #include "jbx-relayc/sovguard/breaker.h"
 #include "jbx-relayc/sovguard/client.h"

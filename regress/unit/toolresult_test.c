@@ -1,6 +1,6 @@
 #include "regress/unit/unit.h"
 
-#include "common/wire/json.h"
+#include "common/text/json.h"
 #include "common/wire/toolresult.h"
 #include "regress/unit/quotes.h"
 
