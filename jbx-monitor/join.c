@@ -1,13 +1,26 @@
 #include "jbx-monitor/join.h"
 
+#include <sys/socket.h>
+
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/log.h"
 #include "common/state/rendezvous.h"
 
 static const char readonly_notification[] =
     "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/jailbox/readonly\"}\n";
+
+/* One direction between the client and the session. */
+struct copy {
+	int from; /* -1 once it has ended */
+	int to;
+	size_t start; /* of the bytes that are still to be written */
+	size_t end;
+	uint8_t bytes[KIB(64)];
+};
 
 /* A flag that promises less than the live session may give, or NULL. */
 static const char *
@@ -59,4 +72,60 @@ join_session(const struct options *options, struct project *project)
 		fd, readonly_notification, strlen(readonly_notification)))
 		fatal("lost the session: %s", strerror(errno));
 	return fd;
+}
+
+static struct pollfd
+copy_waits_for(const struct copy *copy)
+{
+	if (copy->start < copy->end)
+		return (struct pollfd){ copy->to, POLLOUT };
+	return (struct pollfd){ copy->from, POLLIN };
+}
+
+/* Copy what can be copied. If `to` is closed, drop the bytes and fail. */
+static bool
+copy_step(struct copy *copy)
+{
+	ssize_t n;
+
+	if (copy->start == copy->end) {
+		n = read(copy->from, copy->bytes, sizeof(copy->bytes));
+		if (n == 0 || (n == -1 && errno != EAGAIN && errno != EINTR))
+			copy->from = -1;
+		if (n <= 0)
+			return true;
+		copy->start = 0;
+		copy->end = (size_t)n;
+	}
+	n = write_nonblocking(
+	    copy->to, copy->bytes + copy->start, copy->end - copy->start);
+	if (n == -1 && (errno == EAGAIN || errno == EINTR))
+		return true;
+	copy->start = n == -1 ? copy->end : copy->start + (size_t)n;
+	return n != -1;
+}
+
+void
+join_copy_stdio(int session)
+{
+	struct copy calls = { STDIN_FILENO, session };
+	struct copy answers = { session, STDOUT_FILENO };
+
+	while (answers.from != -1) {
+		struct pollfd fds[] = { copy_waits_for(&calls),
+			copy_waits_for(&answers) };
+
+		if (poll(fds, nitems(fds), -1) == -1 && errno != EINTR)
+			fatal("poll: %s", strerror(errno));
+
+		/*
+		 * Calls are still read once the session has gone: the client
+		 * may have to finish writing before it reads its last answers.
+		 */
+		if (fds[0].revents != 0 && copy_step(&calls) &&
+		    calls.from == -1)
+			shutdown(session, SHUT_WR);
+		if (fds[1].revents != 0 && !copy_step(&answers))
+			return;
+	}
 }

@@ -11,4 +11,11 @@
  */
 int join_session(const struct options *options, struct project *project);
 
+/*
+ * Copy standard input to that connection and its answers to standard output,
+ * unparsed, until the session has closed it and every answer is written.
+ * Neither direction ever waits for the other.
+ */
+void join_copy_stdio(int session);
+
 #endif

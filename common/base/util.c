@@ -1,6 +1,7 @@
 #include "common/base/util.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,6 +122,18 @@ write_all(int fd, const void *data, size_t len)
 			return false;
 	}
 	return true;
+}
+
+ssize_t
+write_nonblocking(int fd, const void *data, size_t len)
+{
+	const int flags = fcntl(fd, F_GETFL);
+	ssize_t n;
+
+	if (flags == -1 || fcntl(fd, F_SETFL, flags | O_NONBLOCK) == -1)
+		return -1;
+	n = write(fd, data, len);
+	return fcntl(fd, F_SETFL, flags) == -1 ? -1 : n;
 }
 
 ssize_t

@@ -58,6 +58,12 @@ bool fail(struct error *error, const char *fmt, ...) printf_like(2, 3);
 /* Write everything to a blocking descriptor. Sets errno on failure. */
 must_check bool write_all(int fd, const void *data, size_t len);
 
+/*
+ * One write(2) that fails with EAGAIN instead of blocking. Other processes may
+ * share the open file, so its flags are left as they were.
+ */
+must_check ssize_t write_nonblocking(int fd, const void *data, size_t len);
+
 /* Read `len` bytes, or fewer at end of file. Returns -1 on error. */
 must_check ssize_t read_full(int fd, void *data, size_t len);
 

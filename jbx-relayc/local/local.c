@@ -18,7 +18,6 @@ static const struct timeval linger = { .tv_sec = 1 };
 
 struct local {
 	struct server server;
-	enum outlet outlet; /* of CLIENT_OUT_FD, if there is one */
 	struct event *listener;
 	uid_t owner; /* of the listening socket */
 };
@@ -53,7 +52,7 @@ on_connection(evutil_socket_t listener, short what, void *arg)
 		if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
 			fatal("cannot accept a client: %s", strerror(errno));
 	} else if (peer_uid(fd, &uid) && uid == local->owner) {
-		server_add(&local->server, fd, fd, OUTLET_SOCKET);
+		server_add(&local->server, fd, fd);
 	} else {
 		close(fd);
 	}
@@ -86,7 +85,7 @@ serve(struct local *local, const struct msg *msg)
 	if (server->listening)
 		listen_for_clients(local);
 	else
-		server_add(server, CLIENT_IN_FD, CLIENT_OUT_FD, local->outlet);
+		server_add(server, CLIENT_IN_FD, CLIENT_OUT_FD);
 	return true;
 }
 
@@ -167,13 +166,14 @@ local_main(int argc, char **argv)
 {
 	static const struct chan_ops ops = { on_message, on_closed,
 		on_drained };
-	struct local local = { .outlet = outlet_prepare(CLIENT_OUT_FD) };
+	struct local local = { 0 };
 	struct server *server = &local.server;
 	struct buf ready = { 0 };
 	int result;
 
 	if (argc != 1)
 		fatal_usage("the %s role takes no arguments", argv[0]);
+	stream_enlarge(CLIENT_OUT_FD);
 	server->base = new_base();
 	buf_put_u32(&ready, confine(&(struct confinement){ ROLE_LOCAL }));
 	server->monitor =

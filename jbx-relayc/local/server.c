@@ -366,13 +366,12 @@ wake(void *server)
 }
 
 void
-server_add(struct server *server, int in_fd, int out_fd, enum outlet outlet)
+server_add(struct server *server, int in_fd, int out_fd)
 {
 	struct client *client = xcalloc(1, sizeof(*client));
 
 	client->server = server;
-	stream_open(
-	    &client->stream, server->base, in_fd, out_fd, outlet, wake, server);
+	stream_open(&client->stream, server->base, in_fd, out_fd, wake, server);
 	mcp_init(&client->mcp, server->project, server->writable);
 	TAILQ_INSERT_HEAD(&server->clients, client, link);
 	if (++server->client_count > LIMIT_CLIENTS) {

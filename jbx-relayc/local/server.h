@@ -43,7 +43,7 @@ void server_init(struct server *server);
 void server_free(struct server *server);
 
 /* Serve a client on these descriptors, or tell it that there are too many. */
-void server_add(struct server *server, int in_fd, int out_fd, enum outlet);
+void server_add(struct server *server, int in_fd, int out_fd);
 
 /* Take the monitor's MSG_RESULT or MSG_WAITING. Fails on an id not in use. */
 must_check bool server_result(struct server *server, struct msg *msg);

@@ -1,7 +1,6 @@
 #include "jbx-relayc/local/stream.h"
 
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,27 +15,17 @@
 /* A larger buffer is freed when it empties, and a smaller one reused. */
 #define KEPT_BUFFER KIB(256)
 
-/* What a terminal that reports room is sure to take. */
-#define TERMINAL_BITE 256
+/* Enough for a call that writes the largest file in base64. */
+#define READ_AHEAD MIB(16)
 
-enum outlet
-outlet_prepare(int fd)
+void
+stream_enlarge(int fd)
 {
 	const int size = KERNEL_BUFFER;
-	struct stat st;
 
-	if (fstat(fd, &st) == -1)
-		return OUTLET_FILE;
-	/* A refusal to enlarge only costs more writes. */
-	if (S_ISSOCK(st.st_mode)) {
-		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
-		return OUTLET_SOCKET;
-	}
-	if (S_ISFIFO(st.st_mode)) {
+	/* A refusal only costs more writes. */
+	if (setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof(size)) == -1)
 		fcntl(fd, F_SETPIPE_SZ, size);
-		return OUTLET_PIPE;
-	}
-	return isatty(fd) ? OUTLET_TERMINAL : OUTLET_FILE;
 }
 
 static void
@@ -90,12 +79,11 @@ on_closed(evutil_socket_t fd, short what, void *arg)
 
 void
 stream_open(struct stream *stream, struct event_base *base, int in_fd,
-    int out_fd, enum outlet outlet, void (*wake)(void *), void *arg)
+    int out_fd, void (*wake)(void *), void *arg)
 {
 	*stream = (struct stream){
 		.in_fd = in_fd,
 		.out_fd = out_fd,
-		.outlet = outlet,
 		.wake = wake,
 		.arg = arg,
 		.readable = xcheck(
@@ -105,10 +93,6 @@ stream_open(struct stream *stream, struct event_base *base, int in_fd,
 		.closed = xcheck(
 		    event_new(base, in_fd, EV_CLOSED, on_closed, stream)),
 	};
-	if (outlet == OUTLET_PIPE) {
-		stream->pipe_flags = fcntl(out_fd, F_GETFL);
-		fcntl(out_fd, F_SETFL, stream->pipe_flags | O_NONBLOCK);
-	}
 	if (in_fd == out_fd)
 		event_add(stream->closed, NULL);
 }
@@ -119,8 +103,6 @@ stream_close(struct stream *stream)
 	event_free(stream->readable);
 	event_free(stream->writable);
 	event_free(stream->closed);
-	if (stream->outlet == OUTLET_PIPE)
-		fcntl(stream->out_fd, F_SETFL, stream->pipe_flags);
 	if (stream->out_fd != stream->in_fd)
 		close(stream->out_fd);
 	close(stream->in_fd);
@@ -183,28 +165,21 @@ stream_line(struct stream *stream, struct span *line)
 void
 stream_flush(struct stream *stream, struct buf *out)
 {
-	const bool terminal = stream->outlet == OUTLET_TERMINAL;
-	size_t len = out->len - stream->sent;
-	ssize_t n;
+	if (stream->sent < out->len && !stream->blocked && !stream->broken) {
+		const ssize_t n = write_nonblocking(stream->out_fd,
+		    out->data + stream->sent, out->len - stream->sent);
 
-	if (len > 0 && !stream->blocked && !stream->broken) {
-		if (terminal && len > TERMINAL_BITE)
-			len = TERMINAL_BITE;
-		if (stream->outlet == OUTLET_SOCKET)
-			n = send(stream->out_fd, out->data + stream->sent, len,
-			    MSG_DONTWAIT);
-		else
-			n = write(
-			    stream->out_fd, out->data + stream->sent, len);
 		if (n >= 0)
 			stream->sent += (size_t)n;
 		else if (errno != EAGAIN && errno != EINTR)
 			stream->broken = true;
-		stream->blocked =
-		    !stream->broken && (terminal || stream->sent < out->len);
+		stream->blocked = !stream->broken && stream->sent < out->len;
 		if (stream->blocked)
 			event_add(stream->writable, NULL);
 	}
+	if (stream->blocked && !stream->broken && !stream->at_eof &&
+	    stream->in.len < READ_AHEAD)
+		event_add(stream->readable, NULL);
 	if (stream->sent == out->len || stream->broken) {
 		empty(out);
 		stream->sent = 0;

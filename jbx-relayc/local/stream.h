@@ -9,16 +9,8 @@
 
 #include "common/base/buf.h"
 
-/* How to write without blocking. Others may share the open file. */
-enum outlet {
-	OUTLET_SOCKET,
-	OUTLET_PIPE,    /* made non-blocking while we have it */
-	OUTLET_FILE,    /* never blocks */
-	OUTLET_TERMINAL /* a little at a time: O_NONBLOCK would upset a shell */
-};
-
-/* Judge `fd` and enlarge its buffer. A confined process cannot. */
-enum outlet outlet_prepare(int fd);
+/* Enlarge the buffer of a pipe or socket. A confined process cannot. */
+void stream_enlarge(int fd);
 
 struct stream {
 	bool hung_up; /* the peer sends no more, though lines may be left */
@@ -28,8 +20,6 @@ struct stream {
 	/* Private. */
 	int in_fd;
 	int out_fd;
-	enum outlet outlet;
-	int pipe_flags;
 	struct event *readable;
 	struct event *writable;
 	struct event *closed;
@@ -52,16 +42,19 @@ enum line {
 
 /* Takes over the descriptors, which may be one. `wake` runs on any news. */
 void stream_open(struct stream *stream, struct event_base *base, int in_fd,
-    int out_fd, enum outlet outlet, void (*wake)(void *), void *arg);
+    int out_fd, void (*wake)(void *), void *arg);
 void stream_close(struct stream *stream);
 
 /*
  * Take the next line that is not blank, valid until the next call. Nothing is
- * read unless this has run dry, which pushes back on a peer that floods.
+ * read while a whole line waits, which pushes back on a peer that floods.
  */
 enum line stream_line(struct stream *stream, struct span *line);
 
-/* Write what can be written, and empty `out` once all of it is. */
+/*
+ * Write what can be written, and empty `out` once all of it is. While the peer
+ * takes no more, input is read ahead: it may be blocked in a write of its own.
+ */
 void stream_flush(struct stream *stream, struct buf *out);
 
 /* The bytes read and not yet dropped. */

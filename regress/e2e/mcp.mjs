@@ -4,7 +4,9 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
+import net from 'node:net';
 import path from 'node:path';
+import readline from 'node:readline';
 import test from 'node:test';
 
 import { Client } from '@modelcontextprotocol/client';
@@ -167,6 +169,69 @@ test('calls are finished at the end of input, on any kind of stream', async (t) 
   assert.equal(host.log('read').length, 3);
   sh('"$0" mcp "$1" <"$2" | head -c 1');
   assert.equal(await host.verify(), 0);
+});
+
+// A client on plain pipes that has asked for big.txt and seen its answer begin,
+// but reads no further until answers() is called.
+async function clientThatWritesFirst(t, host) {
+  const { O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = fs.constants;
+  const fifos = ['in', 'out'].map((name) => path.join(host.root, name));
+  execFileSync('mkfifo', fifos);
+  const stdio = fifos.map((fifo) => fs.openSync(fifo, O_RDWR));
+  const input = new net.Socket({ fd: fs.openSync(fifos[0], O_WRONLY | O_NONBLOCK), readable: false });
+  const output = fs.openSync(fifos[1], O_RDONLY | O_NONBLOCK);
+  const program = host.start('jailbox', ['mcp', host.project, '--write', '--standard'], { stdio: [...stdio, 'pipe'] });
+  const send = (message) => new Promise((resolve) => input.write(`${JSON.stringify(message)}\n`, resolve));
+  for (const fd of stdio) fs.closeSync(fd);
+  t.after(() => input.destroy());
+
+  await send(toolCall(1, 'read_file', { path: 'big.txt' }));
+  await until(() => {
+    try {
+      return fs.readSync(output, Buffer.alloc(1)) === 1;
+    } catch (error) {
+      if (error.code !== 'EAGAIN') throw error;
+      return false;
+    }
+  });
+  return {
+    program,
+    send,
+    async answers(count) {
+      const socket = new net.Socket({ fd: output, writable: false });
+      const texts = [];
+      t.after(() => socket.destroy());
+      for await (const line of readline.createInterface({ input: socket }))
+        if (texts.push(JSON.parse(texts.length === 0 ? `{${line}` : line).result.content[0].text) === count) break;
+      return texts;
+    },
+  };
+}
+
+for (const [joined, size] of [[true, 100_000], [true, 4_000_000], [false, 4_000_000]]) {
+  test(`${joined ? 'joined' : 'alone'}: a large write is taken while ${size} bytes of an answer are unread`, async (t) => {
+    const big = 'line\n'.repeat(size / 5);
+    const host = new Host(t, { 'big.txt': big });
+    if (joined) await host.session(['--write', '--standard']);
+    const client = await clientThatWritesFirst(t, host);
+
+    await client.send(toolCall(2, 'write_file', { path: 'new.txt', content: big + big }));
+    const [read, written] = await client.answers(2);
+    assert.ok(read === big);
+    assert.equal(written, `Written: new.txt (${2 * size} bytes)`);
+  });
+}
+
+test('joined: a client that writes after the session has ended still gets to read its answer', async (t) => {
+  const big = 'line\n'.repeat(20_000);
+  const host = new Host(t, { 'big.txt': big });
+  const session = await host.session(['--write', '--standard']);
+  const client = await clientThatWritesFirst(t, host);
+
+  await session.end();
+  await client.send(toolCall(2, 'write_file', { path: 'new.txt', content: big + big }));
+  assert.ok((await client.answers(1))[0] === big);
+  assert.equal(await client.program.exited, 0);
 });
 
 test('progress goes on, for queued writes too, until the end of input withdraws them all', async (t) => {
