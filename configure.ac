@@ -23,9 +23,9 @@ AS_IF([test -z "$PKG_CONFIG"],
     [JBX_MISSING([pkg-config], [pkgconf], [pkgconf], [pkgconf])])
 
 JBX_NEED([CAP], [libcap], [libcap-dev], [libcap-devel], [libcap])
-JBX_NEED([EVENT], [libevent_core >= 2.1], [libevent-dev], [libevent-devel], [libevent])
+JBX_NEED([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev], [libevent-devel], [libevent])
 JBX_NEED([JANSSON], [jansson >= 2.11], [libjansson-dev], [jansson-devel], [jansson])
-JBX_NEED([NET], [libevent_extra libevent_openssl libssl >= 1.1.1 libcrypto],
+JBX_NEED([NET], [libevent_openssl libssl >= 1.1.1 libcrypto],
     [libevent-dev and libssl-dev], [libevent-devel and openssl-devel],
     [libevent and openssl])
 JBX_NEED([NETTLE], [nettle >= 3.4], [nettle-dev], [nettle-devel], [nettle])

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "common/text/encoding.h"
+#include "common/wire/url.h"
 
 #define VALUE_MAX 2048
 #define ENCRYPTION_KEY_BYTES 32
@@ -88,6 +89,9 @@ is_encryption_key(const char *value)
 bool
 config_check(enum config_name name, const char *value, struct error *error)
 {
+	struct error cause;
+	struct url url;
+
 	if (*value == '\0' || strlen(value) > VALUE_MAX)
 		return fail(error,
 		    "the SovGuard %s must have 1 to %d characters",
@@ -101,13 +105,8 @@ config_check(enum config_name name, const char *value, struct error *error)
 	if (name == CONFIG_ENCRYPTION_KEY && !is_encryption_key(value))
 		return fail(error,
 		    "the SovGuard encryption key must be 32 bytes in base64: 44 characters, the last one \"=\"");
-	if (name == CONFIG_URL && strncasecmp(value, "https://", 8) != 0 &&
-	    strncasecmp(value, "http://", 7) != 0)
-		return fail(error,
-		    "the SovGuard URL must start with https://, or with http:// for this machine");
-	if (name == CONFIG_URL && strpbrk(value, "@?#") != NULL)
-		return fail(error,
-		    "the SovGuard URL takes no user, password, query or fragment");
+	if (name == CONFIG_URL && !url_parse(&url, value, &cause))
+		return fail(error, "the SovGuard URL is wrong: %s", cause.text);
 	return true;
 }
 

@@ -106,7 +106,7 @@ parse_public_url(struct relayd_flags *flags, const char *text)
 		fatal_usage("--public-url: its path may hold only letters, "
 			    "digits and -._~%%");
 	snprintf(flags->public_url, sizeof(flags->public_url), "%s://%s%s",
-	    url.tls ? "https" : "http", url.authority, url.prefix);
+	    url_scheme(&url), url.authority, url.prefix);
 }
 
 static void

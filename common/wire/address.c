@@ -68,3 +68,12 @@ name_is_localhost(const char *name)
 
 	return strcmp(dot != NULL ? dot + 1 : name, "localhost") == 0;
 }
+
+bool
+host_is_loopback(const char *host)
+{
+	union address address;
+
+	return address_parse(&address, host) ? address_is_loopback(&address) :
+					       name_is_localhost(host);
+}

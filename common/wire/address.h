@@ -1,4 +1,4 @@
-/* IPv4 and IPv6 addresses. */
+/* IPv4 and IPv6 addresses, as inet_pton(3) reads them. */
 #ifndef COMMON_WIRE_ADDRESS_H
 #define COMMON_WIRE_ADDRESS_H
 
@@ -25,5 +25,8 @@ socklen_t address_with_port(union address *address, uint16_t port);
 
 /* Is this "localhost" or a name under it, which no resolver is asked about? */
 bool name_is_localhost(const char *name);
+
+/* Is this such a name, or a loopback address? */
+bool host_is_loopback(const char *host);
 
 #endif

@@ -1,109 +1,91 @@
 #include "common/wire/url.h"
 
-#include <arpa/inet.h>
 #include <ctype.h>
+#include <event2/http.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#define DIGITS "0123456789"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz" DIGITS "-._"
+#include "common/wire/address.h"
 
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-._"
+
+/* Narrow what RFC 3986 allows to what can be dialled. */
 static bool
-skip_scheme(const char **rest, const char *scheme)
+take_parts(struct url *url, const struct evhttp_uri *uri, struct error *error)
 {
-	if (strncasecmp(*rest, scheme, strlen(scheme)) != 0)
-		return false;
-	*rest += strlen(scheme);
-	return true;
-}
+	const char *host = evhttp_uri_get_host(uri);
+	const char *path = evhttp_uri_get_path(uri);
+	const bool bracketed = host[0] == '[';
+	const size_t host_len = strlen(host) - (bracketed ? 2 : 0);
+	const int port = evhttp_uri_get_port(uri);
+	size_t path_len = strlen(path);
+	union address address;
 
-static bool
-parse_host(struct url *url, const char **rest, struct error *error)
-{
-	const bool bracketed = **rest == '[';
-	const char *start = *rest + bracketed;
-	const size_t len = strcspn(start, bracketed ? "]" : ":/");
-	struct in6_addr address;
-
-	if (len == 0 || len > URL_MAX_HOST)
+	if (host_len == 0 || host_len > URL_MAX_HOST)
 		return fail(error, "it needs a host of 1 to %d characters",
 		    URL_MAX_HOST);
-	for (size_t i = 0; i < len; i++)
-		url->host[i] = (char)tolower((unsigned char)start[i]);
-	*rest = start + len;
-	if (!bracketed)
-		return strspn(url->host, NAME_CHARACTERS) == len ||
-		    fail(error, "its host is not a name or an address");
-	if (**rest != ']' || inet_pton(AF_INET6, url->host, &address) != 1)
-		return fail(error, "its brackets must hold an IPv6 address");
-	(*rest)++;
-	return true;
-}
+	for (size_t i = 0; i < host_len; i++)
+		url->host[i] =
+		    (char)tolower((unsigned char)host[bracketed + i]);
+	if (bracketed ? !address_parse(&address, url->host) :
+			strspn(url->host, NAME_CHARACTERS) != host_len)
+		return fail(error, "its host is not a name or an address");
+	if (port == 0)
+		return fail(error, "its port cannot be 0");
+	url->port = (uint16_t)(port != -1 ? port : url->tls ? 443 : 80);
+	snprintf(url->authority, sizeof(url->authority),
+	    bracketed ? "[%s]:%u" : "%s:%u", url->host, url->port);
+	if (url->port == (url->tls ? 443 : 80))
+		*strrchr(url->authority, ':') = '\0';
 
-static bool
-parse_port(struct url *url, const char **rest, struct error *error)
-{
-	unsigned long port = 0;
-	size_t len;
-
-	if (**rest == '\0' || **rest == '/')
-		return true;
-	len = strspn(*rest + 1, DIGITS);
-	if (**rest == ':' && len > 0)
-		port = strtoul(*rest + 1, NULL, 10);
-	*rest += 1 + len;
-	if (port == 0 || port > UINT16_MAX || (**rest != '\0' && **rest != '/'))
-		return fail(error,
-		    "its port must be a number from 1 to 65535, and an IPv6 address goes in brackets");
-	url->port = (uint16_t)port;
-	return true;
-}
-
-static bool
-parse_prefix(struct url *url, const char *rest, struct error *error)
-{
-	size_t len = strlen(rest);
-
-	while (len > 0 && rest[len - 1] == '/')
-		len--;
-	if (len > URL_MAX_PATH)
+	while (path_len > 0 && path[path_len - 1] == '/')
+		path_len--;
+	if (path_len > URL_MAX_PATH)
 		return fail(
 		    error, "its path is above %d characters", URL_MAX_PATH);
-	memcpy(url->prefix, rest, len);
+	memcpy(url->prefix, path, path_len);
 	return true;
 }
 
 bool
 url_parse(struct url *url, const char *text, struct error *error)
 {
-	const char *rest = text;
-	uint16_t default_port;
-	char port[sizeof(":65535")] = "";
+	const char *authority;
+	struct evhttp_uri *uri;
+	size_t len;
+	bool usable;
 
-	*url = (struct url){ .tls = skip_scheme(&rest, "https://") };
-	if (!url->tls && !skip_scheme(&rest, "http://"))
+	*url = (struct url){ .tls = strncasecmp(text, "https://", 8) == 0 };
+	if (!url->tls && strncasecmp(text, "http://", 7) != 0)
 		return fail(error, "it must start with https://");
-	for (const char *c = rest; *c != '\0'; c++)
+	if (strlen(text) > URL_MAX)
+		return fail(error, "it is above %d characters", URL_MAX);
+	for (const char *c = text; *c != '\0'; c++)
 		if (*c <= ' ' || *c > '~')
 			return fail(error,
 			    "it holds a space or a character that is not printable ASCII");
-	if (memchr(rest, '@', strcspn(rest, "/")) != NULL)
-		return fail(error, "it cannot hold a user name or password");
-	if (strpbrk(rest, "?#") != NULL)
-		return fail(error, "it cannot hold a query or a fragment");
+	authority = strchr(text, '/') + 2;
+	len = strcspn(authority, "/");
+	if (memchr(authority, '@', len) != NULL || strpbrk(text, "?#") != NULL)
+		return fail(
+		    error, "it takes no user, password, query or fragment");
 
-	url->port = default_port = url->tls ? 443 : 80;
-	if (!parse_host(url, &rest, error) || !parse_port(url, &rest, error) ||
-	    !parse_prefix(url, rest, error))
-		return false;
-	if (url->port != default_port)
-		snprintf(port, sizeof(port), ":%u", url->port);
-	snprintf(url->authority, sizeof(url->authority),
-	    strchr(url->host, ':') != NULL ? "[%s]%s" : "%s%s", url->host,
-	    port);
-	return true;
+	/* An empty port is more likely an unset variable than the default. */
+	if ((len > 0 && authority[len - 1] == ':') ||
+	    (uri = evhttp_uri_parse_with_flags(
+		 text, EVHTTP_URI_NONCONFORMANT)) == NULL)
+		return fail(error,
+		    "its host or port is malformed; a port is a number from 1 to 65535, and only an IPv6 address goes in brackets");
+	usable = take_parts(url, uri, error);
+	evhttp_uri_free(uri);
+	return usable;
+}
+
+const char *
+url_scheme(const struct url *url)
+{
+	return url->tls ? "https" : "http";
 }
 
 bool

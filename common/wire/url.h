@@ -1,9 +1,13 @@
-/* The http and https URLs of a relay, a service or a proxy. */
+/*
+ * The http and https URLs of a relay, a service or a proxy. libevent splits
+ * them; every rule on what they may hold is here.
+ */
 #ifndef COMMON_WIRE_URL_H
 #define COMMON_WIRE_URL_H
 
 #include "common/base/buf.h"
 
+#define URL_MAX 2047
 #define URL_MAX_HOST 253
 #define URL_MAX_PATH 1024
 
@@ -24,6 +28,8 @@ struct url {
  */
 must_check bool url_parse(
     struct url *url, const char *text, struct error *error);
+
+const char *url_scheme(const struct url *url);
 
 /* Can `text` stand in quotes, in a shell's command or in JSON, as it is? */
 bool url_is_plain(const char *text);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/wire/url.h"
 #include "jbx-monitor/session/buyer.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/link.h"
@@ -76,12 +77,11 @@ take_flags(struct session *s)
 static bool
 check_relay(const char *url, struct error *error)
 {
-	if (url == NULL)
-		return true;
-	return (strlen(url) < 2048 && strpbrk(url, "@?#") == NULL) ||
-	    fail(error,
-		"the relay's URL must be plain: https://HOST[:PORT][/PATH], "
-		"with no password or query");
+	struct error cause;
+	struct url parsed;
+
+	return url == NULL || url_parse(&parsed, url, &cause) ||
+	    fail(error, "bad relay URL: %s", cause.text);
 }
 
 static void

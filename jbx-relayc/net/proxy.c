@@ -1,7 +1,8 @@
 #include "jbx-relayc/net/proxy.h"
 
 #include <ctype.h>
-#include <sodium.h>
+#include <event2/http.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -12,23 +13,13 @@
 static bool
 parse_credentials(struct proxy *proxy, struct span text, struct error *error)
 {
-	char *out = proxy->credentials;
+	autofree char *escaped = xstrndup((const char *)text.data, text.len);
+	autofree char *plain = xcheck(evhttp_uridecode(escaped, 0, NULL));
 
 	if (text.len >= PROXY_MAX_CREDENTIALS)
 		return fail(error, "its user name and password are too long");
-	for (size_t i = 0; i < text.len; i++) {
-		const char *c = (const char *)text.data + i;
-		uint8_t byte = text.data[i];
-
-		/* A "%" that starts no escape stands for itself. */
-		if (byte == '%' && text.len - i > 2 &&
-		    isxdigit(text.data[i + 1]) && isxdigit(text.data[i + 2]) &&
-		    sodium_hex2bin(&byte, 1, c + 1, 2, NULL, NULL, NULL) == 0)
-			i += 2;
-		*out++ = (char)byte;
-	}
-	if (memchr(text.data, ':', text.len) == NULL)
-		*out = ':';
+	snprintf(proxy->credentials, sizeof(proxy->credentials), "%s%s", plain,
+	    strchr(escaped, ':') == NULL ? ":" : "");
 	return true;
 }
 
@@ -114,11 +105,8 @@ proxy_bypassed(const struct url *target, const char *no_proxy)
 {
 	autofree char *rules = xstrdup(no_proxy);
 	char *rest = rules, *rule;
-	union address address;
 
-	if (address_parse(&address, target->host) ?
-		address_is_loopback(&address) :
-		name_is_localhost(target->host))
+	if (host_is_loopback(target->host))
 		return true;
 	while ((rule = strsep(&rest, ", \t")) != NULL)
 		if (rule_matches(rule, target))

@@ -304,15 +304,6 @@ submit(
 	advance(client);
 }
 
-static bool
-is_loopback(const char *host)
-{
-	union address address;
-
-	return address_parse(&address, host) ? address_is_loopback(&address) :
-					       name_is_localhost(host);
-}
-
 bool
 sovguard_parse_url(struct url *url, const char *text, struct error *error)
 {
@@ -320,7 +311,7 @@ sovguard_parse_url(struct url *url, const char *text, struct error *error)
 
 	if (!url_parse(url, text, &cause))
 		return fail(error, "the SovGuard URL is wrong: %s", cause.text);
-	return url->tls || is_loopback(url->host) ||
+	return url->tls || host_is_loopback(url->host) ||
 	    fail(error,
 		"refusing plain http:// to SovGuard at %s, which is not loopback; use https://",
 		url->host);

@@ -26,12 +26,6 @@ rest_secret(const struct request *request)
 				    ';', "verus_session");
 }
 
-static const char *
-scheme_of(const struct url *url)
-{
-	return url->tls ? "https" : "http";
-}
-
 /* The relay's URL: the operator's word for it, or else the client's. */
 static bool
 find_url(const struct request *request, struct url *url)
@@ -64,7 +58,7 @@ is_foreign(const struct request *request)
 	if (request->front->settings.public_url[0] == '\0' ||
 	    !find_url(request, &url))
 		return true;
-	ours = xasprintf("%s://%s", scheme_of(&url), url.authority);
+	ours = xasprintf("%s://%s", url_scheme(&url), url.authority);
 	return !span_equal(origin, span_of(ours));
 }
 
@@ -130,7 +124,7 @@ ask_controller(struct request *request)
 		request_refuse(request, 400, "VALIDATION_ERROR", error.text);
 		return;
 	}
-	base = xasprintf("%s://%s", scheme_of(&url), url.authority);
+	base = xasprintf("%s://%s", url_scheme(&url), url.authority);
 	front_put_credentials(
 	    &body, &request->origin, rest_secret(request), request->job);
 	buf_put_u8(&body, (uint8_t)request->route);

@@ -41,7 +41,12 @@ TEST(a_bad_url_is_refused_with_the_cause)
 {
 	autofree char *long_host = xasprintf("https://%0254d", 1);
 	autofree char *long_path = xasprintf("https://a/%01024d", 1);
+	autofree char *long_port = xasprintf("https://a:%02048d", 1);
 	const char *const cases[][2] = {
+		{ long_port, "above 2047" },
+		{ "https://[v1.a]", "host" },
+		{ "https://a%41", "host" },
+		{ "https:///a", "host" },
 		{ "relay.example", "https://" },
 		{ "https://", "host" },
 		{ long_host, "host" },
