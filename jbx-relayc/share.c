@@ -88,7 +88,7 @@ ask(struct net *net, struct span request)
 	if (!cursor_end(&in) || !url_parse(&url, address, &error))
 		fatal("bad MSG_SHARE from the monitor");
 	fetch_start(net,
-	    &(struct fetch_request){ &url, "POST", path, fields, nitems(fields),
+	    &(struct fetch_request){ &url, path, fields, nitems(fields),
 		span_of(body), LIMIT_RESPONSE, TIMEOUT_MS },
 	    on_response, net->base);
 	sodium_memzero(bearer, strlen(bearer));
@@ -99,14 +99,12 @@ share_main(int argc, char **argv)
 {
 	struct event_base *base = xcheck(event_base_new());
 	struct net *net = net_new(base);
-	autobuf struct buf ready = { 0 };
 	struct msg msg = { 0 };
 
 	(void)argc;
 	(void)argv;
-	buf_put_u32(&ready, confine(&(struct confinement){ ROLE_NETWORK }));
-	if (msg_send(IPC_FD, MSG_READY, 0, &ready) &&
-	    msg_receive(IPC_FD, &session_protocol, &msg) &&
+	confine_child(&(struct confinement){ ROLE_NETWORK });
+	if (msg_receive(IPC_FD, &session_protocol, &msg) &&
 	    msg.type == MSG_SHARE) {
 		ask(net, buf_span(&msg.body));
 		sodium_memzero(msg.body.data, msg.body.len);

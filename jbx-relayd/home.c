@@ -15,11 +15,11 @@
 
 #include "common/base/log.h"
 #include "common/confine/stages.h"
+#include "common/text/encoding.h"
 #include "jbx-relayd/flags.h"
 
 #define SERVICE_USER "jbx-relayd"
 #define NOBODY 65534
-#define UTF8_BOM "\xef\xbb\xbf"
 
 static bool
 is_empty(const char *path)

@@ -1,5 +1,6 @@
 #include "common/wire/base64.h"
 
+#include <nettle/base64.h>
 #include <string.h>
 
 #define NOT_A_DIGIT 0xff
@@ -10,20 +11,9 @@ static const uint8_t alphabet[] =
 void
 base64_encode(struct buf *out, struct span bytes)
 {
-	const size_t len = (bytes.len + 2) / 3 * 4;
-	uint8_t *to = buf_reserve(out, len);
+	const size_t len = BASE64_ENCODE_RAW_LENGTH(bytes.len);
 
-	for (size_t i = 0; i < bytes.len; i += 3) {
-		const size_t left = bytes.len - i;
-		const uint32_t group = (uint32_t)bytes.data[i] << 16 |
-		    (left > 1 ? (uint32_t)bytes.data[i + 1] << 8 : 0) |
-		    (left > 2 ? bytes.data[i + 2] : 0);
-
-		*to++ = alphabet[group >> 18];
-		*to++ = alphabet[group >> 12 & 63];
-		*to++ = left > 1 ? alphabet[group >> 6 & 63] : '=';
-		*to++ = left > 2 ? alphabet[group & 63] : '=';
-	}
+	base64_encode_raw((char *)buf_reserve(out, len), bytes.len, bytes.data);
 	out->len += len;
 }
 

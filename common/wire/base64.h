@@ -1,4 +1,7 @@
-/* Base64, for file bodies: libsodium's takes constant time, and so too long. */
+/*
+ * Base64, for file bodies. Nettle encodes. Its decoder takes three times as
+ * long as this one, and wants the padding, which agents may leave out.
+ */
 #ifndef COMMON_WIRE_BASE64_H
 #define COMMON_WIRE_BASE64_H
 

@@ -244,16 +244,6 @@ http_get_bearer(const struct http_head *head)
 }
 
 bool
-http_put_request(struct buf *out, const char *method, const char *target)
-{
-	if (!is_token(span_of(method)) || !is_value(span_of(target)) ||
-	    strpbrk(target, " \t") != NULL)
-		return false;
-	buf_printf(out, "%s %s HTTP/1.1\r\n", method, target);
-	return true;
-}
-
-bool
 http_put_field(struct buf *out, const char *name, const char *value)
 {
 	if (!is_token(span_of(name)) || !is_value(span_of(value)))

@@ -1,4 +1,11 @@
-/* HTTP/1.1 heads and bodies (RFC 9112): bytes in, bytes out, no sockets. */
+/*
+ * HTTP/1.1 heads and bodies (RFC 9112): bytes in, bytes out, no sockets.
+ *
+ * libevent 2.1's server buffers a whole body before a route can check its key,
+ * never times out a request that trickles in, and takes the first of two
+ * Content-Lengths. Its client closes a connection that it is handed and dials
+ * its own, so it can use neither a proxy's tunnel nor an address we checked.
+ */
 #ifndef COMMON_WIRE_HTTP_H
 #define COMMON_WIRE_HTTP_H
 
@@ -50,12 +57,7 @@ struct span http_get_pair(struct span pairs, char mark, const char *name);
 /* The token of an "Authorization: Bearer" field, or nothing. */
 struct span http_get_bearer(const struct http_head *head);
 
-/*
- * Append a request line or a field. These fail, and append nothing, if any
- * part holds a character that could end it early.
- */
-must_check bool http_put_request(
-    struct buf *out, const char *method, const char *target);
+/* Append a field; or fail, if it holds a character that could end it early. */
 must_check bool http_put_field(
     struct buf *out, const char *name, const char *value);
 

@@ -509,7 +509,7 @@ put_result(
 {
 	struct buf *out = begin_result(mcp, &call->reply, call->stateless);
 
-	toolresult_put_with(out, call->tool, call->flags, answer,
+	toolresult_put(out, call->tool, call->flags, answer,
 	    call->stateless ? SERVER_META : NULL);
 	if (answer->status != ST_OK)
 		buf_add_str(out, ",\"isError\":true");

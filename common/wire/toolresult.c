@@ -1,9 +1,12 @@
 #include "common/wire/toolresult.h"
 
+#include <sys/param.h>
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "common/base/jsonw.h"
+#include "common/base/timestamp.h"
 #include "common/wire/base64.h"
 
 /* The last second of the year 9999. */
@@ -133,42 +136,18 @@ put_tree(struct buf *out, struct span entries)
 	buf_add_str(out, "]");
 }
 
-static uint32_t
-days_in(uint32_t year, uint32_t month)
-{
-	static const uint8_t days[] = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31,
-		30, 31 };
-	const bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-
-	return days[month] + (month == 1 && leap ? 1u : 0u);
-}
-
-/* Not gmtime(), which opens the time zone's file and may stop at 2038. */
-static void
-put_time(struct buf *out, uint64_t time)
-{
-	const uint64_t seconds = time < LATEST_TIME ? time : LATEST_TIME;
-	const uint32_t clock = (uint32_t)(seconds % 86400);
-	uint32_t day = (uint32_t)(seconds / 86400);
-	uint32_t year = 1970;
-	uint32_t month = 0;
-
-	while (day >= days_in(year, month)) {
-		day -= days_in(year, month);
-		month = (month + 1) % 12;
-		year += month == 0;
-	}
-	buf_printf(out, "\"%u-%02u-%02uT%02u:%02u:%02uZ\"", year, month + 1,
-	    day + 1, clock / 3600, clock / 60 % 60, clock % 60);
-}
-
 static void
 put_info(struct buf *out, const struct answer *answer)
 {
-	buf_printf(out, "{\"type\":\"%s\",\"size\":%" PRIu64 ",\"modified\":",
-	    file_type_name(answer->type), answer->size);
-	put_time(out, answer->modified);
-	buf_printf(out, ",\"mode\":\"%04o\"", answer->mode);
+	const struct timestamp modified =
+	    timestamp_format(MIN(answer->modified, LATEST_TIME) * 1000000);
+
+	/* The time is cut before its milliseconds. */
+	buf_printf(out,
+	    "{\"type\":\"%s\",\"size\":%" PRIu64
+	    ",\"modified\":\"%.19sZ\",\"mode\":\"%04o\"",
+	    file_type_name(answer->type), answer->size, modified.text,
+	    answer->mode);
 	if (answer->type == FT_FILE && answer->encoding != ENC_BINARY)
 		buf_printf(out, ",\"lines\":%" PRIu64 ",\"encoding\":\"%s\"",
 		    answer->lines, encoding_name(answer->encoding));
@@ -262,7 +241,7 @@ put_items(struct buf *out, enum tool tool, uint32_t flags,
 }
 
 void
-toolresult_put_with(struct buf *out, enum tool tool, uint32_t flags,
+toolresult_put(struct buf *out, enum tool tool, uint32_t flags,
     const struct answer *answer, const char *meta)
 {
 	autobuf struct buf members = { 0 };
@@ -283,11 +262,4 @@ toolresult_put_with(struct buf *out, enum tool tool, uint32_t flags,
 		buf_printf(&members, ",%s", meta);
 	if (members.len > 0)
 		buf_printf(out, ",\"_meta\":{%s}", buf_cstr(&members) + 1);
-}
-
-void
-toolresult_put(struct buf *out, enum tool tool, uint32_t flags,
-    const struct answer *answer)
-{
-	toolresult_put_with(out, tool, flags, answer, NULL);
 }

@@ -8,12 +8,9 @@
  * Append the members of a result, without the braces around them: "content",
  * and "_meta" if there is anything to say in it. Of the call, only its `tool`
  * and `flags` matter. For a failure the one item is the answer's `data`.
+ * `meta` is further members for "_meta", or NULL.
  */
 void toolresult_put(struct buf *out, enum tool tool, uint32_t flags,
-    const struct answer *answer);
-
-/* The same, with `meta` as further members of "_meta". */
-void toolresult_put_with(struct buf *out, enum tool tool, uint32_t flags,
     const struct answer *answer, const char *meta);
 
 #endif

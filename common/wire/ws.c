@@ -6,9 +6,9 @@
 #include <wslay/wslay.h>
 
 #include "common/base/sha1.h"
+#include "common/wire/base64.h"
 
 #define ACCEPT_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
-#define BASE64 sodium_base64_VARIANT_ORIGINAL
 
 /* In a frame's first two bytes. */
 #define FINAL_FRAME 0x80
@@ -37,33 +37,18 @@ ws_new_key(void)
 	struct ws_key key;
 
 	randombytes_buf(nonce, sizeof(nonce));
-	sodium_bin2base64(
-	    key.text, sizeof(key.text), nonce, sizeof(nonce), BASE64);
+	sodium_bin2base64(key.text, sizeof(key.text), nonce, sizeof(nonce),
+	    sodium_base64_VARIANT_ORIGINAL);
 	return key;
 }
 
-void
-ws_put_upgrade(struct buf *out, const struct ws_key *key)
-{
-	buf_printf(out,
-	    "Upgrade: websocket\r\nConnection: Upgrade\r\n"
-	    "Sec-WebSocket-Key: %s\r\nSec-WebSocket-Version: 13\r\n",
-	    key->text);
-}
-
-struct proof {
-	char text[sodium_base64_ENCODED_LEN(sizeof(struct sha1), BASE64)];
-};
-
-static struct proof
-prove(struct span key)
+/* Append the value of Sec-WebSocket-Accept for a key. */
+static void
+put_accept_value(struct buf *out, struct span key)
 {
 	const struct sha1 hash = sha1_of(key, span_of(ACCEPT_GUID));
-	struct proof proof;
 
-	sodium_bin2base64(proof.text, sizeof(proof.text), hash.bytes,
-	    sizeof(hash.bytes), BASE64);
-	return proof;
+	base64_encode(out, SPAN(hash.bytes, sizeof(hash.bytes)));
 }
 
 static bool
@@ -76,13 +61,14 @@ is_upgrade(const struct http_head *head)
 bool
 ws_upgrade_accepted(const struct http_head *head, const struct ws_key *key)
 {
-	const struct proof proof = prove(span_of(key->text));
+	autobuf struct buf expected = { 0 };
 	struct span value;
 
+	put_accept_value(&expected, span_of(key->text));
 	return head->status == 101 && is_upgrade(head) &&
 	    !http_get_field(head, "Sec-WebSocket-Extensions", &value) &&
 	    http_get_field(head, "Sec-WebSocket-Accept", &value) &&
-	    span_equal(value, span_of(proof.text));
+	    span_equal(value, buf_span(&expected));
 }
 
 bool
@@ -95,10 +81,11 @@ ws_put_consent(struct buf *out, const struct http_head *head)
 	    !http_get_field(head, "Sec-WebSocket-Key", &key) ||
 	    key.len != sizeof(struct ws_key) - 1)
 		return false;
-	buf_printf(out,
+	buf_add_str(out,
 	    "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n"
-	    "Connection: Upgrade\r\nSec-WebSocket-Accept: %s\r\n\r\n",
-	    prove(key).text);
+	    "Connection: Upgrade\r\nSec-WebSocket-Accept: ");
+	put_accept_value(out, key);
+	buf_add_str(out, "\r\n\r\n");
 	return true;
 }
 

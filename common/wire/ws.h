@@ -11,9 +11,6 @@ struct ws_key {
 
 struct ws_key ws_new_key(void);
 
-/* Append the fields that ask for the upgrade. */
-void ws_put_upgrade(struct buf *out, const struct ws_key *key);
-
 /* Is this a server's consent to that request, with no extension added? */
 bool ws_upgrade_accepted(
     const struct http_head *head, const struct ws_key *key);

@@ -168,18 +168,16 @@ local_main(int argc, char **argv)
 		on_drained };
 	struct local local = { 0 };
 	struct server *server = &local.server;
-	struct buf ready = { 0 };
 	int result;
 
 	if (argc != 1)
 		fatal_usage("the %s role takes no arguments", argv[0]);
 	stream_enlarge(CLIENT_OUT_FD);
 	server->base = new_base();
-	buf_put_u32(&ready, confine(&(struct confinement){ ROLE_LOCAL }));
+	confine_child(&(struct confinement){ ROLE_LOCAL });
 	server->monitor =
 	    chan_new(server->base, IPC_FD, &session_protocol, &ops, &local);
 	server_init(server);
-	chan_send(server->monitor, MSG_READY, 0, &ready);
 
 	result = event_base_dispatch(server->base);
 

@@ -11,6 +11,7 @@ struct fetch {
 	struct url url;
 	struct buf request;
 	size_t max_response;
+	bool upgrade;
 	struct dial *dial;
 	struct bufferevent *stream;
 	struct event *deadline;
@@ -44,10 +45,14 @@ fetch_cancel(struct fetch *fetch)
 static void
 finish(struct fetch *fetch, const char *error)
 {
-	const struct fetch_response response = { .error = error,
+	struct fetch_response response = { .error = error,
 		.head = fetch->head,
 		.body = buf_span(&fetch->body) };
 
+	if (fetch->upgrade && error == NULL) {
+		response.stream = fetch->stream;
+		fetch->stream = NULL;
+	}
 	fetch->done(fetch->arg, &response);
 	fetch_cancel(fetch);
 }
@@ -72,13 +77,15 @@ take_head(struct fetch *fetch, struct cursor *in)
 		if (progress != HTTP_COMPLETE)
 			return progress;
 		text = cursor_raw(in, head.size);
-	} while (head.status < 200);
+	} while (head.status < 200 && !fetch->upgrade);
 
 	buf_add_span(&fetch->head_text, text);
 	fetch->head = head;
 	fetch->head.fields.data =
 	    fetch->head_text.data + (head.fields.data - text.data);
-	return http_body_begin(&fetch->decoder, &head, fetch->max_response);
+	return fetch->upgrade ?
+	    HTTP_COMPLETE :
+	    http_body_begin(&fetch->decoder, &head, fetch->max_response);
 }
 
 static void
@@ -113,8 +120,11 @@ on_closed(struct bufferevent *stream, short what, void *arg)
 	if ((what & BEV_EVENT_EOF) && fetch->head_text.len > 0 &&
 	    fetch->decoder.stage == HTTP_BODY_UNTIL_CLOSE)
 		finish(fetch, NULL);
-	else
+	else if (fetch->url.tls || fetch->head_text.len > 0)
 		give_up(fetch, "closed the connection before it had answered");
+	else
+		give_up(fetch,
+		    "closed the connection without an answer; check the URL, which may need https://");
 }
 
 static void
@@ -142,7 +152,8 @@ on_dialled(void *arg, struct bufferevent *stream, const char *error)
 	}
 	fetch->stream = stream;
 	fail(&fetch->error, "%s did not answer in time", fetch->url.authority);
-	evtimer_add(fetch->deadline, &left);
+	if (!fetch->upgrade)
+		evtimer_add(fetch->deadline, &left);
 	bufferevent_setcb(stream, on_data, NULL, on_closed, fetch);
 	bufferevent_write(stream, fetch->request.data, fetch->request.len);
 	bufferevent_enable(stream, EV_READ);
@@ -153,12 +164,9 @@ static bool
 put_request(
     struct buf *out, const struct fetch_request *request, struct error *error)
 {
-	autofree char *target =
-	    xasprintf("%s%s", request->url->prefix, request->path);
-
-	if (!http_put_request(out, request->method, target))
-		return fail(error,
-		    "a request's path cannot hold a space or a control character");
+	buf_printf(out, "%s %s%s HTTP/1.1\r\n",
+	    request->upgrade ? "GET" : "POST", request->url->prefix,
+	    request->path);
 	for (size_t i = 0; i < request->nfields; i++) {
 		const struct fetch_field *field = &request->fields[i];
 
@@ -168,9 +176,14 @@ put_request(
 			    field->name);
 	}
 	buf_printf(out,
-	    "Host: %s\r\nUser-Agent: " NET_USER_AGENT "\r\n"
-	    "Connection: close\r\nContent-Length: %zu\r\n\r\n",
-	    request->url->authority, request->body.len);
+	    "Host: %s\r\nUser-Agent: " PACKAGE_NAME "/" PACKAGE_VERSION "\r\n",
+	    request->url->authority);
+	if (request->upgrade)
+		buf_add_str(out, "Connection: Upgrade\r\n\r\n");
+	else
+		buf_printf(out,
+		    "Connection: close\r\nContent-Length: %zu\r\n\r\n",
+		    request->body.len);
 	buf_add_span(out, request->body);
 	return true;
 }
@@ -183,6 +196,7 @@ fetch_start(struct net *net, const struct fetch_request *request,
 
 	fetch->url = *request->url;
 	fetch->max_response = request->max_response;
+	fetch->upgrade = request->upgrade;
 	fetch->expires = now_ms() + request->timeout_ms;
 	fetch->deadline = xcheck(evtimer_new(net->base, on_deadline, fetch));
 	fetch->done = done;

@@ -4,8 +4,6 @@
 
 #include "common/base/util.h"
 
-#define NET_USER_AGENT PACKAGE_NAME "/" PACKAGE_VERSION
-
 struct net {
 	struct event_base *base;
 	struct resolver *resolver;

@@ -24,11 +24,17 @@ void buyer_free(struct buyer *buyer);
 /* Any message after MSG_CONNECT. Fails on one that is malformed or not ours. */
 must_check bool buyer_message(struct buyer *buyer, const struct msg *msg);
 
-/* As in struct uplink_ops. */
+/* The relay took the token. `answer` is what it said, or NULL. */
 void buyer_connected(
     struct buyer *buyer, const json_t *answer, size_t max_payload);
+
+/* An event's JSON, or its first part if it was too long to keep. */
 void buyer_event(struct buyer *buyer, struct span json, bool cut);
+
+/* The relay has read this connection's packets up to `number`. */
 void buyer_confirmed(struct buyer *buyer, uint64_t number);
+
+/* LINK_LOST; or LINK_FAILED or LINK_CLOSED, which nothing follows. */
 void buyer_down(struct buyer *buyer, enum link_event how, const char *why);
 
 /* Send whatever is due. Call it after any of the above, and when a peer drains.

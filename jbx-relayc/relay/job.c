@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/jsonw.h"
+#include "common/wire/jsonrpc.h"
 #include "common/wire/toolcall.h"
 
 static const char *const ways_to_ask_for_less[TOOL_COUNT] = {
@@ -23,14 +23,10 @@ take_id(struct job *job, const json_t *id, uint64_t agent)
 	autobuf struct buf json = { 0 };
 	autobuf struct buf key = { 0 };
 
-	if (json_is_integer(id)) {
-		buf_printf(
-		    &json, "%" JSON_INTEGER_FORMAT, json_integer_value(id));
-	} else if (json_is_string(id) && json_span(id).len <= JOB_MAX_ID) {
-		jsonw_string(&json, json_span(id));
-	} else {
+	if (!json_is_integer(id) &&
+	    (!json_is_string(id) || json_span(id).len > JOB_MAX_ID))
 		return;
-	}
+	rpc_put_id(&json, id);
 	job->label.id = xstrdup(buf_cstr(&json));
 	buf_put_u64(&key, agent);
 	buf_add_span(

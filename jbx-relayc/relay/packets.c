@@ -170,7 +170,7 @@ packet_result(struct buf *out, const struct call_label *label,
 	buf_printf(out, "\"id\":%s,", label->id);
 	if (answer->status == ST_OK) {
 		buf_add_str(out, "\"success\":true,\"result\":{");
-		toolresult_put(out, label->tool, label->flags, answer);
+		toolresult_put(out, label->tool, label->flags, answer, NULL);
 		buf_add_str(out, "}");
 	} else {
 		buf_add_str(out, "\"success\":false,\"error\":");

@@ -131,50 +131,9 @@ advance(void *arg)
 		event_base_loopbreak(relay->net->base);
 }
 
-static void
-on_connected(void *arg, const json_t *answer, size_t max_payload)
-{
-	const struct relay *relay = arg;
-
-	buyer_connected(relay->buyer, answer, max_payload);
-	advance(arg);
-}
-
-static void
-on_event(void *arg, struct span json, bool cut)
-{
-	const struct relay *relay = arg;
-
-	buyer_event(relay->buyer, json, cut);
-	advance(arg);
-}
-
-static void
-on_confirmed(void *arg, uint64_t number)
-{
-	const struct relay *relay = arg;
-
-	buyer_confirmed(relay->buyer, number);
-	advance(arg);
-}
-
-static void
-on_down(void *arg, enum link_event how, const char *why)
-{
-	const struct relay *relay = arg;
-
-	buyer_down(relay->buyer, how, why);
-	advance(arg);
-}
-
 static bool
 start(struct relay *relay, struct buf *body)
 {
-	static const struct uplink_ops ops = { .connected = on_connected,
-		.event = on_event,
-		.confirmed = on_confirmed,
-		.drained = advance,
-		.down = on_down };
 	struct cursor in = cursor_over(buf_span(body));
 	const char *address = cursor_string(&in, body->len);
 	const char *uid = cursor_string(&in, body->len);
@@ -190,8 +149,8 @@ start(struct relay *relay, struct buf *body)
 	memcpy(key.bytes, key_bytes.data, key_bytes.len);
 	relay->buyer = buyer_new(&relay->peers, &key, resumed);
 	if (url_parse(&url, address, &error)) {
-		relay->link =
-		    uplink_new(relay->net, &url, uid, token, &ops, relay);
+		relay->link = uplink_new(
+		    relay->net, &url, uid, token, relay->buyer, advance, relay);
 	} else {
 		fail(&line, "bad relay URL: %s", error.text);
 		buyer_down(relay->buyer, LINK_FAILED, line.text);
@@ -264,18 +223,14 @@ relay_main(int argc, char **argv)
 				   .token = take_token,
 				   .arg = &relay } };
 	struct event_base *base = xcheck(event_base_new());
-	struct buf ready = { 0 };
 
 	(void)argc;
 	(void)argv;
 	if (sodium_init() == -1)
 		fatal("cannot start libsodium");
 	relay.net = net_new(base);
+	confine_child(&(struct confinement){ ROLE_NETWORK });
 	relay.monitor = chan_new(base, IPC_FD, &session_protocol, &ops, &relay);
-	buf_put_u32(
-	    &ready, confine(&(struct confinement){ .role = ROLE_NETWORK }));
-	chan_send(relay.monitor, MSG_READY, 0, &ready);
-
 	event_base_dispatch(base);
 	if (relay.buyer != NULL && buyer_left_open(relay.buyer))
 		log_warn("the relay did not confirm the end of the session");

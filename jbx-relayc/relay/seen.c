@@ -1,18 +1,17 @@
 #include "jbx-relayc/relay/seen.h"
 
-#include <sodium.h>
 #include <stdlib.h>
+
+#include "common/base/strmap.h"
 
 #define FIRST_CAPACITY 256
 
 /* Keyed, so that no agent can aim its ids at one slot. Never 0. */
 static uint64_t
-fingerprint(const struct seen *seen, const struct digest *id)
+fingerprint(const struct digest *id)
 {
-	uint64_t print;
+	const uint64_t print = span_hash(digest_span(id));
 
-	crypto_shorthash(
-	    (uint8_t *)&print, id->bytes, sizeof(id->bytes), seen->hash_key);
 	return print != 0 ? print : 1;
 }
 
@@ -34,8 +33,6 @@ grow(struct seen *seen)
 	autofree uint64_t *old = seen->slots;
 	const size_t old_capacity = seen->capacity;
 
-	if (old_capacity == 0)
-		randombytes_buf(seen->hash_key, sizeof(seen->hash_key));
 	seen->capacity = old_capacity > 0 ? old_capacity * 2 : FIRST_CAPACITY;
 	seen->slots = xcalloc(seen->capacity, sizeof(*seen->slots));
 	for (size_t i = 0; i < old_capacity; i++)
@@ -46,7 +43,7 @@ grow(struct seen *seen)
 bool
 seen_has(const struct seen *seen, const struct digest *id)
 {
-	return seen->count > 0 && *find(seen, fingerprint(seen, id)) != 0;
+	return seen->count > 0 && *find(seen, fingerprint(id)) != 0;
 }
 
 bool
@@ -58,7 +55,7 @@ seen_add(struct seen *seen, const struct digest *id)
 		return false;
 	if (seen->count >= seen->capacity / 4 * 3)
 		grow(seen);
-	print = fingerprint(seen, id);
+	print = fingerprint(id);
 	slot = find(seen, print);
 	seen->count += *slot == 0;
 	*slot = print;

@@ -15,7 +15,6 @@ struct seen {
 	uint64_t *slots;
 	size_t count;
 	size_t capacity;
-	uint8_t hash_key[16];
 };
 
 bool seen_has(const struct seen *seen, const struct digest *id);

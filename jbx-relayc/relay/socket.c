@@ -7,7 +7,7 @@
 
 #include "common/text/jsonr.h"
 #include "common/wire/ws.h"
-#include "jbx-relayc/net/dial.h"
+#include "jbx-relayc/net/fetch.h"
 
 /* Levels of unsent bytes. A heartbeat's answer has to queue behind them. */
 #define CONGESTED KIB(256)
@@ -15,13 +15,12 @@
 
 struct socket {
 	struct url url;
-	const char *path;
 	const struct socket_ops *ops;
 	void *arg;
-	struct dial *dial;
-	struct bufferevent *stream;
+	struct fetch *handshake;
 	struct ws_key key;
-	struct ws *ws; /* NULL until the upgrade */
+	struct bufferevent *stream; /* these two once the handshake is done */
+	struct ws *ws;
 	bool held;
 	bool reading; /* socket_free() must wait */
 	bool freed;
@@ -85,49 +84,21 @@ advice_for(const struct socket *socket, unsigned int status)
 	return "check the URL, and that any proxy in front lets WebSockets through";
 }
 
-/* Take the answer to the upgrade off `in`, if all of it is there. */
-static bool
-take_upgrade(struct socket *socket, struct cursor *in, struct error *error)
-{
-	static const struct ws_ops ops = {
-		.message = on_message, .pong = on_pong, .output = on_output
-	};
-	struct http_head head;
-	const enum http_progress progress =
-	    http_parse_response(&head, in->rest);
-
-	if (progress == HTTP_INCOMPLETE)
-		return true;
-	if (progress != HTTP_COMPLETE)
-		return fail(error, "%s did not answer in HTTP; check the URL",
-		    socket->url.authority);
-	if (!ws_upgrade_accepted(&head, &socket->key))
-		return fail(error, "%s%s opened no WebSocket (HTTP %u); %s",
-		    socket->url.authority, socket->url.prefix, head.status,
-		    advice_for(socket, head.status));
-	cursor_raw(in, head.size);
-	socket->ws = ws_new_client(JSON_LIMIT_MESSAGE, &ops, socket);
-	return true;
-}
-
 static void
 on_readable(struct bufferevent *stream, void *arg)
 {
 	struct socket *socket = arg;
 	struct evbuffer *input = bufferevent_get_input(stream);
 	const size_t len = evbuffer_get_length(input);
-	struct cursor in = cursor_over(SPAN(evbuffer_pullup(input, -1), len));
 	struct error error;
 	bool open;
 
 	socket->reading = true;
 	socket->ops->heard(socket->arg);
-	open = socket->ws != NULL || take_upgrade(socket, &in, &error);
-	if (socket->ws != NULL &&
-	    !ws_feed(socket->ws, cursor_raw(&in, in.rest.len)))
-		open = fail(&error, "%s closed the WebSocket or garbled it",
-		    socket->url.authority);
-	evbuffer_drain(input, len - in.rest.len);
+	open = ws_feed(socket->ws, SPAN(evbuffer_pullup(input, -1), len)) ||
+	    fail(&error, "%s closed the WebSocket or garbled it",
+		socket->url.authority);
+	evbuffer_drain(input, len);
 	socket->reading = false;
 
 	if (socket->freed)
@@ -156,41 +127,42 @@ on_ended(struct bufferevent *stream, short what, void *arg)
 
 	(void)stream;
 	(void)what;
-	if (socket->ws != NULL)
-		fail(&error, "the connection to %s was cut",
-		    socket->url.authority);
-	else
-		fail(&error, "%s hung up without an answer; check the URL%s",
-		    socket->url.authority,
-		    socket->url.tls ? "" : ", which may need https://");
+	fail(&error, "the connection to %s was cut", socket->url.authority);
 	socket->ops->closed(socket->arg, error.text);
 }
 
 static void
-on_dialled(void *arg, struct bufferevent *stream, const char *error)
+on_handshake(void *arg, const struct fetch_response *response)
 {
+	static const struct ws_ops ops = { on_message, on_pong, on_output };
+	const unsigned int status = response->head.status;
 	struct socket *socket = arg;
-	autobuf struct buf request = { 0 };
+	struct error error;
 
-	socket->dial = NULL;
-	if (stream == NULL) {
-		socket->ops->closed(socket->arg, error);
+	socket->handshake = NULL;
+	socket->stream = response->stream;
+	if (response->error != NULL) {
+		socket->ops->closed(socket->arg, response->error);
 		return;
 	}
-	socket->stream = stream;
-	socket->key = ws_new_key();
-	buf_printf(&request,
-	    "GET %s%s HTTP/1.1\r\nHost: %s\r\nUser-Agent: " NET_USER_AGENT
-	    "\r\n",
-	    socket->url.prefix, socket->path, socket->url.authority);
-	ws_put_upgrade(&request, &socket->key);
-	buf_add_str(&request, "\r\n");
+	if (!ws_upgrade_accepted(&response->head, &socket->key)) {
+		fail(&error, "%s%s opened no WebSocket (HTTP %u); %s",
+		    socket->url.authority, socket->url.prefix, status,
+		    advice_for(socket, status));
+		socket->ops->closed(socket->arg, error.text);
+		return;
+	}
+	socket->ws = ws_new_client(JSON_LIMIT_MESSAGE, &ops, socket);
+	bufferevent_setcb(
+	    socket->stream, on_readable, on_drained, on_ended, socket);
+	bufferevent_setwatermark(socket->stream, EV_WRITE, CONGESTED / 2, 0);
+	bufferevent_set_max_single_write(socket->stream, CONGESTED);
 
-	bufferevent_setcb(stream, on_readable, on_drained, on_ended, socket);
-	bufferevent_setwatermark(stream, EV_WRITE, CONGESTED / 2, 0);
-	bufferevent_set_max_single_write(stream, CONGESTED);
-	on_output(socket, buf_span(&request));
-	pace(socket);
+	/* The first frames may have come with the head. */
+	if (evbuffer_get_length(bufferevent_get_input(socket->stream)) > 0)
+		on_readable(socket->stream, socket);
+	else
+		pace(socket);
 }
 
 struct socket *
@@ -198,11 +170,17 @@ socket_open(struct net *net, const struct url *url, const char *path,
     unsigned int dial_ms, const struct socket_ops *ops, void *arg)
 {
 	struct socket *socket = xmalloc(sizeof(*socket));
+	const struct fetch_field fields[] = { { "Upgrade", "websocket" },
+		{ "Sec-WebSocket-Key", socket->key.text },
+		{ "Sec-WebSocket-Version", "13" } };
 
 	*socket = (struct socket){
-		.url = *url, .path = path, .ops = ops, .arg = arg
+		.url = *url, .ops = ops, .arg = arg, .key = ws_new_key()
 	};
-	socket->dial = dial_start(net, url, dial_ms, on_dialled, socket);
+	socket->handshake = fetch_start(net,
+	    &(struct fetch_request){ url, path, fields, nitems(fields),
+		.timeout_ms = dial_ms, .upgrade = true },
+	    on_handshake, socket);
 	return socket;
 }
 
@@ -214,7 +192,7 @@ socket_free(struct socket *socket)
 	socket->freed = true;
 	if (socket->reading)
 		return;
-	dial_cancel(socket->dial);
+	fetch_cancel(socket->handshake);
 	ws_free(socket->ws);
 	if (socket->stream != NULL)
 		bufferevent_free(socket->stream);

@@ -20,7 +20,8 @@
 struct uplink {
 	struct net *net;
 	struct url url;
-	const struct uplink_ops *ops;
+	struct buyer *buyer;
+	void (*changed)(void *);
 	void *arg;
 	char *tokens[TOKEN_KIND_COUNT];
 	struct schedule schedule;
@@ -69,7 +70,8 @@ finish(struct uplink *link, enum link_event how, const char *why)
 	hang_up(link);
 	link->over = true;
 	event_del(link->timer);
-	link->ops->down(link->arg, how, why);
+	buyer_down(link->buyer, how, why);
+	link->changed(link->arg);
 }
 
 /* End the connection or the attempt, and plan the next if there is to be one.
@@ -85,8 +87,10 @@ drop(struct uplink *link, const char *why)
 	    schedule_failed(&link->schedule, now_ms(), randombytes_random())) {
 		hang_up(link);
 		set_timer(link);
-		if (was_connected)
-			link->ops->down(link->arg, LINK_LOST, reason);
+		if (was_connected) {
+			buyer_down(link->buyer, LINK_LOST, reason);
+			link->changed(link->arg);
+		}
 	} else if (link->last_try || link->schedule.grace_end == 0) {
 		finish(link, LINK_FAILED, reason);
 	} else {
@@ -131,7 +135,8 @@ on_pong(void *arg, uint64_t number)
 	link->pinged = 0;
 	if (link->sent > number)
 		ask_confirmation(link);
-	link->ops->confirmed(link->arg, number);
+	buyer_confirmed(link->buyer, number);
+	link->changed(link->arg);
 }
 
 static uint64_t
@@ -175,7 +180,8 @@ on_admitted(struct uplink *link, const json_t *answer)
 	/* Whatever the relay says in greeting comes before this pong. */
 	link->sent++;
 	ask_confirmation(link);
-	link->ops->connected(link->arg, answer, link->max_payload);
+	buyer_connected(link->buyer, answer, link->max_payload);
+	link->changed(link->arg);
 }
 
 static void
@@ -255,7 +261,8 @@ on_message(void *arg, struct span text, bool cut)
 		finish(
 		    link, LINK_CLOSED, "the relay disconnected this session");
 	} else if (packet.type == SIO_EVENT) {
-		link->ops->event(link->arg, packet.data, cut);
+		buyer_event(link->buyer, packet.data, cut);
+		link->changed(link->arg);
 	}
 }
 
@@ -273,7 +280,7 @@ on_drained(void *arg)
 	const struct uplink *link = arg;
 
 	if (is_connected(link))
-		link->ops->drained(link->arg);
+		link->changed(link->arg);
 }
 
 static void
@@ -320,13 +327,15 @@ on_timer(evutil_socket_t fd, short what, void *arg)
 
 struct uplink *
 uplink_new(struct net *net, const struct url *url, const char *uid,
-    const char *reconnect_token, const struct uplink_ops *ops, void *arg)
+    const char *reconnect_token, struct buyer *buyer, void (*changed)(void *),
+    void *arg)
 {
 	struct uplink *link = xcalloc(1, sizeof(*link));
 
 	link->net = net;
 	link->url = *url;
-	link->ops = ops;
+	link->buyer = buyer;
+	link->changed = changed;
 	link->arg = arg;
 	if (reconnect_token[0] != '\0')
 		link->tokens[TOKEN_RECONNECT] = xstrdup(reconnect_token);

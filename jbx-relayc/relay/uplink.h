@@ -8,35 +8,20 @@
 #ifndef JBX_RELAYC_RELAY_UPLINK_H
 #define JBX_RELAYC_RELAY_UPLINK_H
 
-#include "common/protocol/messages.h"
-#include "common/text/json.h"
 #include "common/wire/url.h"
 #include "jbx-relayc/net/net.h"
+#include "jbx-relayc/relay/buyer.h"
 
 struct uplink;
 
-/* None of these runs from a uplink_*() call, and none may free the link. */
-struct uplink_ops {
-	/* The relay took the token. `answer` is what it said, or NULL. */
-	void (*connected)(void *arg, const json_t *answer, size_t max_payload);
-
-	/* An event's JSON, or its first part if it was too long to keep. */
-	void (*event)(void *arg, struct span json, bool cut);
-
-	/* The relay has read this connection's packets up to `number`. */
-	void (*confirmed)(void *arg, uint64_t number);
-
-	/* uplink_congested() is false again. */
-	void (*drained)(void *arg);
-
-	/* LINK_LOST; or LINK_FAILED or LINK_CLOSED, which nothing follows. */
-	void (*down)(void *arg, enum link_event how, const char *why);
-};
-
-/* One of the two tokens may be empty. */
+/*
+ * One of the two tokens may be empty. News from the relay goes to `buyer`.
+ * `changed` runs after each piece of it and when congestion ends, but never
+ * from a uplink_*() call; it must not free the link.
+ */
 struct uplink *uplink_new(struct net *net, const struct url *url,
-    const char *uid, const char *reconnect_token, const struct uplink_ops *ops,
-    void *arg);
+    const char *uid, const char *reconnect_token, struct buyer *buyer,
+    void (*changed)(void *), void *arg);
 
 /* Safe on NULL. */
 void uplink_free(struct uplink *link);

@@ -208,7 +208,6 @@ send_next(struct job *job)
 	job->fetch = fetch_start(client->net,
 	    &(struct fetch_request){
 		.url = &client->url,
-		.method = "POST",
 		.path = job->path != NULL ? API_SCAN : API_REPORT,
 		.fields = fields,
 		.nfields = nitems(fields) - !client->encrypted,

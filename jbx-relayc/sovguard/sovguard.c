@@ -104,20 +104,17 @@ sovguard_main(int argc, char **argv)
 {
 	static const struct chan_ops ops = { on_message, on_closed };
 	struct server server = { 0 };
-	struct buf ready = { 0 };
 	struct net *net;
 
 	if (argc > 1)
 		fatal_usage("%s takes no arguments", argv[0]);
 	server.base = xcheck(event_base_new());
 	net = net_new(server.base);
-
-	buf_put_u32(&ready, confine(&(struct confinement){ ROLE_NETWORK }));
+	confine_child(&(struct confinement){ ROLE_NETWORK });
 
 	server.client = sovguard_client_new(net, answer, &server);
 	server.monitor =
 	    chan_new(server.base, IPC_FD, &session_protocol, &ops, &server);
-	chan_send(server.monitor, MSG_READY, 0, &ready);
 	event_base_dispatch(server.base);
 
 	sovguard_client_free(server.client);

@@ -112,7 +112,8 @@ fuzz_result(struct cursor *in)
 	}
 	answer.entries = buf_span(&entries);
 	buf_add_str(&out, "{");
-	toolresult_put(&out, tool, bits & (CALL_BASE64 | CALL_IMAGES), &answer);
+	toolresult_put(
+	    &out, tool, bits & (CALL_BASE64 | CALL_IMAGES), &answer, NULL);
 	buf_add_str(&out, "}");
 	result = reference_parse(buf_span(&out));
 	first = json_array_get(json_object_get(result, "content"), 0);

@@ -107,8 +107,10 @@ act(struct front *front, int peers[PEERS], struct span field)
 	if (action == 'U') {
 		buf_add_str(
 		    &out, "GET /ws/?EIO=4&transport=websocket HTTP/1.1\r\n");
-		ws_put_upgrade(&out, &key);
-		buf_add_str(&out, "\r\n");
+		buf_printf(&out,
+		    "Upgrade: websocket\r\nConnection: Upgrade\r\n"
+		    "Sec-WebSocket-Key: %s\r\nSec-WebSocket-Version: 13\r\n\r\n",
+		    key.text);
 	} else if (action == 'M') {
 		ws_put_text_header(&out, in.rest.len);
 		out.data[1] |= 0x80; /* masked, with zeros */

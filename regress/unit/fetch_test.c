@@ -88,7 +88,6 @@ run(struct exchange *exchange)
 	autoclose const int listener = socket(AF_INET, SOCK_STREAM, 0);
 	const struct url url = listen_on_loopback(listener);
 	const struct fetch_request request = { .url = &url,
-		.method = "POST",
 		.path = "/scan",
 		.fields = &(struct fetch_field){ "Key", exchange->key },
 		.nfields = 1,

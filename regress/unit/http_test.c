@@ -112,13 +112,10 @@ TEST(nothing_can_inject_a_field)
 {
 	autobuf struct buf out = { 0 };
 
-	assert_false(http_put_request(&out, "GET", "/ HTTP/1.0"));
-	assert_false(http_put_request(&out, "GET", "/\nA:b"));
 	assert_false(http_put_field(&out, "Key", "x\r\nA: b"));
 	assert_false(http_put_field(&out, "A: b\r\nKey", "x"));
-	assert_true(http_put_request(&out, "GET", "/"));
 	assert_true(http_put_field(&out, "Key", "x y"));
-	assert_string_equal(buf_cstr(&out), "GET / HTTP/1.1\r\nKey: x y\r\n");
+	assert_string_equal(buf_cstr(&out), "Key: x y\r\n");
 }
 
 int

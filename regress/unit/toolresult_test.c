@@ -11,7 +11,7 @@ assert_members(enum tool tool, uint32_t flags, const struct answer *answer,
 	autobuf struct buf out = { 0 };
 	autobuf struct buf expected = { 0 };
 
-	toolresult_put(&out, tool, flags, answer);
+	toolresult_put(&out, tool, flags, answer, NULL);
 	assert_string_equal(buf_cstr(&out), requote(&expected, members));
 }
 
@@ -22,7 +22,7 @@ first_text(struct buf *text, enum tool tool, const struct answer *answer)
 	json_t *result;
 
 	requote(text, "{");
-	toolresult_put(text, tool, 0, answer);
+	toolresult_put(text, tool, 0, answer, NULL);
 	buf_add_str(text, "}");
 	assert_non_null(result = json_loads(buf_cstr(text), 0, NULL));
 	text->len = 0;
