@@ -22,7 +22,7 @@ struct copy {
 	uint8_t bytes[KIB(64)];
 };
 
-/* A flag that promises less than the live session may give, or NULL. */
+/* A flag that narrows rights, which a live session cannot honour; or NULL. */
 static const char *
 narrowing_flag(const struct options *options)
 {

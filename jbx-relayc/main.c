@@ -1,4 +1,4 @@
-/* jbx-relayc: all that Jailbox hears from outside is parsed in one of these. */
+/* jbx-relayc: each role parses one kind of input from outside, confined. */
 #include <signal.h>
 #include <string.h>
 

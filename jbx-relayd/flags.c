@@ -93,7 +93,7 @@ parse_listen(struct relayd_flags *flags, const char *text)
 	flags->port = (uint16_t)port;
 }
 
-/* It is handed out in commands for a shell. */
+/* The public URL is handed out in shell commands, so it must be plain. */
 static void
 parse_public_url(struct relayd_flags *flags, const char *text)
 {

@@ -23,7 +23,7 @@
 #include "jbx-relayd/controller/controller.h"
 #include "jbx-relayd/flags.h"
 #include "jbx-relayd/front/front.h"
-#include "jbx-relayd/home.h"
+#include "jbx-relayd/statedir.h"
 
 /* For the front to hand over what it has, once it is asked to stop. */
 #define STOP_MS 3000
@@ -55,7 +55,7 @@ open_listener(struct relayd_flags *flags)
 	return fd;
 }
 
-/* Root reads these, so that the relay's user need not be able to. */
+/* PEM files are read as root, so the relay's user needs no access to them. */
 static void
 put_pem(struct buf *out, const char *flag, const char *path)
 {
@@ -78,7 +78,7 @@ put_pem(struct buf *out, const char *flag, const char *path)
 }
 
 static _Noreturn void
-exec_front(const struct home *home, int listener, pid_t controller)
+exec_front(const struct statedir *statedir, int listener, pid_t controller)
 {
 	/* The new user may be unable to reach the program by its path. */
 	const int fds[] = { listener, open("/proc/self/exe", O_PATH) };
@@ -87,7 +87,7 @@ exec_front(const struct home *home, int listener, pid_t controller)
 
 	if (fds[1] == -1 || chdir("/") == -1)
 		launch_fail("find jbx-relayd in /proc");
-	home_become_owner(home);
+	statedir_become_owner(statedir);
 	if (prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL) == -1 ||
 	    getppid() != controller)
 		launch_fail("tie the network process to its controller");
@@ -116,8 +116,8 @@ fail_with(struct child *front, const char *why)
 }
 
 static void
-start_front(
-    struct child *front, struct relayd_flags *flags, const struct home *home)
+start_front(struct child *front, struct relayd_flags *flags,
+    const struct statedir *statedir)
 {
 	autoclose const int listener = open_listener(flags);
 	const pid_t controller = getpid();
@@ -139,7 +139,7 @@ start_front(
 	if ((pid = launch_fork(front, &error)) == -1)
 		fatal("%s", error.text);
 	if (pid == 0)
-		exec_front(home, listener, controller);
+		exec_front(statedir, listener, controller);
 	if (!msg_send(front->fd, MSG_FRONT_START, 0, &start) ||
 	    !child_receive(front, &ready, now_ms() + START_MS) ||
 	    ready.type != MSG_READY)
@@ -149,7 +149,7 @@ start_front(
 }
 
 static void
-announce(const struct relayd_flags *flags, const struct home *home,
+announce(const struct relayd_flags *flags, const struct statedir *statedir,
     const struct public_key *key)
 {
 	const union address *address = &flags->address;
@@ -164,7 +164,7 @@ announce(const struct relayd_flags *flags, const struct home *home,
 		print_line("Operator's key  from " KEY_VARIABLE);
 	else
 		print_line("Operator's key  in %s/" OPERATOR_KEY_NAME,
-		    home->state.path);
+		    statedir->state.path);
 	print_line("Listening on    %s://%s%s%s:%u",
 	    flags->certificate != NULL ? "https" : "http", v6 ? "[" : "", host,
 	    v6 ? "]" : "", flags->port);
@@ -174,18 +174,18 @@ announce(const struct relayd_flags *flags, const struct home *home,
 static void
 on_signal(evutil_socket_t signo, short what, void *arg)
 {
-	const struct timeval patience = interval_ms(STOP_MS);
+	const struct timeval limit = interval_ms(STOP_MS);
 	struct controller *controller = arg;
 
 	(void)signo;
 	(void)what;
 	controller_stop(controller);
-	event_base_loopexit(controller->base, &patience);
+	event_base_loopexit(controller->base, &limit);
 }
 
 /* Serve until a signal, or until the front fails. */
 static bool
-keep(const struct relayd_flags *flags, const struct home *home,
+serve(const struct relayd_flags *flags, const struct statedir *statedir,
     const struct controller_settings *settings, int fd, struct error *error)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
@@ -199,9 +199,10 @@ keep(const struct relayd_flags *flags, const struct home *home,
 		event_add(events[i], NULL);
 	}
 
-	/* Before it hears a word from outside. */
-	confine(&(struct confinement){ ROLE_CONTROLLER, &home->state.fd, 1 });
-	announce(flags, home, &settings->public_key);
+	/* The walls go up before the first message is read. */
+	confine(
+	    &(struct confinement){ ROLE_CONTROLLER, &statedir->state.fd, 1 });
+	announce(flags, statedir, &settings->public_key);
 	event_base_dispatch(base);
 
 	*error = controller->trouble;
@@ -220,7 +221,7 @@ main(int argc, char **argv)
 	struct signer *signer;
 	struct child front;
 	struct error error;
-	struct home home;
+	struct statedir statedir;
 	bool in_order;
 
 	signal(SIGPIPE, SIG_IGN);
@@ -229,29 +230,29 @@ main(int argc, char **argv)
 	relayd_flags_parse(&flags, argc, argv);
 	if (!reserve_standard_fds(&error))
 		fatal("%s", error.text);
-	home_open(&home, flags.state);
-	start_front(&front, &flags, &home);
+	statedir_open(&statedir, flags.state);
+	start_front(&front, &flags, &statedir);
 	if (sodium_init() == -1)
 		fatal("cannot start libsodium");
-	home_enter(&home);
+	statedir_enter(&statedir);
 
 	settings = (struct controller_settings){ .public_url = flags.public_url,
 		.grace_ms = flags.grace * UINT64_C(1000),
 		.operator_hash = flags.operator_given ?
 		    flags.operator_hash :
-		    home_operator_hash(&home) };
+		    statedir_operator_hash(&statedir) };
 	if ((settings.signer = signer = signer_for_relay(
-		 &home.state, &settings.public_key, &error)) == NULL)
+		 &statedir.state, &settings.public_key, &error)) == NULL)
 		fatal("%s", error.text);
-	home_lock(&home);
+	statedir_lock(&statedir);
 	if ((settings.db = database_open(DATABASE_NAME, &error)) == NULL)
-		fatal("%s: %s", home.state.path, error.text);
+		fatal("%s: %s", statedir.state.path, error.text);
 
-	in_order = keep(&flags, &home, &settings, front.fd, &error);
+	in_order = serve(&flags, &statedir, &settings, front.fd, &error);
 	front.fd = -1;
 	database_close(settings.db);
 	signer_free(signer);
-	state_close(&home.state);
+	state_close(&statedir.state);
 	if (!in_order)
 		fail_with(&front, error.text);
 	child_stop(&front);

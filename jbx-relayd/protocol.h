@@ -24,8 +24,9 @@ extern const struct protocol relayd_protocol;
 
 enum relayd_msg {
 	/*
-	 * The controller to the front. A seat is a u64 session and a u32
-	 * ticket: the id of the MSG_LOGIN that won it.
+	 * The controller to the front. A seat, the place of a session's
+	 * buyer or agent, is a u64 session and a u32 ticket: the id of the
+	 * MSG_LOGIN that was granted it.
 	 */
 	MSG_FRONT_START = MSG_FIRST, /* bytes certificate, bytes key, string
 			    public URL, bool behind a proxy, u32 calls a second,

@@ -1,4 +1,4 @@
-/* SHA-1, for the formats that prescribe it. Nothing is secured by it. */
+/* Nettle's SHA-1, for formats that prescribe it. Nothing is secured by it. */
 #ifndef COMMON_BASE_SHA1_H
 #define COMMON_BASE_SHA1_H
 

@@ -30,7 +30,7 @@ struct rpc_reply {
 	struct rpc_batch *batch;
 };
 
-/* Spell an id or a token. Appends nothing for a value that cannot be one. */
+/* Append an id or a progress token; or nothing, if the value cannot be one. */
 void rpc_put_id(struct buf *out, const json_t *id);
 
 /* The first reply of a batch, which leaves once all its replies are freed. */

@@ -305,7 +305,7 @@ refuse_revision(struct request *request, struct span asked)
 	return false;
 }
 
-/* What a proxy saw in the fields must be what we act on in the body. */
+/* The HTTP fields, which a proxy may act on, must agree with the body. */
 static bool
 check_fields(struct request *request, const json_t *method, bool call)
 {
@@ -422,7 +422,7 @@ dispatch(struct request *request, const json_t *message)
 		method->handle(request);
 }
 
-/* Nothing was asked, but an error about an error could go on for ever. */
+/* A response gets no answer, or two peers could trade errors for ever. */
 static bool
 is_response(const json_t *message)
 {

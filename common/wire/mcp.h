@@ -43,9 +43,8 @@ struct mcp_call {
 	struct rpc_reply reply;
 	bool stateless;
 	uint32_t flags;
-	char *refusal; /* why it is a bad call */
-	enum rpc_error
-	    error; /* if the fault is the message's, not the tool's */
+	char *refusal;        /* why it is a bad call */
+	enum rpc_error error; /* if the message itself is at fault */
 	struct buf progress_token;
 	unsigned int progress;
 };
@@ -61,8 +60,7 @@ struct mcp_fields {
 struct mcp {
 	struct rpc_output out;
 	TAILQ_HEAD(, mcp_call) calls; /* oldest first */
-	char *
-	    name; /* the client's, perhaps empty; NULL until it asks anything */
+	char *name; /* the client's, or ""; NULL before its first request */
 
 	/* Private. */
 	const char *project;
@@ -76,8 +74,8 @@ struct mcp {
 void mcp_init(struct mcp *mcp, const char *project, bool writable);
 
 /*
- * The same for one POST to a relay, borrowing `fields`. A relay leaves a known
- * tool's arguments for the buyer to judge, so a MSG_CALL has an empty body.
+ * mcp_init() for one POST to a relay, borrowing `fields`. The buyer judges a
+ * known tool's arguments, so here a MSG_CALL has an empty body.
  */
 void mcp_init_relayed(
     struct mcp *mcp, const struct mcp_fields *fields, bool writable);
@@ -93,8 +91,7 @@ void mcp_progress(struct mcp *mcp, struct mcp_call *call);
 void mcp_finish(
     struct mcp *mcp, struct mcp_call *call, const struct answer *answer);
 
-/* The same with a success that is JSON already: an array, and an object or "".
- */
+/* mcp_finish() with JSON: `content` is an array, `meta` an object or "". */
 void mcp_finish_json(struct mcp *mcp, struct mcp_call *call,
     struct span content, struct span meta);
 

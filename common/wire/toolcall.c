@@ -319,7 +319,7 @@ decode_object(const struct decoder *decoder, const json_t *object)
 	return true;
 }
 
-/* What can be judged only once the encoding is known. */
+/* Decode the content and check its size, now that the encoding is known. */
 static bool
 finish_content(const struct decoder *decoder)
 {

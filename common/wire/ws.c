@@ -72,7 +72,7 @@ ws_upgrade_accepted(const struct http_head *head, const struct ws_key *key)
 }
 
 bool
-ws_put_consent(struct buf *out, const struct http_head *head)
+ws_accept_upgrade(struct buf *out, const struct http_head *head)
 {
 	struct span key;
 

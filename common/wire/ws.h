@@ -11,12 +11,13 @@ struct ws_key {
 
 struct ws_key ws_new_key(void);
 
-/* Is this a server's consent to that request, with no extension added? */
+/* Does this response accept the upgrade for `key`, with no extension? */
 bool ws_upgrade_accepted(
     const struct http_head *head, const struct ws_key *key);
 
-/* Append a server's whole consent, if `head` asks for the upgrade. */
-must_check bool ws_put_consent(struct buf *out, const struct http_head *head);
+/* Append the server's whole 101 response, if `head` asks for the upgrade. */
+must_check bool ws_accept_upgrade(
+    struct buf *out, const struct http_head *head);
 
 struct ws;
 
@@ -36,7 +37,7 @@ struct ws_ops {
 struct ws *ws_new_client(
     size_t max_message, const struct ws_ops *ops, void *arg);
 
-/* A server's end, to which a message above the limit is a breach. */
+/* A server's end, which closes on a message above the limit. */
 struct ws *ws_new_server(
     size_t max_message, const struct ws_ops *ops, void *arg);
 void ws_set_limit(struct ws *ws, size_t max_message);
@@ -44,7 +45,7 @@ void ws_set_limit(struct ws *ws, size_t max_message);
 /* The memory that an unfinished message takes. */
 size_t ws_buffered(const struct ws *ws);
 
-/* Keep pongs back, until a ws_feed() after they are let go. */
+/* Hold pongs back. They leave with the first ws_feed() after the hold ends. */
 void ws_hold_pongs(struct ws *ws, bool held);
 
 /* Safe on NULL. */

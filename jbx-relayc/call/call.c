@@ -204,7 +204,7 @@ call_main(int argc, char **argv)
 			strlist_add(&words, cli.value);
 	}
 	confine(&(struct confinement){ ROLE_LOCAL });
-	request_put(&request, &words, stdin_key);
+	call_request_put(&request, &words, stdin_key);
 	strlist_free(&words);
 
 	/* A session that closed on us may have left its reason to be read. */

@@ -17,9 +17,8 @@
 
 struct arguments {
 	enum tool tool;
-	size_t count; /* of the tool's parameters */
-	struct span
-	    *values; /* one for each; `data` is NULL until it is given */
+	size_t count;        /* of the tool's parameters */
+	struct span *values; /* one for each; `data` is NULL until given */
 };
 
 static _Noreturn void
@@ -146,7 +145,8 @@ put_messages(struct buf *out, const struct arguments *arguments)
 }
 
 void
-request_put(struct buf *out, const struct strlist *words, const char *stdin_key)
+call_request_put(
+    struct buf *out, const struct strlist *words, const char *stdin_key)
 {
 	struct arguments arguments = { .tool = choose_tool(words) };
 	const struct param *params = tools[arguments.tool].params;

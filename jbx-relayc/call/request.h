@@ -12,7 +12,7 @@
  * value of `stdin_key`, which may be NULL, is read here. Exits on a mistake in
  * the names. Values are for the session to judge, so that it logs a refusal.
  */
-void request_put(
+void call_request_put(
     struct buf *out, const struct strlist *words, const char *stdin_key);
 
 #endif

@@ -143,7 +143,7 @@ on_drained(void *arg)
 
 	if (local->listener != NULL && !local->server.ending)
 		event_add(local->listener, NULL);
-	server_settle(&local->server);
+	server_advance(&local->server);
 }
 
 /* poll(2) takes any descriptor, and changing what it watches costs nothing. */
@@ -172,7 +172,7 @@ local_main(int argc, char **argv)
 
 	if (argc != 1)
 		fatal_usage("the %s role takes no arguments", argv[0]);
-	stream_enlarge(CLIENT_OUT_FD);
+	line_io_enlarge(CLIENT_OUT_FD);
 	server->base = new_base();
 	confine_child(&(struct confinement){ ROLE_LOCAL });
 	server->monitor =

@@ -12,7 +12,7 @@
 /* Nothing more is made for a client, or the monitor, this far behind. */
 #define LIMIT_BACKLOG MIB(1)
 
-/* All clients together. One alone cannot reach it. */
+/* Memory held for all clients together. One alone cannot reach it. */
 #define LIMIT_HELD MIB(512)
 
 /* The monitor holds no more writes than this. */
@@ -37,11 +37,11 @@ enum stage {
 struct client {
 	TAILQ_ENTRY(client) link;
 	struct server *server;
-	struct stream stream;
+	struct line_io io;
 	struct mcp mcp;
-	size_t in_hand[LANE_COUNT];
+	size_t active[LANE_COUNT];
 	bool announced;
-	bool unwelcome; /* only told so */
+	bool refused; /* one too many: it only gets an error */
 };
 
 static enum lane
@@ -78,10 +78,10 @@ has_room_to_write(const struct client *client)
 }
 
 static bool
-is_listened_to(const struct client *client)
+takes_requests(const struct client *client)
 {
-	return !client->stream.ended && !client->stream.broken &&
-	    !client->unwelcome && !client->server->ending;
+	return !client->io.ended && !client->io.broken && !client->refused &&
+	    !client->server->ending;
 }
 
 static bool
@@ -100,15 +100,15 @@ has_room_to_read(const struct client *client)
 	    has_room_to_write(client);
 }
 
-/* This and the other steps return whether they got anywhere. */
+/* Take one request. This and the steps below return true on progress. */
 static bool
 take_line(struct client *client)
 {
 	struct span line;
 
-	if (!is_listened_to(client) || !has_room_to_read(client))
+	if (!takes_requests(client) || !has_room_to_read(client))
 		return false;
-	switch (stream_line(&client->stream, &line)) {
+	switch (line_io_next(&client->io, &line)) {
 	case LINE_NONE:
 		return false;
 	case LINE_TOO_LONG:
@@ -138,17 +138,17 @@ deliver(struct client *client, struct mcp_call *call)
 
 	if (!cursor_end(&in))
 		fatal("the monitor sent a malformed result");
-	client->in_hand[lane_of(call)]--;
+	client->active[lane_of(call)]--;
 	mcp_finish(&client->mcp, call, &answer);
 }
 
 /* Move a call on by anything but sending it. Returns true if it is gone. */
 static bool
-tend(struct client *client, struct mcp_call *call)
+advance_call(struct client *client, struct mcp_call *call)
 {
 	struct server *server = client->server;
 
-	call->cancelled |= client->stream.broken;
+	call->cancelled |= client->io.broken;
 	if (call->stage == STAGE_ANSWERED) {
 		/* Escaped, a result can be six times the size. */
 		if (!call->cancelled && !has_room_to_write(client))
@@ -166,7 +166,7 @@ tend(struct client *client, struct mcp_call *call)
 	if ((call->stage == STAGE_SENT && call->type == MSG_CALL &&
 		call->cancelled) ||
 	    (call->stage == STAGE_WAITING &&
-		(call->cancelled || client->stream.hung_up))) {
+		(call->cancelled || client->io.hung_up))) {
 		chan_send(server->monitor, MSG_CANCEL, call->id, NULL);
 		call->stage = STAGE_WITHDRAWN;
 	}
@@ -174,7 +174,7 @@ tend(struct client *client, struct mcp_call *call)
 }
 
 static bool
-tend_all(struct client *client)
+advance_calls(struct client *client)
 {
 	struct mcp_call *next;
 	bool moved = false;
@@ -182,7 +182,7 @@ tend_all(struct client *client)
 	for (struct mcp_call *call = TAILQ_FIRST(&client->mcp.calls);
 	     call != NULL; call = next) {
 		next = TAILQ_NEXT(call, link);
-		moved |= tend(client, call);
+		moved |= advance_call(client, call);
 	}
 	return moved;
 }
@@ -223,12 +223,12 @@ send_one(struct client *client)
 		const enum lane lane = lane_of(call);
 
 		if (call->stage != STAGE_QUEUED ||
-		    client->in_hand[lane] == shares[lane] ||
+		    client->active[lane] == shares[lane] ||
 		    server->with_monitor[lane] == LANE_SIZE)
 			continue;
 		call->id = new_id(server);
 		call->stage = STAGE_SENT;
-		client->in_hand[lane]++;
+		client->active[lane]++;
 		server->with_monitor[lane]++;
 		chan_send(server->monitor, call->type, call->id, &call->body);
 		return true;
@@ -259,7 +259,7 @@ flush(struct client *client)
 {
 	const size_t before = client->mcp.out.lines.len;
 
-	stream_flush(&client->stream, &client->mcp.out.lines);
+	line_io_flush(&client->io, &client->mcp.out.lines);
 	return client->mcp.out.lines.len < before;
 }
 
@@ -268,7 +268,7 @@ held_for(const struct client *client)
 {
 	const struct rpc_output *out = &client->mcp.out;
 	size_t bytes =
-	    stream_held(&client->stream) + out->lines.len + out->batched;
+	    line_io_held(&client->io) + out->lines.len + out->batched;
 	const struct mcp_call *call;
 
 	TAILQ_FOREACH (call, &client->mcp.calls, link)
@@ -278,24 +278,23 @@ held_for(const struct client *client)
 
 /* Many clients, each within its bounds, must not exhaust memory for all. */
 static bool
-shed_greediest(struct server *server)
+drop_largest(struct server *server)
 {
-	struct client *client, *greediest = NULL;
+	struct client *client, *largest = NULL;
 	size_t total = 0, most = 0;
 
 	TAILQ_FOREACH (client, &server->clients, link) {
-		const size_t held =
-		    client->stream.broken ? 0 : held_for(client);
+		const size_t held = client->io.broken ? 0 : held_for(client);
 
 		total += held;
 		if (held > most) {
 			most = held;
-			greediest = client;
+			largest = client;
 		}
 	}
-	if (greediest == NULL || total <= LIMIT_HELD)
+	if (largest == NULL || total <= LIMIT_HELD)
 		return false;
-	stream_abandon(&greediest->stream);
+	line_io_abandon(&largest->io);
 	send_link(server, LINK_NOTICE,
 	    "a client was dropped: it held the most memory when that ran short");
 	return true;
@@ -308,15 +307,15 @@ remove_client(struct client *client)
 
 	TAILQ_REMOVE(&server->clients, client, link);
 	server->client_count--;
-	stream_close(&client->stream);
+	line_io_close(&client->io);
 	mcp_free(&client->mcp);
 	free(client);
 }
 
 static void
-part_if_done(struct client *client)
+remove_if_done(struct client *client)
 {
-	if (is_listened_to(client) || !TAILQ_EMPTY(&client->mcp.calls) ||
+	if (takes_requests(client) || !TAILQ_EMPTY(&client->mcp.calls) ||
 	    client->mcp.out.lines.len > 0)
 		return;
 	if (client->announced)
@@ -327,17 +326,17 @@ part_if_done(struct client *client)
 }
 
 void
-server_settle(struct server *server)
+server_advance(struct server *server)
 {
 	struct client *client, *next;
 	bool moved;
 
 	do {
-		moved = shed_greediest(server);
+		moved = drop_largest(server);
 		TAILQ_FOREACH (client, &server->clients, link) {
 			while (take_line(client))
 				moved = true;
-			moved |= tend_all(client);
+			moved |= advance_calls(client);
 			moved |= flush(client);
 		}
 		while (send_next(server))
@@ -347,7 +346,7 @@ server_settle(struct server *server)
 	for (client = TAILQ_FIRST(&server->clients); client != NULL;
 	     client = next) {
 		next = TAILQ_NEXT(client, link);
-		part_if_done(client);
+		remove_if_done(client);
 	}
 	if (server->ending && server->client_count == 0)
 		event_base_loopbreak(server->base);
@@ -362,7 +361,7 @@ server_congested(const struct server *server)
 static void
 wake(void *server)
 {
-	server_settle(server);
+	server_advance(server);
 }
 
 void
@@ -371,7 +370,7 @@ server_add(struct server *server, int in_fd, int out_fd)
 	struct client *client = xcalloc(1, sizeof(*client));
 
 	client->server = server;
-	stream_open(&client->stream, server->base, in_fd, out_fd, wake, server);
+	line_io_open(&client->io, server->base, in_fd, out_fd, wake, server);
 	mcp_init(&client->mcp, server->project, server->writable);
 	TAILQ_INSERT_HEAD(&server->clients, client, link);
 	if (++server->client_count > LIMIT_CLIENTS) {
@@ -379,12 +378,12 @@ server_add(struct server *server, int in_fd, int out_fd)
 		    "a client was turned away: the session already has %d",
 		    LIMIT_CLIENTS);
 
-		client->unwelcome = true;
+		client->refused = true;
 		rpc_fail(&client->mcp.out, &(struct rpc_reply){ 0 },
 		    RPC_INTERNAL_ERROR, "%s", text);
 		send_link(server, LINK_NOTICE, text);
 	}
-	server_settle(server);
+	server_advance(server);
 }
 
 bool
@@ -398,7 +397,7 @@ server_result(struct server *server, struct msg *msg)
 	server->with_monitor[lane_of(call)]--;
 	call->stage = STAGE_ANSWERED;
 	call->body = buf_move(&msg->body);
-	server_settle(server);
+	server_advance(server);
 	return true;
 }
 
@@ -422,7 +421,7 @@ server_waiting(struct server *server, uint32_t id)
 		call->stage = STAGE_WAITING;
 		mcp_progress(&client->mcp, call);
 		remind_later(server);
-		server_settle(server);
+		server_advance(server);
 	}
 	return true;
 }
@@ -459,14 +458,14 @@ on_reminder(evutil_socket_t fd, short what, void *arg)
 			    has_room_to_write(client))
 				mcp_progress(&client->mcp, call);
 	remind_later(server);
-	server_settle(server);
+	server_advance(server);
 }
 
 void
 server_end(struct server *server)
 {
 	server->ending = true;
-	server_settle(server);
+	server_advance(server);
 }
 
 void

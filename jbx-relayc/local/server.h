@@ -9,7 +9,7 @@
 #include "common/ipc/chan.h"
 #include "common/protocol/messages.h"
 #include "common/wire/mcp.h"
-#include "jbx-relayc/local/stream.h"
+#include "jbx-relayc/local/line_io.h"
 
 #define LIMIT_CLIENTS 32
 
@@ -53,7 +53,7 @@ must_check bool server_waiting(struct server *server, uint32_t id);
 bool server_congested(const struct server *server);
 
 /* Do all that can be done now. Call it when the monitor has caught up. */
-void server_settle(struct server *server);
+void server_advance(struct server *server);
 
 /* No more results will come: fail what is open and let the clients go. */
 void server_end(struct server *server);

@@ -58,7 +58,7 @@ in_domain(const char *host, const char *domain)
 	    (len == host_len || host[host_len - len - 1] == '.');
 }
 
-/* Cut ":port" off `rule` and its brackets with it. Returns NULL on another. */
+/* Cut ":port" and brackets off `rule`. NULL if it names a different port. */
 static char *
 strip_port(char *rule, uint16_t port)
 {

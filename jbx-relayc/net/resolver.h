@@ -1,4 +1,7 @@
-/* Host names to addresses, by /etc/hosts and DNS, with no file opened later. */
+/*
+ * Host names to addresses, by /etc/hosts and DNS. libevent's resolver does the
+ * work, as getaddrinfo(3) blocks, and opens files that confinement takes away.
+ */
 #ifndef JBX_RELAYC_NET_RESOLVER_H
 #define JBX_RELAYC_NET_RESOLVER_H
 

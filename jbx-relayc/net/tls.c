@@ -102,7 +102,7 @@ tls_free(struct tls *tls)
 	free(tls);
 }
 
-/* Returns how many there were. One that is damaged spoils no other. */
+/* Add each certificate that parses, and return how many did. */
 static size_t
 trust_all(X509_STORE *store, struct span pem)
 {
@@ -207,8 +207,7 @@ tls_explain(
 {
 	const long result = SSL_get_verify_result(ssl);
 
-	/* libevent also passes on codes of SSL_get_error(), which have no text.
-	 */
+	/* libevent also passes on SSL_get_error()'s codes, which lack text. */
 	const char *reason =
 	    ERR_GET_LIB(code) != 0 ? ERR_reason_error_string(code) : NULL;
 

@@ -14,7 +14,7 @@ enum relay_status {
 	RELAY_PAUSED
 };
 
-/* How much of the opening the relay has been sent. */
+/* Which of a session's opening events the relay has been sent. */
 struct told {
 	bool key;
 	bool prescan;
@@ -159,7 +159,7 @@ tell_pause(struct buyer *buyer, bool paused)
 {
 	buyer->pause_due = false;
 
-	/* A status that crossed our last word on the wire proves nothing. */
+	/* A status is stale until the relay has read our last change of it. */
 	if (buyer->status == (paused ? RELAY_PAUSED : RELAY_ACTIVE) &&
 	    buyer->confirmed >= buyer->pause_mark) {
 		buyer->maybe_paused = paused;
@@ -399,20 +399,20 @@ on_call(struct buyer *buyer, const json_t *call, const char *flaw)
 	calls_take(buyer->calls, call, flaw);
 }
 
-/* The members of a call before its parameters, from the start of its text. */
+/* Parse the members that precede "params" in a call that was cut short. */
 static json_t *
-parse_stump(struct span json)
+parse_truncated(struct span json)
 {
 	static const char name[] = "\"params\"";
 	const size_t len = json.len < KIB(4) ? json.len : KIB(4);
 	const uint8_t *params = memmem(json.data, len, name, strlen(name));
-	autobuf struct buf stump = { 0 };
+	autobuf struct buf start = { 0 };
 
 	if (params == NULL)
 		return NULL;
-	buf_add(&stump, json.data, (size_t)(params - json.data));
-	buf_printf(&stump, "%s:null}]", name);
-	return json_outline(buf_span(&stump));
+	buf_add(&start, json.data, (size_t)(params - json.data));
+	buf_printf(&start, "%s:null}]", name);
+	return json_outline(buf_span(&start));
 }
 
 void
@@ -441,7 +441,7 @@ buyer_event(struct buyer *buyer, struct span json, bool cut)
 	if (event == NULL && !cut)
 		event = json_outline(json);
 	if (event == NULL)
-		event = parse_stump(json);
+		event = parse_truncated(json);
 	if (event == NULL)
 		report(buyer, LINK_NOTICE,
 		    "ignored a message from the relay that could not be read");

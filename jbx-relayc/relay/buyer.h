@@ -37,8 +37,7 @@ void buyer_confirmed(struct buyer *buyer, uint64_t number);
 /* LINK_LOST; or LINK_FAILED or LINK_CLOSED, which nothing follows. */
 void buyer_down(struct buyer *buyer, enum link_event how, const char *why);
 
-/* Send whatever is due. Call it after any of the above, and when a peer drains.
- */
+/* Send what is due. Call it after any of the above, and when a peer drains. */
 void buyer_pump(struct buyer *buyer);
 
 /* After MSG_END: has the relay read it all, or is it beyond reach for good? */

@@ -5,7 +5,7 @@
 
 #include "common/base/jsonw.h"
 #include "common/base/limits.h"
-#include "jbx-relayc/relay/job.h"
+#include "jbx-relayc/relay/agent_call.h"
 #include "jbx-relayc/relay/seen.h"
 
 /*
@@ -16,26 +16,25 @@
 #define BACKLOG_BYTES MIB(16)
 #define BACKLOG_LIMIT MIB(64)
 
-/* A result of some size that was first in line on this many lost connections.
- */
+/* A large result is given up once it has led this many lost connections. */
 #define MAX_LOSSES 3
 #define SMALL_RESULT KIB(64)
 
-/* Jobs in the order that they entered it. */
-struct stage {
-	TAILQ_HEAD(job_list, job) jobs;
+/* Calls at one stage, oldest first. */
+struct queue {
+	TAILQ_HEAD(call_list, agent_call) calls;
 	size_t count;
 	size_t bytes;
 };
 
 struct calls {
 	const struct peers *peers;
-	struct stage queued;  /* for the monitor */
-	struct stage running; /* with the monitor */
-	struct stage ready;   /* for the relay */
-	struct stage sent;    /* perhaps with the relay */
-	struct stage kept;    /* with the relay */
-	struct strmap by_key; /* all of those jobs but the refusals */
+	struct queue queued;  /* for the monitor */
+	struct queue running; /* with the monitor */
+	struct queue ready;   /* for the relay */
+	struct queue sent;    /* perhaps with the relay */
+	struct queue kept;    /* with the relay */
+	struct strmap by_key; /* all of those calls but the refusals */
 	struct seen seen;
 	uint64_t agent; /* how many have left */
 	uint32_t last_request;
@@ -45,47 +44,47 @@ struct calls {
 	bool overflowing;
 };
 
-/* A job's bytes may change only between these two. */
+/* A call's bytes may change only between dequeue() and enqueue(). */
 static void
-enter(struct stage *stage, struct job *job)
+enqueue(struct queue *queue, struct agent_call *call)
 {
-	TAILQ_INSERT_TAIL(&stage->jobs, job, link);
-	stage->count++;
-	stage->bytes += job->bytes.len;
-	job->stage = stage;
+	TAILQ_INSERT_TAIL(&queue->calls, call, link);
+	queue->count++;
+	queue->bytes += call->bytes.len;
+	call->queue = queue;
 }
 
-static struct job *
-leave(struct job *job)
+static struct agent_call *
+dequeue(struct agent_call *call)
 {
-	TAILQ_REMOVE(&job->stage->jobs, job, link);
-	job->stage->count--;
-	job->stage->bytes -= job->bytes.len;
-	return job;
+	TAILQ_REMOVE(&call->queue->calls, call, link);
+	call->queue->count--;
+	call->queue->bytes -= call->bytes.len;
+	return call;
 }
 
-static struct job *
-first(const struct stage *stage)
+static struct agent_call *
+first(const struct queue *queue)
 {
-	return TAILQ_FIRST(&stage->jobs);
+	return TAILQ_FIRST(&queue->calls);
 }
 
-static struct job *
+static struct agent_call *
 find(const struct calls *calls, const struct digest *key)
 {
 	uint64_t address;
 
 	if (!strmap_get(&calls->by_key, digest_span(key), &address))
 		return NULL;
-	return (struct job *)(uintptr_t)address;
+	return (struct agent_call *)(uintptr_t)address;
 }
 
 static void
-discard(struct calls *calls, struct job *job)
+discard(struct calls *calls, struct agent_call *call)
 {
-	if (find(calls, &job->key) == job)
-		strmap_remove(&calls->by_key, digest_span(&job->key));
-	job_free(job);
+	if (find(calls, &call->key) == call)
+		strmap_remove(&calls->by_key, digest_span(&call->key));
+	agent_call_free(call);
 }
 
 struct calls *
@@ -94,23 +93,23 @@ calls_new(const struct peers *peers)
 	struct calls *calls = xcalloc(1, sizeof(*calls));
 
 	calls->peers = peers;
-	TAILQ_INIT(&calls->queued.jobs);
-	TAILQ_INIT(&calls->running.jobs);
-	TAILQ_INIT(&calls->ready.jobs);
-	TAILQ_INIT(&calls->sent.jobs);
-	TAILQ_INIT(&calls->kept.jobs);
+	TAILQ_INIT(&calls->queued.calls);
+	TAILQ_INIT(&calls->running.calls);
+	TAILQ_INIT(&calls->ready.calls);
+	TAILQ_INIT(&calls->sent.calls);
+	TAILQ_INIT(&calls->kept.calls);
 	return calls;
 }
 
 void
 calls_free(struct calls *calls)
 {
-	const struct stage *stages[] = { &calls->queued, &calls->running,
+	const struct queue *queues[] = { &calls->queued, &calls->running,
 		&calls->ready, &calls->sent, &calls->kept };
 
-	for (size_t i = 0; i < nitems(stages); i++)
-		while (stages[i]->count > 0)
-			job_free(leave(first(stages[i])));
+	for (size_t i = 0; i < nitems(queues); i++)
+		while (queues[i]->count > 0)
+			agent_call_free(dequeue(first(queues[i])));
 	strmap_free(&calls->by_key);
 	seen_free(&calls->seen);
 	free(calls);
@@ -136,25 +135,25 @@ notice(const struct calls *calls, const char *text)
 
 /* Answer with nothing kept, so that the id stays free for another try. */
 static void
-turn_away(
-    struct calls *calls, struct job *job, enum status status, const char *text)
+refuse_now(struct calls *calls, struct agent_call *call, enum status status,
+    const char *text)
 {
-	if (job->label.id != NULL) {
-		job_refuse(job, status, text);
-		job_answer_refusal(job);
+	if (call->label.id != NULL) {
+		agent_call_refuse(call, status, text);
+		agent_call_answer_refusal(call);
 		calls->peers->to_relay(
-		    calls->peers->arg, buf_span(&job->bytes));
+		    calls->peers->arg, buf_span(&call->bytes));
 	}
-	job_free(job);
+	agent_call_free(call);
 }
 
 static bool
-has_room(struct calls *calls, const struct job *job)
+has_room(struct calls *calls, const struct agent_call *call)
 {
 	if (calls->queued.count == 0)
 		calls->overflowing = false;
 	if (calls->queued.count < CALLS_MAX_QUEUED &&
-	    calls->queued.bytes + job->bytes.len <= CALLS_MAX_QUEUED_BYTES)
+	    calls->queued.bytes + call->bytes.len <= CALLS_MAX_QUEUED_BYTES)
 		return true;
 	if (!calls->overflowing)
 		notice(calls,
@@ -163,110 +162,110 @@ has_room(struct calls *calls, const struct job *job)
 	return false;
 }
 
-/* Is `job` answered by what became, or will become, of an earlier one? */
+/* Is `call` a repeat, which the result of an earlier call will answer? */
 static bool
-absorb_repeat(struct calls *calls, const struct job *job)
+absorb_repeat(struct calls *calls, const struct agent_call *call)
 {
-	struct job *earlier =
-	    job->label.id != NULL ? find(calls, &job->key) : NULL;
+	struct agent_call *earlier =
+	    call->label.id != NULL ? find(calls, &call->key) : NULL;
 
 	if (earlier == NULL)
 		return false;
-	if (earlier->stage != &calls->sent && earlier->stage != &calls->kept)
+	if (earlier->queue != &calls->sent && earlier->queue != &calls->kept)
 		return true;
-	if (!digest_equal(&earlier->print, &job->print))
+	if (!digest_equal(&earlier->fingerprint, &call->fingerprint))
 		return false;
-	enter(&calls->ready, leave(earlier));
+	enqueue(&calls->ready, dequeue(earlier));
 	return true;
 }
 
 static void
-admit(struct calls *calls, struct job *job)
+admit(struct calls *calls, struct agent_call *call)
 {
-	if (job->label.id == NULL)
+	if (call->label.id == NULL)
 		notice(calls, "a call came with no usable id to answer to");
-	else if (seen_has(&calls->seen, &job->key))
-		job_refuse(job, ST_REPEATED, NULL);
-	else if (job->refusal == NULL && !seen_add(&calls->seen, &job->key))
-		job_refuse(job, ST_LIMIT,
+	else if (seen_has(&calls->seen, &call->key))
+		agent_call_refuse(call, ST_REPEATED, NULL);
+	else if (call->refusal == NULL && !seen_add(&calls->seen, &call->key))
+		agent_call_refuse(call, ST_LIMIT,
 		    "blocked: no more call ids can be remembered. Ask the buyer for a new session.");
-	if (job->refusal == NULL)
+	if (call->refusal == NULL)
 		strmap_put(
-		    &calls->by_key, digest_span(&job->key), (uintptr_t)job);
-	enter(&calls->queued, job);
+		    &calls->by_key, digest_span(&call->key), (uintptr_t)call);
+	enqueue(&calls->queued, call);
 }
 
 void
-calls_take(struct calls *calls, const json_t *call, const char *flaw)
+calls_take(struct calls *calls, const json_t *argument, const char *flaw)
 {
-	struct job *job = job_new(call, flaw, calls->agent);
+	struct agent_call *call = agent_call_new(argument, flaw, calls->agent);
 
-	if (absorb_repeat(calls, job))
-		job_free(job);
+	if (absorb_repeat(calls, call))
+		agent_call_free(call);
 	else if (calls->ended)
-		turn_away(calls, job, ST_ENDED, NULL);
-	else if (!has_room(calls, job))
-		turn_away(calls, job, ST_BUSY,
+		refuse_now(calls, call, ST_ENDED, NULL);
+	else if (!has_room(calls, call))
+		refuse_now(calls, call, ST_BUSY,
 		    "too many calls are waiting. Wait for their results, then send this one again.");
 	else
-		admit(calls, job);
+		admit(calls, call);
 }
 
-static struct job *
-find_by_id(const struct stage *stage, const char *json)
+static struct agent_call *
+find_by_id(const struct queue *queue, const char *json)
 {
-	struct job *job;
+	struct agent_call *call;
 
-	TAILQ_FOREACH (job, &stage->jobs, link)
-		if (job->label.id != NULL && strcmp(job->label.id, json) == 0)
+	TAILQ_FOREACH (call, &queue->calls, link)
+		if (call->label.id != NULL && strcmp(call->label.id, json) == 0)
 			break;
-	return job;
+	return call;
 }
 
-/* Not by its key, which depends on how many agents had left by then. */
+/* The call is found by id: its key depends on how many agents had left. */
 void
 calls_cancel(struct calls *calls, struct span id)
 {
 	autobuf struct buf json = { 0 };
-	struct job *job;
+	struct agent_call *call;
 
 	jsonw_string(&json, id);
-	if ((job = find_by_id(&calls->running, buf_cstr(&json))) == NULL)
-		job = find_by_id(&calls->queued, buf_cstr(&json));
-	if (job == NULL || job->cancelled)
+	if ((call = find_by_id(&calls->running, buf_cstr(&json))) == NULL)
+		call = find_by_id(&calls->queued, buf_cstr(&json));
+	if (call == NULL || call->cancelled)
 		return;
-	job->cancelled = true;
-	if (job->stage == &calls->running) {
+	call->cancelled = true;
+	if (call->queue == &calls->running) {
 		calls->peers->to_monitor(calls->peers->arg, MSG_CANCEL,
-		    (uint32_t)job->number, &(struct buf){ 0 });
+		    (uint32_t)call->number, &(struct buf){ 0 });
 	} else {
-		job_refuse(leave(job), ST_CANCELLED, NULL);
-		enter(&calls->queued, job);
+		agent_call_refuse(dequeue(call), ST_CANCELLED, NULL);
+		enqueue(&calls->queued, call);
 	}
 }
 
 static void
-shrink(const struct calls *calls, struct job *job, const char *obstacle)
+shrink(const struct calls *calls, struct agent_call *call, const char *obstacle)
 {
 	struct error line;
 
 	fail(&line, "the %zu-byte result of %s %.200s was not sent: %s",
-	    job->bytes.len, tools[job->label.tool].name, job->label.path,
+	    call->bytes.len, tools[call->label.tool].name, call->label.path,
 	    obstacle);
 	notice(calls, line.text);
-	job_shrink(job, obstacle, calls->max_payload);
+	agent_call_shrink(call, obstacle, calls->max_payload);
 }
 
 static void
-fit_payload(const struct calls *calls, struct job *job)
+fit_payload(const struct calls *calls, struct agent_call *call)
 {
 	struct error obstacle;
 
-	if (job->bytes.len <= calls->max_payload)
+	if (call->bytes.len <= calls->max_payload)
 		return;
 	fail(&obstacle, "the relay carries at most %zu bytes",
 	    calls->max_payload);
-	shrink(calls, job, obstacle.text);
+	shrink(calls, call, obstacle.text);
 }
 
 static size_t
@@ -278,48 +277,49 @@ backlog_bytes(const struct calls *calls)
 bool
 calls_answer(struct calls *calls, uint32_t id, const struct answer *answer)
 {
-	struct job *job;
+	struct agent_call *call;
 
-	TAILQ_FOREACH (job, &calls->running.jobs, link)
-		if (job->number == id)
+	TAILQ_FOREACH (call, &calls->running.calls, link)
+		if (call->number == id)
 			break;
-	if (job == NULL)
+	if (call == NULL)
 		return false;
-	leave(job);
-	if (job->label.id == NULL) {
-		job_free(job);
+	dequeue(call);
+	if (call->label.id == NULL) {
+		agent_call_free(call);
 		return true;
 	}
-	if (job->refusal != NULL)
-		job_answer_refusal(job);
+	if (call->refusal != NULL)
+		agent_call_answer_refusal(call);
 	else
-		job_answer(job, answer);
-	fit_payload(calls, job);
-	if (job->bytes.len > SMALL_RESULT &&
+		agent_call_answer(call, answer);
+	fit_payload(calls, call);
+	if (call->bytes.len > SMALL_RESULT &&
 	    backlog_bytes(calls) > BACKLOG_LIMIT)
-		shrink(calls, job, "too many large results are on their way");
-	enter(&calls->ready, job);
+		shrink(calls, call, "too many large results are on their way");
+	enqueue(&calls->ready, call);
 	return true;
 }
 
 void
 calls_connected(struct calls *calls, size_t max_payload)
 {
-	struct job *oldest = first(&calls->sent);
+	struct agent_call *oldest = first(&calls->sent);
 
 	calls->max_payload = max_payload;
 	if (oldest != NULL)
 		oldest->losses++;
 	while (calls->ready.count > 0)
-		enter(&calls->sent, leave(first(&calls->ready)));
+		enqueue(&calls->sent, dequeue(first(&calls->ready)));
 	while (calls->sent.count > 0) {
-		struct job *job = leave(first(&calls->sent));
+		struct agent_call *call = dequeue(first(&calls->sent));
 
-		/* Or it might go on costing every connection. */
-		if (job->losses >= MAX_LOSSES && job->bytes.len > SMALL_RESULT)
-			shrink(calls, job,
+		/* This result may be what breaks each connection. */
+		if (call->losses >= MAX_LOSSES &&
+		    call->bytes.len > SMALL_RESULT)
+			shrink(calls, call,
 			    "the connection broke each time it was sent");
-		enter(&calls->ready, job);
+		enqueue(&calls->ready, call);
 	}
 }
 
@@ -327,33 +327,33 @@ void
 calls_confirmed(struct calls *calls, uint64_t number)
 {
 	while (calls->sent.count > 0 && first(&calls->sent)->number <= number) {
-		struct job *job = leave(first(&calls->sent));
+		struct agent_call *call = dequeue(first(&calls->sent));
 
 		/* One large read must not push out the results of writes. */
-		if (job->refusal != NULL ||
-		    job->bytes.len > CALLS_MAX_KEPT_BYTES / 4)
-			discard(calls, job);
+		if (call->refusal != NULL ||
+		    call->bytes.len > CALLS_MAX_KEPT_BYTES / 4)
+			discard(calls, call);
 		else
-			enter(&calls->kept, job);
+			enqueue(&calls->kept, call);
 	}
 	while (calls->kept.count > CALLS_MAX_KEPT ||
 	    calls->kept.bytes > CALLS_MAX_KEPT_BYTES)
-		discard(calls, leave(first(&calls->kept)));
+		discard(calls, dequeue(first(&calls->kept)));
 }
 
 static void
-end_stage(struct calls *calls, const struct stage *stage, const char *text)
+end_queue(struct calls *calls, const struct queue *queue, const char *text)
 {
-	while (stage->count > 0) {
-		struct job *job = leave(first(stage));
+	while (queue->count > 0) {
+		struct agent_call *call = dequeue(first(queue));
 
-		if (job->label.id == NULL) {
-			job_free(job);
+		if (call->label.id == NULL) {
+			agent_call_free(call);
 			continue;
 		}
-		job_refuse(job, ST_ENDED, text);
-		job_answer_refusal(job);
-		enter(&calls->ready, job);
+		agent_call_refuse(call, ST_ENDED, text);
+		agent_call_answer_refusal(call);
+		enqueue(&calls->ready, call);
 	}
 }
 
@@ -361,9 +361,9 @@ void
 calls_end(struct calls *calls)
 {
 	calls->ended = true;
-	end_stage(calls, &calls->running,
+	end_queue(calls, &calls->running,
 	    "the session has ended, and what came of this call is not known.");
-	end_stage(calls, &calls->queued, NULL);
+	end_queue(calls, &calls->queued, NULL);
 }
 
 static bool
@@ -382,24 +382,24 @@ calls_pump(struct calls *calls)
 	const struct peers *peers = calls->peers;
 
 	while (calls->ready.count > 0 && !peers->relay_congested(peers->arg)) {
-		struct job *job = leave(first(&calls->ready));
+		struct agent_call *call = dequeue(first(&calls->ready));
 
 		/* The limit may be another connection's by now. */
-		fit_payload(calls, job);
-		job->number =
-		    peers->to_relay(peers->arg, buf_span(&job->bytes));
-		enter(&calls->sent, job);
+		fit_payload(calls, call);
+		call->number =
+		    peers->to_relay(peers->arg, buf_span(&call->bytes));
+		enqueue(&calls->sent, call);
 	}
 	while (may_start(calls)) {
-		struct job *job = leave(first(&calls->queued));
+		struct agent_call *call = dequeue(first(&calls->queued));
 
 		if (++calls->last_request == 0)
 			calls->last_request++;
-		job->number = calls->last_request;
+		call->number = calls->last_request;
 		peers->to_monitor(peers->arg,
-		    job->refusal != NULL ? MSG_BAD_CALL : MSG_CALL,
-		    calls->last_request, &job->bytes);
-		enter(&calls->running, job);
+		    call->refusal != NULL ? MSG_BAD_CALL : MSG_CALL,
+		    calls->last_request, &call->bytes);
+		enqueue(&calls->running, call);
 	}
 	return calls->ready.count == 0;
 }

@@ -31,9 +31,8 @@ void calls_open(struct calls *calls);
  */
 void calls_agent_left(struct calls *calls);
 
-/* The argument of an mcp:call. If it could not be parsed whole, `flaw` says
- * why. */
-void calls_take(struct calls *calls, const json_t *call, const char *flaw);
+/* Take an mcp:call's argument. `flaw` says why, if it did not all parse. */
+void calls_take(struct calls *calls, const json_t *argument, const char *flaw);
 
 /* Withdraw a call, unless it is too late. It still gets its one result. */
 void calls_cancel(struct calls *calls, struct span id);

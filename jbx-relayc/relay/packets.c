@@ -32,8 +32,7 @@ end(struct buf *out)
 static void
 put_public_key(struct buf *out, const struct session_key *key)
 {
-	/* The base64 of the twelve DER bytes before an Ed25519 key: RFC 8410.
-	 */
+	/* The 12 DER bytes before an Ed25519 key (RFC 8410), in base64. */
 	static const char header[] = "MCowBQYDK2VwAyEA";
 
 	buf_printf(

@@ -12,7 +12,7 @@ struct peers {
 	void (*to_monitor)(
 	    void *arg, enum msg_type type, uint32_t id, struct buf *body);
 
-	/* News for the buyer. Mere remarks may be dropped in a flood. */
+	/* News for the buyer. Notices may be dropped in a flood. */
 	void (*report)(void *arg, enum link_event event, const char *detail);
 	bool (*monitor_congested)(void *arg);
 

@@ -14,7 +14,7 @@
 #include "jbx-relayc/relay/uplink.h"
 
 /* From MSG_END to our exit, whatever the relay does. */
-#define FAREWELL_MS 1800
+#define EXIT_MS 1800
 
 /*
  * Levels of what waits for the monitor. Above the first, calls wait. Only a
@@ -23,9 +23,9 @@
 #define MONITOR_CONGESTED MIB(1)
 #define MONITOR_OVERRUN (LIMIT_FILE + 2 * MONITOR_CONGESTED)
 
-/* So many remarks in so long reach the buyer's screen and log. */
-#define REMARKS 20
-#define REMARKS_MS 10000
+/* At most this many notices in a period reach the buyer's screen and log. */
+#define NOTICES 20
+#define NOTICES_MS 10000
 
 struct relay {
 	struct net *net;
@@ -34,8 +34,8 @@ struct relay {
 	struct buyer *buyer; /* these two from MSG_CONNECT on */
 	struct uplink *link;
 	bool ending;
-	uint64_t remarks_since;
-	unsigned int remarks;
+	uint64_t notices_since;
+	unsigned int notices;
 };
 
 static void
@@ -48,30 +48,30 @@ to_monitor(void *arg, enum msg_type type, uint32_t id, struct buf *body)
 }
 
 static bool
-may_remark(struct relay *relay)
+may_notify(struct relay *relay)
 {
 	const uint64_t now = now_ms();
 
-	if (now - relay->remarks_since >= REMARKS_MS) {
-		relay->remarks_since = now;
-		relay->remarks = 0;
+	if (now - relay->notices_since >= NOTICES_MS) {
+		relay->notices_since = now;
+		relay->notices = 0;
 	}
-	if (relay->remarks == REMARKS)
+	if (relay->notices == NOTICES)
 		return false;
-	relay->remarks++;
+	relay->notices++;
 	return true;
 }
 
 static void
 report(void *arg, enum link_event event, const char *detail)
 {
-	const bool remark = event == LINK_NOTICE ||
+	const bool notice = event == LINK_NOTICE ||
 	    event == LINK_AGENT_JOINED || event == LINK_AGENT_LEFT ||
 	    event == LINK_AGENT_DONE;
 	autofree char *cut = xstrndup(detail, LIMIT_NOTE);
 	autobuf struct buf body = { 0 };
 
-	if (remark && !may_remark(arg))
+	if (notice && !may_notify(arg))
 		return;
 	buf_put_u8(&body, (uint8_t)event);
 	buf_put_string(&body, cut);
@@ -114,7 +114,7 @@ take_token(void *arg, const char *token)
 	to_monitor(arg, MSG_TOKEN, 0, &body);
 }
 
-/* What follows everything that happens. */
+/* After every event: send what is due, push back, and stop when done. */
 static void
 advance(void *arg)
 {
@@ -162,7 +162,7 @@ start(struct relay *relay, struct buf *body)
 static void
 begin_ending(struct relay *relay)
 {
-	const struct timeval farewell = interval_ms(FAREWELL_MS);
+	const struct timeval limit = interval_ms(EXIT_MS);
 
 	relay->ending = true;
 	if (relay->buyer == NULL) {
@@ -171,7 +171,7 @@ begin_ending(struct relay *relay)
 	}
 	if (relay->link != NULL)
 		uplink_last_try(relay->link);
-	event_base_loopexit(relay->net->base, &farewell);
+	event_base_loopexit(relay->net->base, &limit);
 }
 
 static void
@@ -203,8 +203,7 @@ on_monitor_gone(void *arg, const char *violation)
 	if (violation != NULL)
 		fatal("%s from the monitor", violation);
 
-	/* After a crash the relay is told nothing, so that --resume can work.
-	 */
+	/* The relay is not told of a crash, so that --resume can work. */
 	if (!relay->ending)
 		event_base_loopbreak(relay->net->base);
 }

@@ -9,8 +9,8 @@
 #define STEADY_MS 5000
 #define UNSTEADY_DOUBLINGS 2
 
-/* The event loop's timers stand still in sleep, so a waking is looked for. */
-#define MAX_NAP_MS 5000
+/* Timers stop while the machine sleeps, so the clock is checked this often. */
+#define MAX_DELAY_MS 5000
 
 _Static_assert(FIRST_BACKOFF_MS << MAX_DOUBLINGS == SCHEDULE_MAX_BACKOFF_MS,
     "the back-off doubles up to its stated limit");
@@ -33,13 +33,13 @@ schedule_duty(struct schedule *schedule, uint64_t now)
 }
 
 uint64_t
-schedule_nap(const struct schedule *schedule, uint64_t now)
+schedule_delay(const struct schedule *schedule, uint64_t now)
 {
 	uint64_t next = schedule->deadline;
 
 	if (schedule->phase == PHASE_CONNECTED)
 		next = MIN(next, schedule->next_ping);
-	return next > now ? MIN(next - now, MAX_NAP_MS) : 0;
+	return next > now ? MIN(next - now, MAX_DELAY_MS) : 0;
 }
 
 void

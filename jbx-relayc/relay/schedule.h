@@ -7,11 +7,9 @@
 
 #include "common/base/util.h"
 
-#define SCHEDULE_GRACE_MS 300000 /* how long the relay waits for us */
-#define SCHEDULE_DIAL_MS 10000   /* for the lookup, TCP and TLS */
-#define SCHEDULE_ATTEMPT_MS \
-	15000 /* for those and the handshakes above them \
-	       */
+#define SCHEDULE_GRACE_MS 300000  /* how long the relay waits for us */
+#define SCHEDULE_DIAL_MS 10000    /* for the lookup, TCP and TLS */
+#define SCHEDULE_ATTEMPT_MS 15000 /* for those and the handshakes */
 #define SCHEDULE_PING_MS 30000
 #define SCHEDULE_MAX_SILENCE_MS 60000
 #define SCHEDULE_MAX_BACKOFF_MS 8000
@@ -42,7 +40,7 @@ struct schedule {
 enum duty schedule_duty(struct schedule *schedule, uint64_t now);
 
 /* How long until schedule_duty() should be asked again. */
-uint64_t schedule_nap(const struct schedule *schedule, uint64_t now);
+uint64_t schedule_delay(const struct schedule *schedule, uint64_t now);
 
 /* `silence` is how long the relay's heartbeats may stay away. */
 void schedule_connected(

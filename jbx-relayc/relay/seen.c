@@ -10,19 +10,19 @@
 static uint64_t
 fingerprint(const struct digest *id)
 {
-	const uint64_t print = span_hash(digest_span(id));
+	const uint64_t hash = span_hash(digest_span(id));
 
-	return print != 0 ? print : 1;
+	return hash != 0 ? hash : 1;
 }
 
-/* The slot that holds `print`, or the empty one where it would go. */
+/* The slot that holds `hash`, or the empty one where it would go. */
 static uint64_t *
-find(const struct seen *seen, uint64_t print)
+find(const struct seen *seen, uint64_t hash)
 {
 	const size_t mask = seen->capacity - 1;
-	size_t i = (size_t)print & mask;
+	size_t i = (size_t)hash & mask;
 
-	while (seen->slots[i] != 0 && seen->slots[i] != print)
+	while (seen->slots[i] != 0 && seen->slots[i] != hash)
 		i = (i + 1) & mask;
 	return &seen->slots[i];
 }
@@ -49,16 +49,16 @@ seen_has(const struct seen *seen, const struct digest *id)
 bool
 seen_add(struct seen *seen, const struct digest *id)
 {
-	uint64_t print, *slot;
+	uint64_t hash, *slot;
 
 	if (seen->count == SEEN_MAX)
 		return false;
 	if (seen->count >= seen->capacity / 4 * 3)
 		grow(seen);
-	print = fingerprint(id);
-	slot = find(seen, print);
+	hash = fingerprint(id);
+	slot = find(seen, hash);
 	seen->count += *slot == 0;
-	*slot = print;
+	*slot = hash;
 	return true;
 }
 

@@ -8,7 +8,7 @@
 #include "common/base/jsonw.h"
 #include "common/wire/sio.h"
 #include "jbx-relayc/relay/schedule.h"
-#include "jbx-relayc/relay/socket.h"
+#include "jbx-relayc/relay/websocket.h"
 
 #define ENGINE_PATH "/ws/?EIO=4&transport=websocket"
 
@@ -32,7 +32,7 @@ struct uplink {
 	uint64_t sent;
 
 	/* Of one connection. */
-	struct socket *socket;
+	struct websocket *socket;
 	bool opened; /* by Engine.IO */
 	size_t max_payload;
 	uint64_t silence;
@@ -48,17 +48,17 @@ is_connected(const struct uplink *link)
 static void
 set_timer(struct uplink *link)
 {
-	const struct timeval nap =
-	    interval_ms(schedule_nap(&link->schedule, now_ms()));
+	const struct timeval delay =
+	    interval_ms(schedule_delay(&link->schedule, now_ms()));
 
 	if (!link->over)
-		evtimer_add(link->timer, &nap);
+		evtimer_add(link->timer, &delay);
 }
 
 static void
 hang_up(struct uplink *link)
 {
-	socket_free(link->socket);
+	websocket_free(link->socket);
 	link->socket = NULL;
 	link->opened = false;
 	link->pinged = 0;
@@ -74,8 +74,7 @@ finish(struct uplink *link, enum link_event how, const char *why)
 	link->changed(link->arg);
 }
 
-/* End the connection or the attempt, and plan the next if there is to be one.
- */
+/* End the connection or the attempt, and schedule the next, if any. */
 static void
 drop(struct uplink *link, const char *why)
 {
@@ -94,8 +93,7 @@ drop(struct uplink *link, const char *why)
 	} else if (link->last_try || link->schedule.grace_end == 0) {
 		finish(link, LINK_FAILED, reason);
 	} else {
-		/* Advice on the URL, after the ";", is wasted on one that
-		 * worked. */
+		/* The URL has worked, so drop the advice after the ";". */
 		fail(&error,
 		    "the relay stayed out of reach for %d minutes (%.*s); check the network, then start a new session",
 		    SCHEDULE_GRACE_MS / 60000, (int)strcspn(reason, ";"),
@@ -110,7 +108,7 @@ ask_confirmation(struct uplink *link)
 	if (link->pinged != 0)
 		return;
 	link->pinged = link->sent;
-	socket_ping(link->socket, link->pinged);
+	websocket_ping(link->socket, link->pinged);
 }
 
 uint64_t
@@ -119,7 +117,7 @@ uplink_send(struct uplink *link, struct span packet)
 	link->sent++;
 	if (is_connected(link)) {
 		if (packet.len <= link->max_payload)
-			socket_send(link->socket, packet);
+			websocket_send(link->socket, packet);
 		ask_confirmation(link);
 	}
 	return link->sent;
@@ -168,7 +166,7 @@ on_open(struct uplink *link, const json_t *terms)
 	jsonw_string(
 	    &packet, span_of(token != NULL ? token : link->tokens[TOKEN_UID]));
 	buf_add_str(&packet, "}");
-	socket_send(link->socket, buf_span(&packet));
+	websocket_send(link->socket, buf_span(&packet));
 }
 
 static void
@@ -210,7 +208,7 @@ on_refused(struct uplink *link, const json_t *answer)
 		drop(link, error.text);
 	} else if (link->tokens[TOKEN_RECONNECT] != NULL &&
 	    link->tokens[TOKEN_UID] != NULL) {
-		/* Its successor may have been lost with the connection. */
+		/* A newer token may have been lost, so try the uid. */
 		forget_token(link, TOKEN_RECONNECT);
 		hang_up(link);
 		schedule_hurry(&link->schedule);
@@ -252,7 +250,7 @@ on_message(void *arg, struct span text, bool cut)
 
 	if (packet.type == SIO_PING) {
 		sio_begin(&pong, SIO_PONG);
-		socket_send(link->socket, buf_span(&pong));
+		websocket_send(link->socket, buf_span(&pong));
 	} else if (packet.type == SIO_CLOSE) {
 		drop(link, "the relay closed the connection");
 	} else if (!is_connected(link)) {
@@ -292,7 +290,7 @@ on_closed(void *arg, const char *why)
 static void
 on_timer(evutil_socket_t fd, short what, void *arg)
 {
-	static const struct socket_ops ops = { .message = on_message,
+	static const struct websocket_ops ops = { .message = on_message,
 		.pong = on_pong,
 		.heard = on_heard,
 		.drained = on_drained,
@@ -304,9 +302,9 @@ on_timer(evutil_socket_t fd, short what, void *arg)
 	(void)what;
 	switch (schedule_duty(&link->schedule, now_ms())) {
 	case DUTY_DIAL:
-		link->socket = socket_open(link->net, &link->url, ENGINE_PATH,
-		    SCHEDULE_DIAL_MS, &ops, link);
-		socket_hold(link->socket, link->held);
+		link->socket = websocket_open(link->net, &link->url,
+		    ENGINE_PATH, SCHEDULE_DIAL_MS, &ops, link);
+		websocket_hold(link->socket, link->held);
 		break;
 	case DUTY_PING:
 		sio_begin_event(&ping, "jailbox:ping", false);
@@ -361,7 +359,7 @@ uplink_free(struct uplink *link)
 bool
 uplink_congested(const struct uplink *link)
 {
-	return !is_connected(link) || socket_congested(link->socket);
+	return !is_connected(link) || websocket_congested(link->socket);
 }
 
 void
@@ -369,7 +367,7 @@ uplink_hold(struct uplink *link, bool held)
 {
 	link->held = held;
 	if (link->socket != NULL)
-		socket_hold(link->socket, held);
+		websocket_hold(link->socket, held);
 }
 
 bool

@@ -107,7 +107,7 @@ least_score(const json_t *answer, uint8_t *score)
 }
 
 bool
-api_add_verdict(struct verdict *verdict, struct span body)
+api_add_verdict(struct api_verdict *verdict, struct span body)
 {
 	struct error ignored;
 	json_auto_t *answer = json_parse(body, &ignored);
@@ -119,7 +119,7 @@ api_add_verdict(struct verdict *verdict, struct span body)
 	    !least_score(answer, &least))
 		return false;
 
-	/* Down, so that 0.699 does not block; 0.29 is a hair under 29 / 100. */
+	/* Round down, so that 0.699 does not block, but keep 0.29 at 29. */
 	score = (uint8_t)(fraction * SCORE_MAX + 1e-6);
 	verdict->score = MAX(verdict->score, MAX(score, least));
 	add_flags(&verdict->flags, json_object_get(answer, "flags"));

@@ -13,7 +13,7 @@
 #define API_OVERLAP KIB(4)
 
 /* The worst that has been said of the chunks so far. All zeros is clean. */
-struct verdict {
+struct api_verdict {
 	uint8_t score;
 	struct strlist flags; /* few, short and plain; the caller frees it */
 };
@@ -29,6 +29,6 @@ void api_put_report(struct buf *out, const char *path,
     const struct digest *hash, uint8_t score);
 
 /* Add one chunk's answer. Fails, changing nothing, if it is no verdict. */
-must_check bool api_add_verdict(struct verdict *verdict, struct span body);
+must_check bool api_add_verdict(struct api_verdict *verdict, struct span body);
 
 #endif

@@ -17,7 +17,7 @@
 #define TIMEOUT_MS 5000
 #define RESPONSE_MAX MIB(1)
 #define FETCHES_MAX 4
-#define JOBS_MAX 256
+#define TASKS_MAX 256
 #define QUEUED_MAX MIB(128)
 
 /* The wait after a 429, in seconds, as far as Retry-After may choose it. */
@@ -25,8 +25,8 @@
 #define PAUSE_DEFAULT 5
 #define PAUSE_MAX 600
 
-struct job {
-	TAILQ_ENTRY(job) link;
+struct task {
+	TAILQ_ENTRY(task) link;
 	struct sovguard_client *client;
 	uint32_t id;
 	uint64_t deadline;
@@ -37,7 +37,7 @@ struct job {
 	struct buf content; /* a file's text, or a report's whole body */
 	struct span unsent;
 	struct span after; /* what will be unsent if this fetch succeeds */
-	struct verdict verdict;
+	struct api_verdict verdict;
 };
 
 struct sovguard_client {
@@ -50,8 +50,8 @@ struct sovguard_client {
 	bool encrypted;
 	struct envelope_key envelope_key;
 
-	TAILQ_HEAD(, job) jobs;
-	size_t njobs;
+	TAILQ_HEAD(, task) tasks;
+	size_t ntasks;
 	size_t queued; /* bytes of content */
 	size_t fetches;
 	struct event *timer;
@@ -63,45 +63,46 @@ struct sovguard_client {
 static void advance(struct sovguard_client *client);
 
 static void
-job_free(struct sovguard_client *client, struct job *job)
+task_free(struct sovguard_client *client, struct task *task)
 {
-	TAILQ_REMOVE(&client->jobs, job, link);
-	client->njobs--;
-	client->queued -= job->content.len;
-	client->fetches -= job->fetch != NULL;
-	fetch_cancel(job->fetch);
-	free(job->path);
-	buf_free(&job->content);
-	strlist_free(&job->verdict.flags);
-	free(job);
+	TAILQ_REMOVE(&client->tasks, task, link);
+	client->ntasks--;
+	client->queued -= task->content.len;
+	client->fetches -= task->fetch != NULL;
+	fetch_cancel(task->fetch);
+	free(task->path);
+	buf_free(&task->content);
+	strlist_free(&task->verdict.flags);
+	free(task);
 }
 
 static void
-job_succeed(struct job *job)
+task_succeed(struct task *task)
 {
-	const struct strlist *flags = &job->verdict.flags;
-	struct sovguard_client *client = job->client;
+	const struct strlist *flags = &task->verdict.flags;
+	struct sovguard_client *client = task->client;
 	autobuf struct buf detail = { 0 };
 
 	for (size_t i = 0; i < flags->count; i++)
 		buf_printf(&detail, "%s%s", i > 0 ? ", " : "", flags->items[i]);
-	client->answer(client->arg, job->id, SOVGUARD_OK, job->verdict.score,
+	client->answer(client->arg, task->id, SOVGUARD_OK, task->verdict.score,
 	    buf_cstr(&detail));
-	job_free(client, job);
+	task_free(client, task);
 }
 
-/* A chunk that was blocked settles it, whatever became of the rest. */
+/* If any chunk was blocked, that is the verdict, even if the rest failed. */
 static void
-job_fail(struct job *job, enum sovguard_outcome outcome, const char *why)
+task_fail(struct task *task, enum sovguard_outcome outcome, const char *why)
 {
-	struct sovguard_client *client = job->client;
+	struct sovguard_client *client = task->client;
 
-	if (job->verdict.score >= SCORE_BLOCK) {
-		job_succeed(job);
+	if (task->verdict.score >= SCORE_BLOCK) {
+		task_succeed(task);
 		return;
 	}
-	client->answer(client->arg, job->id, outcome, job->verdict.score, why);
-	job_free(client, job);
+	client->answer(
+	    client->arg, task->id, outcome, task->verdict.score, why);
+	task_free(client, task);
 }
 
 static uint64_t
@@ -121,10 +122,10 @@ pause_ms(const struct http_head *head)
 }
 
 static bool
-take_response(
-    struct job *job, const struct fetch_response *response, struct error *error)
+take_response(struct task *task, const struct fetch_response *response,
+    struct error *error)
 {
-	const struct sovguard_client *client = job->client;
+	const struct sovguard_client *client = task->client;
 	const unsigned int status = response->head.status;
 	autobuf struct buf opened = { 0 };
 	struct span body = response->body;
@@ -137,7 +138,7 @@ take_response(
 		    status == 400 && client->encrypted ?
 			"; check the encryption key, which only the hosted service takes" :
 			"");
-	if (job->path == NULL)
+	if (task->path == NULL)
 		return true;
 	if (http_has_token(&response->head, "X-Encrypted", "true")) {
 		if (!client->encrypted ||
@@ -147,7 +148,7 @@ take_response(
 			    client->url.authority);
 		body = buf_span(&opened);
 	}
-	return api_add_verdict(&job->verdict, body) ||
+	return api_add_verdict(&task->verdict, body) ||
 	    fail(error, "the answer of %s is not a verdict; check the URL",
 		client->url.authority);
 }
@@ -155,12 +156,12 @@ take_response(
 static void
 on_response(void *arg, const struct fetch_response *response)
 {
-	struct job *job = arg;
-	struct sovguard_client *client = job->client;
+	struct task *task = arg;
+	struct sovguard_client *client = task->client;
 	const unsigned int status = response->head.status;
 	struct error refusal;
 
-	job->fetch = NULL;
+	task->fetch = NULL;
 	client->fetches--;
 	if (status == 429) {
 		client->paused_until = now_ms() + pause_ms(&response->head);
@@ -168,25 +169,26 @@ on_response(void *arg, const struct fetch_response *response)
 		fail(&refusal,
 		    "SovGuard at %s refused the API key (HTTP status %u); correct it, or see `jailbox config show`",
 		    client->url.authority, status);
-		job_fail(job, SOVGUARD_KEY_REFUSED, refusal.text);
-	} else if (!take_response(job, response, &client->last_failure)) {
+		task_fail(task, SOVGUARD_KEY_REFUSED, refusal.text);
+	} else if (!take_response(task, response, &client->last_failure)) {
 		breaker_fail(&client->breaker, now_ms());
-		job_fail(job, SOVGUARD_UNAVAILABLE, client->last_failure.text);
-	} else if (job->after.len == 0) {
-		job_succeed(job);
+		task_fail(
+		    task, SOVGUARD_UNAVAILABLE, client->last_failure.text);
+	} else if (task->after.len == 0) {
+		task_succeed(task);
 	} else {
 		/* To the back, so that a large file holds up no small one. */
-		job->unsent = job->after;
-		TAILQ_REMOVE(&client->jobs, job, link);
-		TAILQ_INSERT_TAIL(&client->jobs, job, link);
+		task->unsent = task->after;
+		TAILQ_REMOVE(&client->tasks, task, link);
+		TAILQ_INSERT_TAIL(&client->tasks, task, link);
 	}
 	advance(client);
 }
 
 static void
-send_next(struct job *job)
+send_next(struct task *task)
 {
-	struct sovguard_client *client = job->client;
+	struct sovguard_client *client = task->client;
 	const struct fetch_field fields[] = {
 		{ "Content-Type", "application/json" },
 		{ "X-API-Key", client->key },
@@ -195,44 +197,44 @@ send_next(struct job *job)
 	autobuf struct buf plain = { 0 };
 	autobuf struct buf sealed = { 0 };
 
-	if (job->path == NULL)
-		buf_add_span(&plain, job->unsent);
+	if (task->path == NULL)
+		buf_add_span(&plain, task->unsent);
 	else
-		job->after = api_put_scan(&plain, job->path, job->runs_on_host,
-		    job->unsent,
+		task->after = api_put_scan(&plain, task->path,
+		    task->runs_on_host, task->unsent,
 		    client->encrypted ? envelope_capacity(API_MAX_BODY) :
 					API_MAX_BODY);
 	if (client->encrypted)
 		envelope_seal(&sealed, &client->envelope_key, buf_span(&plain));
 	client->fetches++;
-	job->fetch = fetch_start(client->net,
+	task->fetch = fetch_start(client->net,
 	    &(struct fetch_request){
 		.url = &client->url,
-		.path = job->path != NULL ? API_SCAN : API_REPORT,
+		.path = task->path != NULL ? API_SCAN : API_REPORT,
 		.fields = fields,
 		.nfields = nitems(fields) - !client->encrypted,
 		.body = buf_span(client->encrypted ? &sealed : &plain),
 		.max_response = RESPONSE_MAX,
 		.timeout_ms = TIMEOUT_MS,
 	    },
-	    on_response, job);
+	    on_response, task);
 }
 
-/* Is there any point in keeping the job? */
+/* Can the task still succeed before its deadline? */
 static bool
-has_hope(const struct job *job, uint64_t now, struct error *error)
+can_succeed(const struct task *task, uint64_t now, struct error *error)
 {
-	const struct sovguard_client *client = job->client;
+	const struct sovguard_client *client = task->client;
 
-	if (now >= job->deadline)
+	if (now >= task->deadline)
 		return fail(error, "the scan did not finish in time");
-	if (job->fetch != NULL)
+	if (task->fetch != NULL)
 		return true;
 	if (breaker_is_open(&client->breaker, now))
 		return fail(error, "not asked for %d s after %d failures: %s",
 		    BREAKER_OPEN_MS / 1000, BREAKER_FAILURES,
 		    client->last_failure.text);
-	if (client->paused_until >= job->deadline)
+	if (client->paused_until >= task->deadline)
 		return fail(error, "%s is limiting the rate of requests",
 		    client->url.authority);
 	return true;
@@ -245,19 +247,19 @@ advance(struct sovguard_client *client)
 	const uint64_t now = now_ms();
 	const bool paused = now < client->paused_until;
 	uint64_t wake = paused ? client->paused_until : UINT64_MAX;
-	struct job *next;
+	struct task *next;
 	struct error error;
 
-	for (struct job *job = TAILQ_FIRST(&client->jobs); job != NULL;
-	     job = next) {
-		next = TAILQ_NEXT(job, link);
-		if (!has_hope(job, now, &error)) {
-			job_fail(job, SOVGUARD_UNAVAILABLE, error.text);
+	for (struct task *task = TAILQ_FIRST(&client->tasks); task != NULL;
+	     task = next) {
+		next = TAILQ_NEXT(task, link);
+		if (!can_succeed(task, now, &error)) {
+			task_fail(task, SOVGUARD_UNAVAILABLE, error.text);
 			continue;
 		}
-		wake = MIN(wake, job->deadline);
+		wake = MIN(wake, task->deadline);
 	}
-	TAILQ_FOREACH (next, &client->jobs, link)
+	TAILQ_FOREACH (next, &client->tasks, link)
 		if (!paused && next->fetch == NULL &&
 		    client->fetches < FETCHES_MAX)
 			send_next(next);
@@ -277,29 +279,29 @@ on_timer(evutil_socket_t fd, short what, void *arg)
 	advance(arg);
 }
 
-/* Queue a job like `model`, taking its path and content. */
+/* Queue a task like `model`, taking its path and content. */
 static void
 submit(
-    struct sovguard_client *client, const struct job *model, uint64_t patience)
+    struct sovguard_client *client, const struct task *model, uint64_t limit_ms)
 {
-	struct job *job = xmalloc(sizeof(*job));
+	struct task *task = xmalloc(sizeof(*task));
 
-	*job = *model;
-	job->client = client;
-	job->deadline = now_ms() + patience;
-	job->unsent = buf_span(&job->content);
-	TAILQ_INSERT_TAIL(&client->jobs, job, link);
-	client->njobs++;
-	client->queued += job->content.len;
+	*task = *model;
+	task->client = client;
+	task->deadline = now_ms() + limit_ms;
+	task->unsent = buf_span(&task->content);
+	TAILQ_INSERT_TAIL(&client->tasks, task, link);
+	client->ntasks++;
+	client->queued += task->content.len;
 
 	if (client->key == NULL)
-		job_fail(job, SOVGUARD_KEY_REFUSED,
+		task_fail(task, SOVGUARD_KEY_REFUSED,
 		    "the settings were not accepted");
-	else if (job->content.len == 0)
-		job_succeed(job);
-	else if (client->njobs > JOBS_MAX || client->queued > QUEUED_MAX)
-		job_fail(
-		    job, SOVGUARD_UNAVAILABLE, "too many scans are waiting");
+	else if (task->content.len == 0)
+		task_succeed(task);
+	else if (client->ntasks > TASKS_MAX || client->queued > QUEUED_MAX)
+		task_fail(
+		    task, SOVGUARD_UNAVAILABLE, "too many scans are waiting");
 	advance(client);
 }
 
@@ -335,7 +337,7 @@ void
 sovguard_client_start(struct sovguard_client *client, uint32_t id,
     const char *url, const char *key, const char *encryption_key)
 {
-	struct job job = { .id = id };
+	struct task task = { .id = id };
 	struct error error;
 
 	if (!configure(client, url, key, encryption_key, &error)) {
@@ -343,31 +345,31 @@ sovguard_client_start(struct sovguard_client *client, uint32_t id,
 		    client->arg, id, SOVGUARD_KEY_REFUSED, 0, error.text);
 		return;
 	}
-	job.path = xstrdup("hello.txt");
-	buf_add_str(&job.content, "hello\n");
-	submit(client, &job, SOVGUARD_OTHER_PATIENCE_MS);
+	task.path = xstrdup("hello.txt");
+	buf_add_str(&task.content, "hello\n");
+	submit(client, &task, SOVGUARD_OTHER_LIMIT_MS);
 }
 
 void
 sovguard_client_scan(struct sovguard_client *client, uint32_t id,
     const char *path, bool runs_on_host, struct span content)
 {
-	struct job job = {
+	struct task task = {
 		.id = id, .path = xstrdup(path), .runs_on_host = runs_on_host
 	};
 
-	buf_add_span(&job.content, content);
-	submit(client, &job, SOVGUARD_SCAN_PATIENCE_MS);
+	buf_add_span(&task.content, content);
+	submit(client, &task, SOVGUARD_SCAN_LIMIT_MS);
 }
 
 void
 sovguard_client_report(struct sovguard_client *client, uint32_t id,
     const char *path, const struct digest *hash, uint8_t score)
 {
-	struct job job = { .id = id };
+	struct task task = { .id = id };
 
-	api_put_report(&job.content, path, hash, score);
-	submit(client, &job, SOVGUARD_OTHER_PATIENCE_MS);
+	api_put_report(&task.content, path, hash, score);
+	submit(client, &task, SOVGUARD_OTHER_LIMIT_MS);
 }
 
 struct sovguard_client *
@@ -379,15 +381,15 @@ sovguard_client_new(struct net *net, sovguard_answer_fn *answer, void *arg)
 		.answer = answer,
 		.arg = arg,
 		.timer = xcheck(evtimer_new(net->base, on_timer, client)) };
-	TAILQ_INIT(&client->jobs);
+	TAILQ_INIT(&client->tasks);
 	return client;
 }
 
 void
 sovguard_client_free(struct sovguard_client *client)
 {
-	while (!TAILQ_EMPTY(&client->jobs))
-		job_free(client, TAILQ_FIRST(&client->jobs));
+	while (!TAILQ_EMPTY(&client->tasks))
+		task_free(client, TAILQ_FIRST(&client->tasks));
 	event_free(client->timer);
 	free(client->key);
 	free(client);

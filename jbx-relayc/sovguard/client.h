@@ -1,6 +1,6 @@
 /*
- * The conversation with SovGuard. A job is one request of the monitor's, and
- * may take many of HTTP. Each is answered exactly once, within its patience.
+ * The conversation with SovGuard. A task is one request of the monitor's, and
+ * may take many of HTTP. Each is answered exactly once, within its time limit.
  */
 #ifndef JBX_RELAYC_SOVGUARD_CLIENT_H
 #define JBX_RELAYC_SOVGUARD_CLIENT_H
@@ -11,19 +11,19 @@
 #include "jbx-relayc/net/net.h"
 
 /* A scan may have to sit out the whole minute of a rate limit. */
-#define SOVGUARD_SCAN_PATIENCE_MS 75000
-#define SOVGUARD_OTHER_PATIENCE_MS 10000
+#define SOVGUARD_SCAN_LIMIT_MS 75000
+#define SOVGUARD_OTHER_LIMIT_MS 10000
 
 struct sovguard_client;
 
-/* May be called from within the function that began the job. */
+/* May be called from within the function that began the task. */
 typedef void sovguard_answer_fn(void *arg, uint32_t id,
     enum sovguard_outcome outcome, uint8_t score, const char *detail);
 
 struct sovguard_client *sovguard_client_new(
     struct net *net, sovguard_answer_fn *answer, void *arg);
 
-/* Drops the jobs that are under way, unanswered. */
+/* Drops the tasks that are under way, unanswered. */
 void sovguard_client_free(struct sovguard_client *client);
 
 /* As url_parse(), but plain http must name this machine outright. */
@@ -32,7 +32,7 @@ must_check bool sovguard_parse_url(
 
 /*
  * Take the settings, once, and try the key. Settings that can never work are
- * GUARD_KEY_REFUSED too. `encryption_key` may be empty.
+ * SOVGUARD_KEY_REFUSED too. `encryption_key` may be empty.
  */
 void sovguard_client_start(struct sovguard_client *client, uint32_t id,
     const char *url, const char *key, const char *encryption_key);

@@ -13,7 +13,7 @@
 #include "jbx-relayc/roles.h"
 #include "jbx-relayc/sovguard/client.h"
 
-struct server {
+struct sovguard {
 	struct event_base *base;
 	struct chan *monitor;
 	struct sovguard_client *client;
@@ -24,31 +24,31 @@ static void
 answer(void *arg, uint32_t id, enum sovguard_outcome outcome, uint8_t score,
     const char *detail)
 {
-	const struct server *server = arg;
+	const struct sovguard *role = arg;
 	struct buf body = { 0 };
 
 	buf_put_u8(&body, (uint8_t)outcome);
 	buf_put_u8(&body, score);
 	buf_put_string(&body, detail);
-	chan_send(server->monitor, MSG_SOVGUARD_VERDICT, id, &body);
+	chan_send(role->monitor, MSG_SOVGUARD_VERDICT, id, &body);
 }
 
 static bool
-on_start(struct server *server, uint32_t id, struct cursor *in)
+on_start(struct sovguard *role, uint32_t id, struct cursor *in)
 {
 	const char *url = cursor_string(in, LIMIT_PATH);
 	const char *key = cursor_string(in, LIMIT_PATH);
 	const char *encryption_key = cursor_string(in, LIMIT_PATH);
 
-	if (!cursor_end(in) || server->started)
+	if (!cursor_end(in) || role->started)
 		return false;
-	server->started = true;
-	sovguard_client_start(server->client, id, url, key, encryption_key);
+	role->started = true;
+	sovguard_client_start(role->client, id, url, key, encryption_key);
 	return true;
 }
 
 static bool
-on_scan(struct server *server, uint32_t id, struct cursor *in)
+on_scan(struct sovguard *role, uint32_t id, struct cursor *in)
 {
 	const char *path = cursor_string(in, LIMIT_PATH);
 	const bool runs_on_host = cursor_bool(in);
@@ -56,12 +56,12 @@ on_scan(struct server *server, uint32_t id, struct cursor *in)
 
 	if (!cursor_end(in))
 		return false;
-	sovguard_client_scan(server->client, id, path, runs_on_host, content);
+	sovguard_client_scan(role->client, id, path, runs_on_host, content);
 	return true;
 }
 
 static bool
-on_report(struct server *server, uint32_t id, struct cursor *in)
+on_report(struct sovguard *role, uint32_t id, struct cursor *in)
 {
 	const char *path = cursor_string(in, LIMIT_PATH);
 	const struct digest hash = cursor_digest(in);
@@ -69,7 +69,7 @@ on_report(struct server *server, uint32_t id, struct cursor *in)
 
 	if (!cursor_end(in))
 		return false;
-	sovguard_client_report(server->client, id, path, &hash, score);
+	sovguard_client_report(role->client, id, path, &hash, score);
 	return true;
 }
 
@@ -77,7 +77,7 @@ static void
 on_message(void *arg, struct msg *msg)
 {
 	static bool (*const handlers[MSG_COUNT])(
-	    struct server *, uint32_t, struct cursor *) = {
+	    struct sovguard *, uint32_t, struct cursor *) = {
 		[MSG_SOVGUARD_START] = on_start,
 		[MSG_SOVGUARD_SCAN] = on_scan,
 		[MSG_SOVGUARD_REPORT] = on_report,
@@ -92,34 +92,34 @@ on_message(void *arg, struct msg *msg)
 static void
 on_closed(void *arg, const char *violation)
 {
-	const struct server *server = arg;
+	const struct sovguard *role = arg;
 
 	if (violation != NULL)
 		fatal("%s", violation);
-	event_base_loopbreak(server->base);
+	event_base_loopbreak(role->base);
 }
 
 int
 sovguard_main(int argc, char **argv)
 {
 	static const struct chan_ops ops = { on_message, on_closed };
-	struct server server = { 0 };
+	struct sovguard role = { 0 };
 	struct net *net;
 
 	if (argc > 1)
 		fatal_usage("%s takes no arguments", argv[0]);
-	server.base = xcheck(event_base_new());
-	net = net_new(server.base);
+	role.base = xcheck(event_base_new());
+	net = net_new(role.base);
 	confine_child(&(struct confinement){ ROLE_NETWORK });
 
-	server.client = sovguard_client_new(net, answer, &server);
-	server.monitor =
-	    chan_new(server.base, IPC_FD, &session_protocol, &ops, &server);
-	event_base_dispatch(server.base);
+	role.client = sovguard_client_new(net, answer, &role);
+	role.monitor =
+	    chan_new(role.base, IPC_FD, &session_protocol, &ops, &role);
+	event_base_dispatch(role.base);
 
-	sovguard_client_free(server.client);
-	chan_free(server.monitor);
+	sovguard_client_free(role.client);
+	chan_free(role.monitor);
 	net_free(net);
-	event_base_free(server.base);
+	event_base_free(role.base);
 	return EXIT_SUCCESS;
 }

@@ -35,12 +35,12 @@ is_locked_out(struct controller *controller, const struct credentials *shown)
 }
 
 static void
-strike_address(struct controller *controller, struct span address)
+count_failure(struct controller *controller, struct span address)
 {
 	uint8_t bytes[LIMIT_ADDRESS] = { 0 };
 	char text[INET6_ADDRSTRLEN] = "";
 
-	if (!lockout_strike(&controller->addresses, address, now_ms()))
+	if (!lockout_count_failure(&controller->addresses, address, now_ms()))
 		return;
 	memcpy(bytes, address.data, address.len);
 	inet_ntop(address.len == sizeof(struct in_addr) ? AF_INET : AF_INET6,
@@ -63,7 +63,7 @@ look_up(struct controller *controller, const struct credentials *shown,
 		return NULL;
 	if (!database_find_secret(
 		controller->settings.db, shown->secret, row)) {
-		strike_address(controller, shown->address);
+		count_failure(controller, shown->address);
 		return NULL;
 	}
 	session = hosted_find(controller, row->session);
@@ -94,7 +94,8 @@ admit_by_uid(struct controller *controller, const struct credentials *shown,
     const struct hosted *session)
 {
 	if (is_locked_out(controller, shown)) {
-		if (lockout_strike(&controller->uids, shown->secret, now_ms()))
+		if (lockout_count_failure(
+			&controller->uids, shown->secret, now_ms()))
 			log_warn("job %s: locked its uid for 30 minutes",
 			    session->row.job);
 		return ADMISSION_DENIED;
@@ -125,8 +126,8 @@ admit_by_token(struct controller *controller, const struct credentials *shown,
 }
 
 /*
- * A neighbour's guesses never keep a party from the session that it was in. An
- * agent's key cannot be guessed, and is shown with every request.
+ * A lock-out, which others at the same address can cause, never applies to a
+ * party that returns, nor to an agent's key, which cannot be guessed.
  */
 static enum admission
 admit(struct controller *controller, const struct credentials *shown,
@@ -163,17 +164,18 @@ put_admitted(
 }
 
 bool
-auth_on_login(struct controller *controller, struct plea *plea)
+auth_on_login(struct controller *controller, struct front_msg *request)
 {
-	const struct credentials shown = credentials_get(&plea->in);
-	const enum secret_kind kind = cursor_enum(&plea->in, SECRET_KIND_COUNT);
+	const struct credentials shown = credentials_get(&request->in);
+	const enum secret_kind kind =
+	    cursor_enum(&request->in, SECRET_KIND_COUNT);
 	const enum side side = secret_side(kind);
 	enum admission admission = ADMISSION_DENIED;
 	autobuf struct buf out = { 0 };
 	struct secret_row secret;
 	struct hosted *session;
 
-	if (!cursor_end(&plea->in) || plea->id == 0)
+	if (!cursor_end(&request->in) || request->id == 0)
 		return false;
 	if ((session = look_up(controller, &shown, kind, &secret)) != NULL)
 		admission = admit(controller, &shown, session, &secret);
@@ -183,9 +185,9 @@ auth_on_login(struct controller *controller, struct plea *plea)
 
 		/* An MCP request takes no seat. */
 		if (kind != SECRET_AGENT_KEY)
-			hosted_seat(session, side, plea->id);
+			hosted_seat(session, side, request->id);
 		put_admitted(&out, session, kind);
 	}
-	controller_send(controller, MSG_ADMITTED, plea->id, &out);
+	controller_send(controller, MSG_ADMITTED, request->id, &out);
 	return true;
 }

@@ -23,6 +23,6 @@ enum bearer auth_bearer(
 /* How long a connect token can wait to be spent. */
 uint64_t auth_token_life_ms(const struct controller *controller);
 
-plea_handler auth_on_login;
+front_msg_handler auth_on_login;
 
 #endif

@@ -15,7 +15,7 @@
 
 #define MINUTES(n) (UINT64_C(60000) * (n))
 
-static plea_handler *const handlers[MSG_RELAYD_COUNT] = {
+static front_msg_handler *const handlers[MSG_RELAYD_COUNT] = {
 	[MSG_LOGIN] = auth_on_login,
 	[MSG_ROUTE] = routes_on_request,
 	[MSG_STEP] = steps_on_step,
@@ -42,9 +42,11 @@ on_closed(void *arg, const char *violation)
 static void
 on_message(void *arg, struct msg *msg)
 {
-	struct plea plea = { msg->id, cursor_over(buf_span(&msg->body)) };
+	struct front_msg request = { msg->id,
+		cursor_over(buf_span(&msg->body)) };
 
-	if (handlers[msg->type] == NULL || !handlers[msg->type](arg, &plea)) {
+	if (handlers[msg->type] == NULL ||
+	    !handlers[msg->type](arg, &request)) {
 		autofree char *what = xasprintf("a bad %s", msg->name);
 
 		on_closed(arg, what);
@@ -89,7 +91,7 @@ on_tick(evutil_socket_t fd, short what, void *arg)
 	(void)fd;
 	(void)what;
 	while (!LIST_EMPTY(&controller->counted))
-		hosted_settle(LIST_FIRST(&controller->counted));
+		hosted_flush(LIST_FIRST(&controller->counted));
 }
 
 struct controller *
@@ -150,7 +152,7 @@ controller_send(struct controller *controller, enum relayd_msg type,
 }
 
 void
-controller_wind(struct controller *controller)
+controller_schedule_tick(struct controller *controller)
 {
 	const struct timeval tick = interval_ms(TICK_MS);
 

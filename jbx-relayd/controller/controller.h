@@ -41,13 +41,14 @@ struct controller {
 };
 
 /* A message from the front. */
-struct plea {
+struct front_msg {
 	uint32_t id;
 	struct cursor in;
 };
 
 /* Returns false if the message was malformed. */
-typedef bool plea_handler(struct controller *controller, struct plea *plea);
+typedef bool front_msg_handler(
+    struct controller *controller, struct front_msg *request);
 
 /*
  * Take up the database's open sessions and serve the front at `fd`, until it
@@ -66,6 +67,6 @@ void controller_send(struct controller *controller, enum relayd_msg type,
     uint32_t id, const struct buf *body);
 
 /* Have the counted sessions saved and announced before long. */
-void controller_wind(struct controller *controller);
+void controller_schedule_tick(struct controller *controller);
 
 #endif

@@ -14,7 +14,7 @@
 #define SCHEMA_VERSION 1
 #define BUSY_MS 10000 /* for an operator's sqlite3(1) to finish */
 
-/* So much of a hash finds its row. An index's timing may tell no more. */
+/* Rows are found by this much of a hash, so index timing leaks no more. */
 #define SELECTOR_BYTES 8
 
 #define QUOTE(x) #x

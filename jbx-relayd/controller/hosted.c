@@ -45,14 +45,14 @@ on_expiry(evutil_socket_t fd, short what, void *arg)
 
 	(void)fd;
 	(void)what;
-	hosted_move(session, STATUS_ABORTED,
+	hosted_set_status(session, STATUS_ABORTED,
 	    session->row.status == STATUS_PENDING ?
 		"the buyer did not start the session in time" :
 		"the buyer did not return in time");
 }
 
 static void
-set_clock(struct hosted *session)
+set_expiry(struct hosted *session)
 {
 	const struct session_row *row = &session->row;
 	const uint64_t now = timestamp_now();
@@ -83,7 +83,7 @@ adopt(struct controller *controller, const struct session_row *row)
 	LIST_INSERT_HEAD(&controller->sessions, session, link);
 	strmap_put(&controller->by_serial, serial_key(&session->row.serial),
 	    (uintptr_t)session);
-	set_clock(session);
+	set_expiry(session);
 	return session;
 }
 
@@ -191,7 +191,7 @@ attest(const struct hosted *session, struct buf *line)
 }
 
 bool
-hosted_move(
+hosted_set_status(
     struct hosted *session, enum session_status status, const char *reason)
 {
 	struct session_row *row = &session->row;
@@ -200,7 +200,7 @@ hosted_move(
 
 	if (!status_leads_to(row->status, status))
 		return false;
-	hosted_settle(session);
+	hosted_flush(session);
 	row->status = status;
 	if (status == STATUS_ACTIVE || status == STATUS_PAUSED)
 		row->paused = status == STATUS_PAUSED;
@@ -217,7 +217,7 @@ hosted_move(
 	buf_put_string(&out, reason);
 	buf_put_bytes(&out, buf_span(&attestation));
 	controller_send(session->controller, MSG_STATUS, 0, &out);
-	set_clock(session);
+	set_expiry(session);
 	if (status >= STATUS_COMPLETED) {
 		log_warn("job %s: session %s is %s: %s", row->job, row->id,
 		    session_status_name(status), reason);
@@ -235,22 +235,22 @@ hosted_seat(struct hosted *session, enum side side, uint32_t ticket)
 	if (side == SIDE_AGENT)
 		session->agent_left = now_ms();
 	else if (ticket == 0)
-		hosted_move(session, STATUS_DISCONNECTED,
+		hosted_set_status(session, STATUS_DISCONNECTED,
 		    "the buyer's connection was lost");
 	else if (row->status == STATUS_DISCONNECTED)
-		hosted_move(session,
+		hosted_set_status(session,
 		    row->paused ? STATUS_PAUSED : STATUS_ACTIVE,
 		    "the buyer is back");
 }
 
 static void
-settle_later(struct hosted *session)
+flush_later(struct hosted *session)
 {
 	if (session->counted)
 		return;
 	LIST_INSERT_HEAD(&session->controller->counted, session, counted_link);
 	session->counted = true;
-	controller_wind(session->controller);
+	controller_schedule_tick(session->controller);
 }
 
 void
@@ -271,18 +271,18 @@ hosted_count(struct hosted *session, const struct operation_row *row)
 		    statuses[row->outcome], row->size);
 
 	/* Even a repeat has begun a transaction, which must come to an end. */
-	settle_later(session);
+	flush_later(session);
 }
 
 void
 hosted_note_override(struct hosted *session)
 {
 	session->overridden = true;
-	settle_later(session);
+	flush_later(session);
 }
 
 void
-hosted_settle(struct hosted *session)
+hosted_flush(struct hosted *session)
 {
 	autobuf struct buf members = { 0 };
 	autobuf struct buf out = { 0 };

@@ -1,4 +1,4 @@
-/* An open session in the controller: its state, its two seats and its clock. */
+/* An open session in the controller: its state, its two seats and its timer. */
 #ifndef JBX_RELAYD_CONTROLLER_HOSTED_H
 #define JBX_RELAYD_CONTROLLER_HOSTED_H
 
@@ -10,7 +10,7 @@ struct hosted {
 	LIST_ENTRY(hosted) link;
 	LIST_ENTRY(hosted) counted_link;
 	bool counted;
-	bool overridden; /* since it was last settled */
+	bool overridden; /* since it was last flushed */
 	bool revived;    /* it was under way when the relay last stopped */
 
 	/* Of the connection in each seat, or 0 if that is empty. */
@@ -45,8 +45,8 @@ struct hosted *hosted_find(
 struct token hosted_issue(const struct hosted *session, enum secret_kind kind);
 
 /*
- * It is derived from the signing key, so that it can be told again and need not
- * be stored; and it lasts as long as the session, so that no crash can lose it.
+ * The reconnect token is derived from the signing key and lasts as long as the
+ * session, so it need not be stored and no crash can lose it.
  */
 struct token hosted_reconnect_token(const struct hosted *session);
 
@@ -54,7 +54,7 @@ struct token hosted_reconnect_token(const struct hosted *session);
  * Change its status, if that is allowed, and tell the front. An ending frees
  * the session; completing it signs the attestation.
  */
-bool hosted_move(
+bool hosted_set_status(
     struct hosted *session, enum session_status status, const char *reason);
 
 /* Fill a seat, or with ticket 0 empty it. */
@@ -63,11 +63,11 @@ void hosted_seat(struct hosted *session, enum side side, uint32_t ticket);
 /* Record and count an operation, unless it is a repeat. */
 void hosted_count(struct hosted *session, const struct operation_row *row);
 
-/* The list can be long, so a burst of overrides is announced once. */
+/* Announce the exclusions soon: once for a whole burst of overrides. */
 void hosted_note_override(struct hosted *session);
 
 /* Save and announce the counts and overrides, if there are new ones. */
-void hosted_settle(struct hosted *session);
+void hosted_flush(struct hosted *session);
 
 /* Append, as a bytes field, the paths that the agent is told are hidden. */
 void hosted_put_exclusions(const struct hosted *session, struct buf *out);

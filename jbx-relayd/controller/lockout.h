@@ -11,7 +11,7 @@
 struct lockout {
 	uint32_t failures; /* so many within a period lock a name for another */
 	uint64_t period;
-	struct strike {
+	struct lockout_entry {
 		uint64_t name;
 		uint64_t until;
 		uint32_t count;
@@ -21,6 +21,7 @@ struct lockout {
 bool lockout_holds(struct lockout *lockout, struct span name, uint64_t now);
 
 /* Returns true if this failure is the one that locks the name. */
-bool lockout_strike(struct lockout *lockout, struct span name, uint64_t now);
+bool lockout_count_failure(
+    struct lockout *lockout, struct span name, uint64_t now);
 
 #endif

@@ -8,7 +8,7 @@
 #define LIMIT_SESSIONS 50000 /* open at once */
 #define LIMIT_TOKENS 32      /* remembered for a session, beside its agent's */
 
-struct query {
+struct route_request {
 	struct controller *controller;
 	struct credentials shown;
 	enum bearer bearer;
@@ -24,10 +24,10 @@ struct query {
 };
 
 /* Each returns the HTTP status. */
-typedef unsigned int route_handler(struct query *query);
+typedef unsigned int route_handler(struct route_request *query);
 
 static unsigned int
-refuse(struct query *query, unsigned int status, const char *code,
+refuse(struct route_request *query, unsigned int status, const char *code,
     const char *message)
 {
 	rest_put_error(&query->body, code, message);
@@ -35,14 +35,14 @@ refuse(struct query *query, unsigned int status, const char *code,
 }
 
 static void
-record_relay_key(struct query *query, const char *name)
+record_relay_key(struct route_request *query, const char *name)
 {
 	record_string(&query->data, name,
 	    key_format(&query->controller->settings.public_key).text);
 }
 
 static unsigned int
-get_key(struct query *query)
+get_key(struct route_request *query)
 {
 	record_string(&query->data, "algorithm", "Ed25519");
 	record_relay_key(query, "publicKey");
@@ -50,7 +50,7 @@ get_key(struct query *query)
 }
 
 static unsigned int
-post_token(struct query *query)
+post_token(struct route_request *query)
 {
 	const struct session_row *asked = &query->asked;
 	autofree char *command = NULL, *mcp = NULL;
@@ -86,14 +86,14 @@ post_token(struct query *query)
 }
 
 static unsigned int
-refuse_ended(struct query *query)
+refuse_ended(struct route_request *query)
 {
 	return refuse(query, 409, "SESSION_ENDED",
 	    "This job's session has ended; create another");
 }
 
 static unsigned int
-get_connect_token(struct query *query)
+get_connect_token(struct route_request *query)
 {
 	autofree char *url = xasprintf("%s/ws", query->url);
 
@@ -110,7 +110,7 @@ get_connect_token(struct query *query)
 }
 
 static unsigned int
-get_status(struct query *query)
+get_status(struct route_request *query)
 {
 	const struct session_row *row = &query->row;
 	const struct hosted *open = query->open;
@@ -138,7 +138,7 @@ get_status(struct query *query)
 }
 
 static unsigned int
-get_attestation(struct query *query)
+get_attestation(struct route_request *query)
 {
 	database_get_attestation(
 	    query->controller->settings.db, query->row.serial, &query->body);
@@ -150,11 +150,11 @@ get_attestation(struct query *query)
 }
 
 static unsigned int
-post_abort(struct query *query)
+post_abort(struct route_request *query)
 {
 	if (query->open == NULL)
 		return refuse_ended(query);
-	hosted_move(
+	hosted_set_status(
 	    query->open, STATUS_ABORTED, "aborted by the relay's operator");
 	record_string(
 	    &query->data, "status", session_status_name(STATUS_ABORTED));
@@ -175,7 +175,7 @@ static const struct {
 };
 
 static unsigned int
-answer(struct query *query, enum route route)
+answer(struct route_request *query, enum route route)
 {
 	struct controller *controller = query->controller;
 
@@ -200,10 +200,10 @@ answer(struct query *query, enum route route)
 }
 
 bool
-routes_on_request(struct controller *controller, struct plea *plea)
+routes_on_request(struct controller *controller, struct front_msg *request)
 {
-	struct cursor *in = &plea->in;
-	struct query query = { .controller = controller,
+	struct cursor *in = &request->in;
+	struct route_request query = { .controller = controller,
 		.shown = credentials_get(in) };
 	const enum route route = cursor_enum(in, ROUTE_COUNT);
 	autobuf struct buf out = { 0 };
@@ -225,7 +225,7 @@ routes_on_request(struct controller *controller, struct plea *plea)
 		buf_printf(
 		    &query.body, "{\"data\":{%s}}", buf_cstr(&query.data) + 1);
 	buf_put_bytes(&out, buf_span(&query.body));
-	controller_send(controller, MSG_ROUTED, plea->id, &out);
+	controller_send(controller, MSG_ROUTED, request->id, &out);
 	buf_free(&query.data);
 	buf_free(&query.body);
 	return true;

@@ -4,6 +4,6 @@
 
 #include "jbx-relayd/controller/controller.h"
 
-plea_handler routes_on_request;
+front_msg_handler routes_on_request;
 
 #endif

@@ -62,7 +62,7 @@ take_prescan(struct hosted *session, struct cursor *in)
 	take_paths(session, in, false);
 	hosted_tell_exclusions(session);
 	if (cursor_end(in))
-		hosted_move(session, STATUS_ACTIVE, "");
+		hosted_set_status(session, STATUS_ACTIVE, "");
 	return NULL;
 }
 
@@ -74,13 +74,13 @@ take_override(struct hosted *session, struct cursor *in)
 	return NULL;
 }
 
-/* A buyer that is not sure it was heard says it again, which is no mistake. */
+/* A repeated pause or resume is no error: buyers resend after a reconnect. */
 static const char *
 set_paused(struct hosted *session, enum session_status status)
 {
 	if (session->row.status == STATUS_PENDING)
 		return "The session starts with jailbox:pre_scan_done";
-	hosted_move(session, status, "");
+	hosted_set_status(session, status, "");
 	return NULL;
 }
 
@@ -114,7 +114,8 @@ static const char *
 take_accept(struct hosted *session, struct cursor *in)
 {
 	if (cursor_end(in) &&
-	    !hosted_move(session, STATUS_COMPLETED, "accepted by the buyer"))
+	    !hosted_set_status(
+		session, STATUS_COMPLETED, "accepted by the buyer"))
 		return "Only an active session can be accepted";
 	return NULL;
 }
@@ -123,12 +124,13 @@ static const char *
 take_abort(struct hosted *session, struct cursor *in)
 {
 	if (cursor_end(in))
-		hosted_move(session, STATUS_ABORTED, "aborted by the buyer");
+		hosted_set_status(
+		    session, STATUS_ABORTED, "aborted by the buyer");
 	return NULL;
 }
 
 bool
-steps_on_step(struct controller *controller, struct plea *plea)
+steps_on_step(struct controller *controller, struct front_msg *request)
 {
 	static step_handler *const handlers[STEP_COUNT] = {
 		[STEP_KEY] = take_key,
@@ -140,7 +142,7 @@ steps_on_step(struct controller *controller, struct plea *plea)
 		[STEP_ACCEPT] = take_accept,
 		[STEP_ABORT] = take_abort,
 	};
-	struct cursor *in = &plea->in;
+	struct cursor *in = &request->in;
 	struct hosted *session = hosted_find(controller, cursor_u64(in));
 	const uint32_t ticket = cursor_u32(in);
 	const enum step step = cursor_enum(in, STEP_COUNT);
@@ -156,17 +158,18 @@ steps_on_step(struct controller *controller, struct plea *plea)
 	else
 		cursor_raw(in, in->rest.len);
 	buf_put_string(&out, refusal);
-	controller_send(controller, MSG_STEPPED, plea->id, &out);
+	controller_send(controller, MSG_STEPPED, request->id, &out);
 	return cursor_end(in);
 }
 
 bool
-steps_on_left(struct controller *controller, struct plea *plea)
+steps_on_left(struct controller *controller, struct front_msg *request)
 {
-	struct hosted *session = hosted_find(controller, cursor_u64(&plea->in));
-	const uint32_t ticket = cursor_u32(&plea->in);
+	struct hosted *session =
+	    hosted_find(controller, cursor_u64(&request->in));
+	const uint32_t ticket = cursor_u32(&request->in);
 
-	if (!cursor_end(&plea->in) || ticket == 0)
+	if (!cursor_end(&request->in) || ticket == 0)
 		return false;
 	for (enum side side = 0; session != NULL && side < SIDE_COUNT; side++)
 		if (session->tickets[side] == ticket)
@@ -194,13 +197,13 @@ operation_get(struct cursor *in)
 }
 
 bool
-steps_on_operations(struct controller *controller, struct plea *plea)
+steps_on_operations(struct controller *controller, struct front_msg *request)
 {
-	while (cursor_more(&plea->in)) {
-		const struct operation_row row = operation_get(&plea->in);
+	while (cursor_more(&request->in)) {
+		const struct operation_row row = operation_get(&request->in);
 		struct hosted *session = hosted_find(controller, row.session);
 
-		if (plea->in.bad || session == NULL)
+		if (request->in.bad || session == NULL)
 			continue;
 		if (!session
 			 ->proven[row.outcome == OUTCOME_REFUSED ? SIDE_AGENT :
@@ -208,5 +211,5 @@ steps_on_operations(struct controller *controller, struct plea *plea)
 			return false;
 		hosted_count(session, &row);
 	}
-	return cursor_end(&plea->in);
+	return cursor_end(&request->in);
 }

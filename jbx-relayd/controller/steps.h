@@ -7,6 +7,6 @@
 
 #include "jbx-relayd/controller/hosted.h"
 
-plea_handler steps_on_step, steps_on_left, steps_on_operations;
+front_msg_handler steps_on_step, steps_on_left, steps_on_operations;
 
 #endif

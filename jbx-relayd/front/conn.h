@@ -14,14 +14,14 @@
 #include "common/base/buf.h"
 #include "common/wire/address.h"
 
-/* Of all connections together. Above it, guests go, and then the largest. */
+/* For all connections. Above it, anonymous ones go, and then the largest. */
 #define POOL_MEMORY MIB(768)
 
-/* What a connection has shown itself to be, and so how much it is allowed. */
-enum standing {
-	STANDING_GUEST, /* the oldest gives way when the pool is full */
-	STANDING_AGENT, /* not read from while it is behind with its reading */
-	STANDING_BUYER  /* which does the same to us, and so is always read */
+/* Who a connection has proved to be, and so how much it is allowed. */
+enum peer_kind {
+	PEER_ANONYMOUS, /* the oldest gives way when the pool is full */
+	PEER_AGENT,     /* not read from while much output waits for it */
+	PEER_BUYER      /* always read, or both ends could wait for the other */
 };
 
 struct conn_ops {
@@ -42,7 +42,7 @@ struct conn {
 	/* Private. */
 	struct pool *pool;
 	TAILQ_ENTRY(conn) link;
-	TAILQ_ENTRY(conn) touched_link;
+	TAILQ_ENTRY(conn) dirty_link;
 	int fd;
 	SSL *ssl;
 	struct event *readable, *writable, *timer;
@@ -50,14 +50,14 @@ struct conn {
 	size_t sent; /* of `out` */
 	size_t inbound;
 	size_t charged;
-	enum standing standing;
+	enum peer_kind kind;
 	enum {
 		CONN_OPEN,
 		CONN_FINISHING, /* sending what is left */
-		CONN_LINGERING, /* discarding input, lest a reset lose that */
+		CONN_LINGERING, /* discarding input, so no reset loses output */
 		CONN_DEAD
 	} state;
-	bool touched, held, woken, reading, stalled, tls_wants_write;
+	bool dirty, held, woken, reading, stalled, tls_wants_write;
 };
 
 struct pool {
@@ -67,10 +67,10 @@ struct pool {
 	uint64_t timeout_ms;
 
 	/* Private. */
-	TAILQ_HEAD(conn_list, conn) guests, members, touched;
+	TAILQ_HEAD(conn_list, conn) anonymous, authenticated, dirty;
 	size_t count;
 	size_t charged;
-	struct event *sweep;
+	struct event *turn_end;
 };
 
 /* Set the public members first. */
@@ -81,7 +81,7 @@ void pool_free(struct pool *pool);
 
 /*
  * Take over a non-blocking socket; the caller sets `ops` and `arg`. If the pool
- * is full and has no guest to put out, close it and return NULL.
+ * is full and has no anonymous peer to drop, close it and return NULL.
  */
 struct conn *conn_new(struct pool *pool, int fd, const union address *peer);
 
@@ -94,7 +94,7 @@ bool conn_draining(const struct conn *conn);
 
 /* False once it is finished or dropped, though its owner is yet to be told. */
 bool conn_is_open(const struct conn *conn);
-void conn_set_standing(struct conn *conn, enum standing standing);
+void conn_set_kind(struct conn *conn, enum peer_kind kind);
 
 /* Say how much memory the owner holds of its input. */
 void conn_charge(struct conn *conn, size_t inbound);

@@ -12,10 +12,10 @@
 #define LIMIT_TOOL_NAME 256
 #define MAX_MEMBERS RESULT_MEMBERS
 
-/* More than calls alone can leave unread. */
+/* Output waiting for a buyer: more than calls alone can add up to. */
 #define BUYER_BEHIND MIB(96)
 
-/* Each has the members that its row names, and fails if they will not do. */
+/* A handler gets the members that its row names, and fails on bad ones. */
 typedef bool event_handler(struct party *party, const struct span members[]);
 
 static bool
@@ -40,7 +40,7 @@ on_done(struct party *party, const struct span members[])
 {
 	struct party *buyer = party->room->seats[SIDE_BUYER];
 
-	/* Or an agent could cost its buyer the connection. */
+	/* A flood of these must not overflow the buyer's connection. */
 	(void)members;
 	if (buyer != NULL && conn_backlog(buyer->conn) <= BUYER_BEHIND)
 		party_emit(buyer, "jailbox:agent_done", span_of("{}"));
@@ -80,8 +80,7 @@ on_key(struct party *party, const struct span members[])
 	return true;
 }
 
-/* The buyer enforces them all. The agent is only told, so some may be left out.
- */
+/* Paths past the limits are left out: the buyer enforces them all anyway. */
 static void
 put_paths(struct buf *fields, struct span array, bool lifted, size_t *count)
 {

@@ -268,7 +268,7 @@ on_admitted(void *arg, const struct admitted *admitted)
 	mcp_init_relayed(&exchange->mcp, &exchange->fields, room->may_write);
 	LIST_INSERT_HEAD(&room->exchanges, exchange, link);
 	room->nexchanges++;
-	conn_set_standing(request->conn, STANDING_AGENT);
+	conn_set_kind(request->conn, PEER_AGENT);
 	request_read_body(request, JSON_LIMIT_MESSAGE, have_body);
 }
 

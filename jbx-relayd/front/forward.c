@@ -13,8 +13,8 @@
 #include "jbx-relayd/front/party.h"
 
 /* A session's calls that await results. One alone may be of any size. */
-#define LIMIT_FLIGHTS 256
-#define LIMIT_FLIGHT_BYTES MIB(32)
+#define LIMIT_PENDING 256
+#define LIMIT_PENDING_BYTES MIB(32)
 
 /* Results that wait for an agent. Beyond it, only small ones are added. */
 #define LIMIT_WAITING MIB(32)
@@ -44,8 +44,8 @@ enum {
 static const char *const meta_names[META_MEMBERS + 1] = { "operation", "path",
 	"sizeBytes", "contentHash", "blocked" };
 
-struct flight {
-	TAILQ_ENTRY(flight) link;
+struct pending_call {
+	TAILQ_ENTRY(pending_call) link;
 	enum tool tool;
 	struct buf json; /* kept until it is answered, to be sent again */
 	struct exchange *exchange;
@@ -54,33 +54,33 @@ struct flight {
 	char id[];
 };
 
-static struct flight *
+static struct pending_call *
 find(const struct room *room, const char *id)
 {
-	struct flight *flight;
+	struct pending_call *pending;
 
-	TAILQ_FOREACH (flight, &room->flights, link)
-		if (strcmp(flight->id, id) == 0)
+	TAILQ_FOREACH (pending, &room->pending, link)
+		if (strcmp(pending->id, id) == 0)
 			break;
-	return flight;
+	return pending;
 }
 
 static void
-land(struct room *room, struct flight *flight)
+remove_pending(struct room *room, struct pending_call *pending)
 {
-	TAILQ_REMOVE(&room->flights, flight, link);
-	room->nflights--;
-	room->flight_bytes -= flight->json.len;
-	room->front->held -= flight->json.len;
-	buf_free(&flight->json);
-	free(flight);
+	TAILQ_REMOVE(&room->pending, pending, link);
+	room->npending--;
+	room->pending_bytes -= pending->json.len;
+	room->front->held -= pending->json.len;
+	buf_free(&pending->json);
+	free(pending);
 }
 
 static bool
 may_keep(const struct room *room, size_t len)
 {
 	return room->front->held + len <= LIMIT_HELD ||
-	    room->flight_bytes + room->parked.len + len <= ALLOWANCE;
+	    room->pending_bytes + room->undelivered.len + len <= ALLOWANCE;
 }
 
 /* The parts of the result for an agent. Returns how many there are. */
@@ -108,20 +108,21 @@ result_parts(struct span *parts, struct span id, const struct span members[])
 }
 
 static void
-park(struct room *room, uint32_t epoch, const struct span *parts, size_t count)
+keep_result(
+    struct room *room, uint32_t epoch, const struct span *parts, size_t count)
 {
-	const size_t before = room->parked.len;
+	const size_t before = room->undelivered.len;
 	size_t len = 0;
 
 	for (size_t i = 0; i < count; i++)
 		len += parts[i].len;
 	if (before > 2 * LIMIT_WAITING || !may_keep(room, len))
 		return;
-	buf_put_u32(&room->parked, epoch);
-	buf_put_u32(&room->parked, (uint32_t)len);
+	buf_put_u32(&room->undelivered, epoch);
+	buf_put_u32(&room->undelivered, (uint32_t)len);
 	for (size_t i = 0; i < count; i++)
-		buf_add_span(&room->parked, parts[i]);
-	room->front->held += room->parked.len - before;
+		buf_add_span(&room->undelivered, parts[i]);
+	room->front->held += room->undelivered.len - before;
 }
 
 /* Another epoch's agent could take the result for one of its own. */
@@ -137,7 +138,7 @@ answer_agent(struct room *room, const char *id, const struct span members[])
 	if (epoch == 0 || epoch < room->epoch)
 		return;
 	if (agent == NULL || !conn_is_open(agent->conn))
-		park(room, epoch, parts, count);
+		keep_result(room, epoch, parts, count);
 	else if (epoch == room->epoch)
 		party_emit_parts(agent, "mcp:result", parts, count);
 }
@@ -172,12 +173,12 @@ answer_failure(struct room *room, const struct forwarded *call,
 }
 
 static struct forwarded
-call_of(const struct flight *flight)
+call_of(const struct pending_call *pending)
 {
-	return (struct forwarded){ .id = flight->id,
-		.tool = flight->tool,
-		.exchange = flight->exchange,
-		.call = flight->call };
+	return (struct forwarded){ .id = pending->id,
+		.tool = pending->tool,
+		.exchange = pending->exchange,
+		.call = pending->call };
 }
 
 static void
@@ -190,8 +191,8 @@ put_text(struct buf *out, struct span json, size_t max)
 }
 
 /*
- * For a call that we did not see, the buyer's word has to do. So it does for
- * whether an edit was a dry run, which only reads.
+ * The operation to record. The buyer's claim is taken only for a call that we
+ * did not see, and for an edit that was a dry run, which only reads.
  */
 static enum operation
 operation_of(enum tool tool, struct span claimed)
@@ -251,7 +252,7 @@ refuse_permission(struct room *room, const struct forwarded *call)
 	answer_failure(room, call, text, true);
 }
 
-/* These pass, so none has a word that tells an agent to give a path up. */
+/* These refusals are temporary, so none says "blocked" or "excluded". */
 static bool
 can_go_now(struct room *room, const struct forwarded *call, struct error *error)
 {
@@ -266,9 +267,9 @@ can_go_now(struct room *room, const struct forwarded *call, struct error *error)
 	if (room->status != STATUS_ACTIVE)
 		return fail(error, "the session %s. Try again later.",
 		    waits[room->status]);
-	if (room->nflights >= LIMIT_FLIGHTS ||
-	    (room->nflights > 0 &&
-		room->flight_bytes + len > LIMIT_FLIGHT_BYTES))
+	if (room->npending >= LIMIT_PENDING ||
+	    (room->npending > 0 &&
+		room->pending_bytes + len > LIMIT_PENDING_BYTES))
 		return fail(error,
 		    "too many calls are waiting. Wait for their results, then send this one again.");
 	if (!may_keep(room, len) || front_congested(room->front))
@@ -280,16 +281,16 @@ can_go_now(struct room *room, const struct forwarded *call, struct error *error)
 }
 
 static void
-take_off(struct room *room, const struct forwarded *call)
+send_to_buyer(struct room *room, const struct forwarded *call)
 {
 	const size_t id_size = strlen(call->id) + 1;
-	struct flight *flight = xmalloc(sizeof(*flight) + id_size);
-	struct buf *json = &flight->json;
+	struct pending_call *pending = xmalloc(sizeof(*pending) + id_size);
+	struct buf *json = &pending->json;
 
-	*flight = (struct flight){ .tool = call->tool,
+	*pending = (struct pending_call){ .tool = call->tool,
 		.exchange = call->exchange,
 		.call = call->call };
-	memcpy(flight->id, call->id, id_size);
+	memcpy(pending->id, call->id, id_size);
 	buf_reserve(json, call->params.len);
 	buf_add_str(json, "{\"id\":");
 	jsonw_string(json, span_of(call->id));
@@ -299,9 +300,9 @@ take_off(struct room *room, const struct forwarded *call)
 	buf_add_span(json, call->params.len > 0 ? call->params : span_of("{}"));
 	buf_add_str(json, "}");
 
-	TAILQ_INSERT_TAIL(&room->flights, flight, link);
-	room->nflights++;
-	room->flight_bytes += json->len;
+	TAILQ_INSERT_TAIL(&room->pending, pending, link);
+	room->npending++;
+	room->pending_bytes += json->len;
 	room->front->held += json->len;
 	party_emit(room->seats[SIDE_BUYER], "mcp:call", buf_span(json));
 }
@@ -311,7 +312,7 @@ forward_call(struct room *room, const struct forwarded *call)
 {
 	struct error error;
 
-	/* The result of the first is still to come. */
+	/* A repeat of a pending call shares its result. */
 	if (find(room, call->id) != NULL)
 		return;
 	if (!can_go_now(room, call, &error))
@@ -319,11 +320,10 @@ forward_call(struct room *room, const struct forwarded *call)
 	else if (!is_permitted(room, call->tool))
 		refuse_permission(room, call);
 	else
-		take_off(room, call);
+		send_to_buyer(room, call);
 }
 
-/* An agent that does not read must not hold up its buyer, or fill our memory.
- */
+/* An agent that does not read must not stall its buyer or fill our memory. */
 static bool
 has_room(const struct room *room, const struct forwarded *call,
     const struct span members[])
@@ -337,7 +337,7 @@ has_room(const struct room *room, const struct forwarded *call,
 		return true;
 	if (agent != NULL)
 		return conn_backlog(agent->conn) <= LIMIT_WAITING;
-	return room->parked.len <= LIMIT_WAITING && may_keep(room, len);
+	return room->undelivered.len <= LIMIT_WAITING && may_keep(room, len);
 }
 
 static void
@@ -366,29 +366,29 @@ forward_result(struct room *room, const struct span members[])
 {
 	struct forwarded call = { .tool = TOOL_UNKNOWN };
 	autobuf struct buf id = { 0 };
-	struct flight *flight;
+	struct pending_call *pending;
 
 	if (!jsonr_text(members[RESULT_ID], LIMIT_CALL_ID, &id))
 		return;
 	call.id = buf_cstr(&id);
-	if ((flight = find(room, call.id)) != NULL) {
-		call = call_of(flight);
+	if ((pending = find(room, call.id)) != NULL) {
+		call = call_of(pending);
 		call.id = buf_cstr(&id);
-		land(room, flight);
-	} else if (room->strays > 0) {
-		room->strays--;
+		remove_pending(room, pending);
+	} else if (room->unmatched > 0) {
+		room->unmatched--;
 	} else {
-		/* The buyer was not sure that we had it. */
+		/* The buyer has resent a result that we had. */
 		return;
 	}
 	pass_on(room, &call, members);
 }
 
 static void
-tell_cancelled(const struct room *room, const struct flight *flight)
+tell_cancelled(const struct room *room, const struct pending_call *pending)
 {
 	const struct span parts[] = { span_of("{\"id\":\""),
-		span_of(flight->id), span_of("\"}") };
+		span_of(pending->id), span_of("\"}") };
 
 	party_emit_parts(
 	    room->seats[SIDE_BUYER], "mcp:cancel", parts, nitems(parts));
@@ -397,14 +397,14 @@ tell_cancelled(const struct room *room, const struct flight *flight)
 void
 forward_cancel(struct room *room, const struct mcp_call *call)
 {
-	struct flight *flight;
+	struct pending_call *pending;
 
-	TAILQ_FOREACH (flight, &room->flights, link) {
-		if (flight->call == call) {
-			flight->exchange = NULL;
-			flight->call = NULL;
-			flight->cancelled = true;
-			tell_cancelled(room, flight);
+	TAILQ_FOREACH (pending, &room->pending, link) {
+		if (pending->call == call) {
+			pending->exchange = NULL;
+			pending->call = NULL;
+			pending->cancelled = true;
+			tell_cancelled(room, pending);
 		}
 	}
 }
@@ -412,65 +412,66 @@ forward_cancel(struct room *room, const struct mcp_call *call)
 void
 forward_buyer_joined(struct room *room)
 {
-	struct flight *flight, *next;
+	struct pending_call *pending, *next;
 
-	for (flight = TAILQ_FIRST(&room->flights); flight != NULL;
-	     flight = next) {
-		next = TAILQ_NEXT(flight, link);
-		if (!flight->cancelled) {
+	for (pending = TAILQ_FIRST(&room->pending); pending != NULL;
+	     pending = next) {
+		next = TAILQ_NEXT(pending, link);
+		if (!pending->cancelled) {
 			party_emit(room->seats[SIDE_BUYER], "mcp:call",
-			    buf_span(&flight->json));
+			    buf_span(&pending->json));
 			continue;
 		}
 		/* If it never arrived, no result will come. */
-		tell_cancelled(room, flight);
-		land(room, flight);
-		room->strays++;
+		tell_cancelled(room, pending);
+		remove_pending(room, pending);
+		room->unmatched++;
 	}
 }
 
 static void
-free_parked(struct room *room)
+free_undelivered(struct room *room)
 {
-	room->front->held -= room->parked.len;
-	buf_free(&room->parked);
+	room->front->held -= room->undelivered.len;
+	buf_free(&room->undelivered);
 }
 
 void
 forward_agent_joined(struct room *room)
 {
-	struct cursor in = cursor_over(buf_span(&room->parked));
+	struct cursor in = cursor_over(buf_span(&room->undelivered));
 
 	while (cursor_more(&in)) {
 		const uint32_t epoch = cursor_u32(&in);
-		const struct span json = cursor_bytes(&in, room->parked.len);
+		const struct span json =
+		    cursor_bytes(&in, room->undelivered.len);
 
 		if (epoch == room->epoch)
 			party_emit(room->seats[SIDE_AGENT], "mcp:result", json);
 	}
-	free_parked(room);
+	free_undelivered(room);
 }
 
 void
 forward_end(struct room *room)
 {
-	struct flight *flight;
+	struct pending_call *pending;
 
-	while ((flight = TAILQ_FIRST(&room->flights)) != NULL) {
-		const struct forwarded call = call_of(flight);
+	while ((pending = TAILQ_FIRST(&room->pending)) != NULL) {
+		const struct forwarded call = call_of(pending);
 
 		answer_failure(room, &call,
 		    "the session has ended, and what came of this call is not known.",
 		    false);
-		land(room, flight);
+		remove_pending(room, pending);
 	}
 }
 
 void
 forward_free(struct room *room)
 {
-	while (!TAILQ_EMPTY(&room->flights))
-		land(room, TAILQ_FIRST(&room->flights));
-	free_parked(room);
+	while (!TAILQ_EMPTY(&room->pending))
+		remove_pending(room, TAILQ_FIRST(&room->pending));
+	free_undelivered(room);
 	rate_free(&room->rate);
 }

@@ -10,7 +10,7 @@
 #include "jbx-relayd/front/room.h"
 
 /* After a restart: a buyer's unconfirmed results, and those still to come. */
-#define FORWARD_MAX_STRAYS 8192
+#define FORWARD_MAX_UNMATCHED 8192
 
 /* The members of an mcp:result, each as JSON, and as the wire has them. */
 enum result_member {

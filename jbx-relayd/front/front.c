@@ -103,7 +103,7 @@ on_message(void *arg, struct msg *msg)
 	} else if (msg->id != 0) {
 		take_answer(front, msg->id, &in);
 	} else {
-		room_take_news(front, msg->type, &in);
+		room_take_update(front, msg->type, &in);
 	}
 	if (in.bad)
 		fatal("bad %s from the controller", msg->name);

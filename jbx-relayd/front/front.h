@@ -1,6 +1,6 @@
 /*
- * The front: every connection, and its line to the controller. It holds no key
- * but that of TLS, and learns of a session only from someone who has its
+ * The front: every connection, and its channel to the controller. It holds no
+ * key but that of TLS, and learns of a session only from someone who has its
  * secret.
  */
 #ifndef JBX_RELAYD_FRONT_FRONT_H
@@ -82,8 +82,7 @@ struct buf *front_operation(struct front *front);
 /* Is the controller too far behind to record more? */
 bool front_congested(const struct front *front);
 
-/* jbx-relayd's second process: confine it, serve, and return the exit status.
- */
+/* jbx-relayd's second process: confine it, serve, and return its status. */
 #define FRONT_NAME "jbx-relayd: front"
 int front_main(void);
 

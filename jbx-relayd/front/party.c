@@ -173,8 +173,8 @@ on_admitted(void *arg, const struct admitted *admitted)
 	buf_add_str(&json, "}");
 	send_packet(party, SIO_CONNECT, buf_cstr(&json));
 	ws_set_limit(party->ws, JSON_LIMIT_MESSAGE);
-	conn_set_standing(party->conn,
-	    party->side == SIDE_BUYER ? STANDING_BUYER : STANDING_AGENT);
+	conn_set_kind(
+	    party->conn, party->side == SIDE_BUYER ? PEER_BUYER : PEER_AGENT);
 	conn_set_alarm(party->conn, PING_INTERVAL(timeout_of(party)));
 	room_enter(party, admitted);
 }

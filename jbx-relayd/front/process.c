@@ -14,7 +14,7 @@
 
 #define LIMIT_CONNECTIONS 65536
 
-/* In one turn. Each may put out a guest, whose descriptor goes only after. */
+/* Per turn. Each may evict a connection, which closes only after the turn. */
 #define ACCEPTS 16
 #define SPARE_DESCRIPTORS (ACCEPTS + 16)
 
@@ -170,8 +170,7 @@ front_main(void)
 	autobuf struct buf ready = { 0 };
 	struct listener listener;
 
-	/* A service manager signals us both. The controller says when to stop.
-	 */
+	/* Both processes get these; the controller says when to stop. */
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGINT, SIG_IGN);
 	if (sodium_init() == -1)

@@ -18,8 +18,7 @@ struct rate {
 	uint64_t count;
 };
 
-/* Count a call at `now`, in ms. If it is one too many, return how long to wait.
- */
+/* Count a call at `now` and return 0; or else how many ms it must wait. */
 uint64_t rate_take(
     struct rate *rate, const struct rate_limits *limits, uint64_t now);
 void rate_free(struct rate *rate);

@@ -110,7 +110,7 @@ request_respond(struct request *request, unsigned int status,
 		conn_finish(conn);
 		return;
 	}
-	conn_set_standing(conn, STANDING_GUEST);
+	conn_set_kind(conn, PEER_ANONYMOUS);
 	conn_set_alarm(conn, request->front->settings.timeout_ms);
 	conn_wake(conn);
 }
@@ -193,8 +193,7 @@ take_head(struct request *request)
 	if (progress != HTTP_COMPLETE)
 		return;
 
-	/* The head points into these bytes, so they must stay where they are.
-	 */
+	/* The head points into these bytes, so they must not move. */
 	request->head_bytes = buf_move(&request->input);
 	buf_add(&request->input, request->head_bytes.data + head->size,
 	    request->head_bytes.len - head->size);
@@ -271,7 +270,7 @@ bool
 request_upgrade(struct request *request)
 {
 	if (!request->body_read ||
-	    !ws_put_consent(conn_output(request->conn), &request->head))
+	    !ws_accept_upgrade(conn_output(request->conn), &request->head))
 		return false;
 	request->stage = REQUEST_HEAD;
 	conn_hold(request->conn, false);

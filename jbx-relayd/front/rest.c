@@ -44,8 +44,7 @@ find_url(const struct request *request, struct url *url)
 	return url_parse(url, text, &ignored) && url->prefix[0] == '\0';
 }
 
-/* Only browsers send one. Without --public-url, DNS could make any name ours.
- */
+/* Is the Origin not ours? Without --public-url none is: DNS can be rebound. */
 static bool
 is_foreign(const struct request *request)
 {

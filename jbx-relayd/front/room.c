@@ -30,7 +30,7 @@ room_get(struct front *front, struct cursor *in)
 		room = xcalloc(1, sizeof(*room));
 		room->front = front;
 		room->serial = serial;
-		TAILQ_INIT(&room->flights);
+		TAILQ_INIT(&room->pending);
 		LIST_INSERT_HEAD(&front->rooms, room, link);
 		strmap_put(&front->by_serial, SPAN(&serial, sizeof(serial)),
 		    (uintptr_t)room);
@@ -39,7 +39,7 @@ room_get(struct front *front, struct cursor *in)
 	room->may_read = cursor_bool(in);
 	room->may_write = cursor_bool(in);
 	if (cursor_bool(in) && fresh)
-		room->strays = FORWARD_MAX_STRAYS;
+		room->unmatched = FORWARD_MAX_UNMATCHED;
 	room->last_event = now_ms();
 	return room;
 }
@@ -185,7 +185,7 @@ take_status(struct room *room, struct cursor *in)
 }
 
 void
-room_take_news(struct front *front, enum relayd_msg type, struct cursor *in)
+room_take_update(struct front *front, enum relayd_msg type, struct cursor *in)
 {
 	struct room *room = find(front, cursor_u64(in));
 

@@ -23,11 +23,11 @@ struct room {
 
 	/* forward.c's. */
 	struct rate rate;
-	TAILQ_HEAD(, flight) flights; /* calls that await their results */
-	size_t nflights;
-	size_t flight_bytes;
-	size_t strays;     /* results still to be taken for calls not known */
-	struct buf parked; /* results for an agent that is away */
+	TAILQ_HEAD(, pending_call) pending; /* calls that await their results */
+	size_t npending;
+	size_t pending_bytes;
+	size_t unmatched; /* results still to be taken for calls not known */
+	struct buf undelivered; /* results for an agent that is away */
 };
 
 /* Read the start of a MSG_ADMITTED that grants, and find or make its room. */
@@ -38,11 +38,11 @@ void room_free(struct room *room);
 void room_enter(struct party *party, const struct admitted *admitted);
 void room_leave(struct party *party);
 
-/* The connection that won this ticket closed before it could be told. */
+/* The connection that was granted this ticket closed before it was told. */
 void room_unclaimed(struct room *room, enum side side, uint32_t ticket);
 
 /* A MSG_STATUS, MSG_EXCLUDED or MSG_UPDATE. */
-void room_take_news(
+void room_take_update(
     struct front *front, enum relayd_msg type, struct cursor *in);
 
 #endif

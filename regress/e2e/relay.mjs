@@ -255,6 +255,13 @@ test('a first connection that fails gives one clear line', async (t) => {
     { SSL_CERT_FILE: certificate(host.root).file });
 });
 
+test('a URL that can never be dialled starts no session', async (t) => {
+  const host = new Host(t, FILES);
+  const { stderr } = await host.run('jailbox', [host.project, '--yes', '--uid', 'f'.repeat(32), '--relay', 'http://127.0.0.1:0']);
+  assert.match(stderr, /bad relay URL: .*port/);
+  assert.ok(!host.exists(`${host.state}/sessions`) || host.sessions().length === 0);
+});
+
 test('a certificate must be trusted, and be for the host', async (t) => {
   const host = new Host(t, FILES);
   const [named, numbered] = ['DNS:localhost', 'IP:127.0.0.1'].map((names) => certificate(host.root, names));

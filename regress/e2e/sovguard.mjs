@@ -213,3 +213,10 @@ describe('SovGuard', { concurrency: 4 }, () => {
     await (await host.agent()).fails('read_file', { path: 'a.txt' }, /excluded/);
   });
 });
+
+test('a URL that can never be dialled is not stored', async (t) => {
+  const host = new Host(t);
+  const { status, stderr } = await host.run('jailbox', ['config', 'set', '--sovguard-url', 'http://127.0.0.1:99999']);
+  assert.notEqual(status, 0);
+  assert.match(stderr, /URL is wrong: .*port/);
+});

@@ -295,7 +295,7 @@ static void
 fuzz_sovguard(struct cursor *in)
 {
 	static const struct envelope_key key = { { 1 } };
-	struct verdict verdict = { 0 };
+	struct api_verdict verdict = { 0 };
 
 	while (cursor_more(in)) {
 		const struct span body = fuzz_field(in);

@@ -27,10 +27,11 @@ TEST(a_lock_outlasts_a_flood_but_not_its_period)
 
 	for (uint64_t i = 1; i <= 5; i++) {
 		assert_false(lockout_holds(&lockout, name, i));
-		assert_int_equal(lockout_strike(&lockout, name, i), i == 5);
+		assert_int_equal(
+		    lockout_count_failure(&lockout, name, i), i == 5);
 	}
 	for (uint32_t i = 0; i < 200000; i++)
-		lockout_strike(&lockout, SPAN(&i, sizeof(i)), 6);
+		lockout_count_failure(&lockout, SPAN(&i, sizeof(i)), 6);
 	assert_true(lockout_holds(&lockout, name, 1004));
 	assert_false(lockout_holds(&lockout, name, 1005));
 }

@@ -13,8 +13,8 @@ next_duty(struct schedule *schedule, uint64_t *now)
 	enum duty duty;
 
 	while ((duty = schedule_duty(schedule, *now)) == DUTY_NONE) {
-		assert_true(schedule_nap(schedule, *now) > 0);
-		*now += schedule_nap(schedule, *now);
+		assert_true(schedule_delay(schedule, *now) > 0);
+		*now += schedule_delay(schedule, *now);
 	}
 	return duty;
 }

@@ -137,7 +137,7 @@ TEST(the_stricter_of_score_and_action_stands)
 	};
 
 	for (size_t i = 0; i < nitems(cases); i++) {
-		struct verdict verdict = { 0 };
+		struct api_verdict verdict = { 0 };
 		const bool ok =
 		    api_add_verdict(&verdict, span_of(cases[i].body));
 
@@ -147,7 +147,7 @@ TEST(the_stricter_of_score_and_action_stands)
 
 TEST(chunks_add_up_to_the_worst_score_and_the_names_of_their_flags)
 {
-	struct verdict verdict = { 0 };
+	struct api_verdict verdict = { 0 };
 
 	assert_true(api_add_verdict(&verdict,
 	    span_of(

@@ -7,12 +7,12 @@
 #include "common/text/json.h"
 #include "jbx-relayc/relay/packets.h"
 
-#define JOB_MAX_ID 256
+#define AGENT_CALL_MAX_ID 256
 
-struct job {
+struct agent_call {
 	struct call_label label;
-	struct digest key;   /* of the id and the agent */
-	struct digest print; /* of the whole call, to know a true repeat */
+	struct digest key;         /* of the id and the agent */
+	struct digest fingerprint; /* of the whole call */
 
 	/* If set, it is not to be run but logged, and this is the error. */
 	char *refusal;
@@ -22,31 +22,34 @@ struct job {
 	struct buf bytes;
 	char *metadata;
 
-	/* For whoever keeps it. */
-	TAILQ_ENTRY(job) link;
-	struct stage *stage;
+	/* For calls.c. */
+	TAILQ_ENTRY(agent_call) link;
+	struct queue *queue;
 	uint64_t number; /* of the request, or of the packet */
 	unsigned int losses;
 	bool cancelled;
 };
 
 /* From the argument of an mcp:call, as for calls_take(). */
-struct job *job_new(const json_t *call, const char *flaw, uint64_t agent);
-void job_free(struct job *job);
+struct agent_call *agent_call_new(
+    const json_t *argument, const char *flaw, uint64_t agent);
+void agent_call_free(struct agent_call *call);
 
 /* Make it a refusal. A NULL `text` is the status's own. */
-void job_refuse(struct job *job, enum status status, const char *text);
+void agent_call_refuse(
+    struct agent_call *call, enum status status, const char *text);
 
-/* Replace the request with its result. The job must have an id. */
-void job_answer(struct job *job, const struct answer *answer);
+/* Replace the request with its result. The call must have an id. */
+void agent_call_answer(struct agent_call *call, const struct answer *answer);
 
-/* The same with no word from the monitor: the refusal is the result. */
-void job_answer_refusal(struct job *job);
+/* Make the refusal the result, without asking the monitor. */
+void agent_call_answer_refusal(struct agent_call *call);
 
 /*
  * Replace a result that cannot be sent, because of `obstacle`, with a short
  * one that fits in `max`. A change that was made still succeeds.
  */
-void job_shrink(struct job *job, const char *obstacle, size_t max);
+void agent_call_shrink(
+    struct agent_call *call, const char *obstacle, size_t max);
 
 #endif

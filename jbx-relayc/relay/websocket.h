@@ -5,10 +5,10 @@
 #include "common/wire/url.h"
 #include "jbx-relayc/net/net.h"
 
-struct socket;
+struct websocket;
 
-/* None of these runs from a socket_*() call. Any may free the socket. */
-struct socket_ops {
+/* None of these runs from a websocket_*() call. Any may free it. */
+struct websocket_ops {
 	/* As in struct ws_ops. */
 	void (*message)(void *arg, struct span text, bool cut);
 	void (*pong)(void *arg, uint64_t number);
@@ -24,24 +24,24 @@ struct socket_ops {
 };
 
 /* `path` is ours, and goes after the URL's prefix. */
-struct socket *socket_open(struct net *net, const struct url *url,
-    const char *path, unsigned int dial_ms, const struct socket_ops *ops,
+struct websocket *websocket_open(struct net *net, const struct url *url,
+    const char *path, unsigned int dial_ms, const struct websocket_ops *ops,
     void *arg);
 
 /* Safe on NULL. */
-void socket_free(struct socket *socket);
+void websocket_free(struct websocket *socket);
 
 /* These two only once a message has come. */
-void socket_send(struct socket *socket, struct span text);
-void socket_ping(struct socket *socket, uint64_t number);
+void websocket_send(struct websocket *socket, struct span text);
+void websocket_ping(struct websocket *socket, uint64_t number);
 
 /*
  * Is much waiting to be sent? If far more piles up, the peer is not read from
  * until it has caught up, so that what it provokes stays bounded.
  */
-bool socket_congested(const struct socket *socket);
+bool websocket_congested(const struct websocket *socket);
 
 /* Stop or resume reading. */
-void socket_hold(struct socket *socket, bool held);
+void websocket_hold(struct websocket *socket, bool held);
 
 #endif

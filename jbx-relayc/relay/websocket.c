@@ -1,4 +1,4 @@
-#include "jbx-relayc/relay/socket.h"
+#include "jbx-relayc/relay/websocket.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -13,27 +13,27 @@
 #define CONGESTED KIB(256)
 #define OVERRUN MIB(2)
 
-struct socket {
+struct websocket {
 	struct url url;
-	const struct socket_ops *ops;
+	const struct websocket_ops *ops;
 	void *arg;
 	struct fetch *handshake;
 	struct ws_key key;
 	struct bufferevent *stream; /* these two once the handshake is done */
 	struct ws *ws;
 	bool held;
-	bool reading; /* socket_free() must wait */
+	bool reading; /* websocket_free() must wait */
 	bool freed;
 };
 
 static size_t
-unsent(const struct socket *socket)
+unsent(const struct websocket *socket)
 {
 	return evbuffer_get_length(bufferevent_get_output(socket->stream));
 }
 
 static void
-pace(struct socket *socket)
+update_reading(struct websocket *socket)
 {
 	const bool wanted = !socket->held && unsent(socket) < OVERRUN;
 
@@ -48,7 +48,7 @@ pace(struct socket *socket)
 static void
 on_message(void *arg, struct span text, bool cut)
 {
-	const struct socket *socket = arg;
+	const struct websocket *socket = arg;
 
 	if (!socket->freed)
 		socket->ops->message(socket->arg, text, cut);
@@ -57,7 +57,7 @@ on_message(void *arg, struct span text, bool cut)
 static void
 on_pong(void *arg, uint64_t number)
 {
-	const struct socket *socket = arg;
+	const struct websocket *socket = arg;
 
 	if (!socket->freed)
 		socket->ops->pong(socket->arg, number);
@@ -66,14 +66,14 @@ on_pong(void *arg, uint64_t number)
 static void
 on_output(void *arg, struct span bytes)
 {
-	const struct socket *socket = arg;
+	const struct websocket *socket = arg;
 
 	if (bufferevent_write(socket->stream, bytes.data, bytes.len) == -1)
 		xcheck(NULL);
 }
 
 static const char *
-advice_for(const struct socket *socket, unsigned int status)
+advice_for(const struct websocket *socket, unsigned int status)
 {
 	if (status >= 500 || status == 429)
 		return "the relay may be down or busy, so try again later";
@@ -87,7 +87,7 @@ advice_for(const struct socket *socket, unsigned int status)
 static void
 on_readable(struct bufferevent *stream, void *arg)
 {
-	struct socket *socket = arg;
+	struct websocket *socket = arg;
 	struct evbuffer *input = bufferevent_get_input(stream);
 	const size_t len = evbuffer_get_length(input);
 	struct error error;
@@ -102,27 +102,27 @@ on_readable(struct bufferevent *stream, void *arg)
 	socket->reading = false;
 
 	if (socket->freed)
-		socket_free(socket);
+		websocket_free(socket);
 	else if (!open)
 		socket->ops->closed(socket->arg, error.text);
 	else
-		pace(socket);
+		update_reading(socket);
 }
 
 static void
 on_drained(struct bufferevent *stream, void *arg)
 {
-	struct socket *socket = arg;
+	struct websocket *socket = arg;
 
 	(void)stream;
-	pace(socket);
+	update_reading(socket);
 	socket->ops->drained(socket->arg);
 }
 
 static void
 on_ended(struct bufferevent *stream, short what, void *arg)
 {
-	const struct socket *socket = arg;
+	const struct websocket *socket = arg;
 	struct error error;
 
 	(void)stream;
@@ -136,7 +136,7 @@ on_handshake(void *arg, const struct fetch_response *response)
 {
 	static const struct ws_ops ops = { on_message, on_pong, on_output };
 	const unsigned int status = response->head.status;
-	struct socket *socket = arg;
+	struct websocket *socket = arg;
 	struct error error;
 
 	socket->handshake = NULL;
@@ -162,19 +162,19 @@ on_handshake(void *arg, const struct fetch_response *response)
 	if (evbuffer_get_length(bufferevent_get_input(socket->stream)) > 0)
 		on_readable(socket->stream, socket);
 	else
-		pace(socket);
+		update_reading(socket);
 }
 
-struct socket *
-socket_open(struct net *net, const struct url *url, const char *path,
-    unsigned int dial_ms, const struct socket_ops *ops, void *arg)
+struct websocket *
+websocket_open(struct net *net, const struct url *url, const char *path,
+    unsigned int dial_ms, const struct websocket_ops *ops, void *arg)
 {
-	struct socket *socket = xmalloc(sizeof(*socket));
+	struct websocket *socket = xmalloc(sizeof(*socket));
 	const struct fetch_field fields[] = { { "Upgrade", "websocket" },
 		{ "Sec-WebSocket-Key", socket->key.text },
 		{ "Sec-WebSocket-Version", "13" } };
 
-	*socket = (struct socket){
+	*socket = (struct websocket){
 		.url = *url, .ops = ops, .arg = arg, .key = ws_new_key()
 	};
 	socket->handshake = fetch_start(net,
@@ -185,7 +185,7 @@ socket_open(struct net *net, const struct url *url, const char *path,
 }
 
 void
-socket_free(struct socket *socket)
+websocket_free(struct websocket *socket)
 {
 	if (socket == NULL)
 		return;
@@ -200,27 +200,27 @@ socket_free(struct socket *socket)
 }
 
 void
-socket_send(struct socket *socket, struct span text)
+websocket_send(struct websocket *socket, struct span text)
 {
 	ws_send(socket->ws, text);
 }
 
 void
-socket_ping(struct socket *socket, uint64_t number)
+websocket_ping(struct websocket *socket, uint64_t number)
 {
 	ws_ping(socket->ws, number);
 }
 
 bool
-socket_congested(const struct socket *socket)
+websocket_congested(const struct websocket *socket)
 {
 	return unsent(socket) >= CONGESTED;
 }
 
 void
-socket_hold(struct socket *socket, bool held)
+websocket_hold(struct websocket *socket, bool held)
 {
 	socket->held = held;
 	if (socket->stream != NULL)
-		pace(socket);
+		update_reading(socket);
 }

@@ -10,9 +10,9 @@
 #include "common/base/buf.h"
 
 /* Enlarge the buffer of a pipe or socket. A confined process cannot. */
-void stream_enlarge(int fd);
+void line_io_enlarge(int fd);
 
-struct stream {
+struct line_io {
 	bool hung_up; /* the peer sends no more, though lines may be left */
 	bool ended;   /* every line has been taken */
 	bool broken;  /* the peer takes no more */
@@ -34,33 +34,33 @@ struct stream {
 	bool blocked;
 };
 
-enum line {
+enum line_status {
 	LINE_NONE, /* not yet, or never again */
 	LINE_READY,
 	LINE_TOO_LONG
 };
 
 /* Takes over the descriptors, which may be one. `wake` runs on any news. */
-void stream_open(struct stream *stream, struct event_base *base, int in_fd,
+void line_io_open(struct line_io *io, struct event_base *base, int in_fd,
     int out_fd, void (*wake)(void *), void *arg);
-void stream_close(struct stream *stream);
+void line_io_close(struct line_io *io);
 
 /*
  * Take the next line that is not blank, valid until the next call. Nothing is
  * read while a whole line waits, which pushes back on a peer that floods.
  */
-enum line stream_line(struct stream *stream, struct span *line);
+enum line_status line_io_next(struct line_io *io, struct span *line);
 
 /*
  * Write what can be written, and empty `out` once all of it is. While the peer
  * takes no more, input is read ahead: it may be blocked in a write of its own.
  */
-void stream_flush(struct stream *stream, struct buf *out);
+void line_io_flush(struct line_io *io, struct buf *out);
 
 /* The bytes read and not yet dropped. */
-size_t stream_held(const struct stream *stream);
+size_t line_io_held(const struct line_io *io);
 
 /* Drop them, and treat the peer as gone. */
-void stream_abandon(struct stream *stream);
+void line_io_abandon(struct line_io *io);
 
 #endif

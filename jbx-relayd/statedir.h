@@ -10,29 +10,28 @@
 
 #define OPERATOR_KEY_NAME "operator.key"
 
-struct home {
+struct statedir {
 	struct state state;
 	uid_t uid; /* that both processes run as; never root's */
 	gid_t gid;
 };
 
-/* Open it. One that is new or empty is made private first. */
-void home_open(struct home *home, const char *path);
+/* Open the directory. One that is new or empty is made private first. */
+void statedir_open(struct statedir *statedir, const char *path);
 
 /* Give up root for good, if we are root. */
-void home_become_owner(const struct home *home);
+void statedir_become_owner(const struct statedir *statedir);
 
 /*
  * Make it the working directory, and become its owner. Root makes it the root
  * directory too, as the owner may be unable to reach it by its path.
  */
-void home_enter(const struct home *home);
+void statedir_enter(const struct statedir *statedir);
 
-/* Keep other relays out. Making the identity takes this lock too: do that
- * first. */
-void home_lock(const struct home *home);
+/* Keep other relays out. Make the identity first: that takes this lock too. */
+void statedir_lock(const struct statedir *statedir);
 
 /* The hash of the operator's key in it, which is made if need be. */
-struct digest home_operator_hash(const struct home *home);
+struct digest statedir_operator_hash(const struct statedir *statedir);
 
 #endif

@@ -1,4 +1,4 @@
-#include "jbx-relayd/home.h"
+#include "jbx-relayd/statedir.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -58,9 +58,9 @@ claim(const struct state *state, struct stat *st)
 }
 
 void
-home_open(struct home *home, const char *path)
+statedir_open(struct statedir *statedir, const char *path)
 {
-	struct state *state = &home->state;
+	struct state *state = &statedir->state;
 	struct stat st;
 
 	umask(077);
@@ -82,18 +82,18 @@ home_open(struct home *home, const char *path)
 		fatal("the state directory is open to other users; name a new "
 		      "one, or run: chmod 700 %s",
 		    state->path);
-	home->uid = st.st_uid;
-	home->gid = st.st_gid != 0 ? st.st_gid : NOBODY;
+	statedir->uid = st.st_uid;
+	statedir->gid = st.st_gid != 0 ? st.st_gid : NOBODY;
 }
 
 void
-home_become_owner(const struct home *home)
+statedir_become_owner(const struct statedir *statedir)
 {
 	if (geteuid() != 0)
 		return;
 	if (setgroups(0, NULL) == -1 ||
-	    setresgid(home->gid, home->gid, home->gid) == -1 ||
-	    setresuid(home->uid, home->uid, home->uid) == -1)
+	    setresgid(statedir->gid, statedir->gid, statedir->gid) == -1 ||
+	    setresuid(statedir->uid, statedir->uid, statedir->uid) == -1)
 		fatal("cannot give up root: %s; start jbx-relayd as an "
 		      "unprivileged user",
 		    strerror(errno));
@@ -102,21 +102,22 @@ home_become_owner(const struct home *home)
 }
 
 void
-home_enter(const struct home *home)
+statedir_enter(const struct statedir *statedir)
 {
-	if (fchdir(home->state.fd) == -1 ||
+	if (fchdir(statedir->state.fd) == -1 ||
 	    (geteuid() == 0 && chroot(".") == -1 && errno != EPERM))
-		fatal("cannot enter %s: %s", home->state.path, strerror(errno));
-	home_become_owner(home);
+		fatal("cannot enter %s: %s", statedir->state.path,
+		    strerror(errno));
+	statedir_become_owner(statedir);
 
 	/* No debugger or core file from here on, as the keys are read next. */
 	stage_privileges(ROLE_CONTROLLER);
 }
 
 void
-home_lock(const struct home *home)
+statedir_lock(const struct statedir *statedir)
 {
-	const struct state *state = &home->state;
+	const struct state *state = &statedir->state;
 
 	if (flock(state->fd, LOCK_EX | LOCK_NB) == -1)
 		fatal(
@@ -142,9 +143,9 @@ make_operator_key(const struct state *state)
 }
 
 struct digest
-home_operator_hash(const struct home *home)
+statedir_operator_hash(const struct statedir *statedir)
 {
-	const struct state *state = &home->state;
+	const struct state *state = &statedir->state;
 	autofree char *path = xasprintf("%s/" OPERATOR_KEY_NAME, state->path);
 	char text[2 * LIMIT_SECRET] = "", *key = text;
 	autoclose int fd = -1;
