@@ -68,8 +68,8 @@ url_parse(struct url *url, const char *text, struct error *error)
 	authority = strchr(text, '/') + 2;
 	len = strcspn(authority, "/");
 	if (memchr(authority, '@', len) != NULL || strpbrk(text, "?#") != NULL)
-		return fail(
-		    error, "it takes no user, password, query or fragment");
+		return fail(error,
+		    "it takes no user, no password, no query and no fragment");
 
 	/* An empty port is more likely an unset variable than the default. */
 	if ((len > 0 && authority[len - 1] == ':') ||
