@@ -7,6 +7,7 @@
 #include "common/base/log.h"
 #include "common/spawn/launch.h"
 #include "jbx-box/builder/builder.h"
+#include "jbx-box/joiner.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/protocol.h"
 #include "jbx-box/report.h"
@@ -33,19 +34,25 @@ start_gateway(struct box *box, int handover)
 	free(args.list);
 }
 
-/* They get ready while the reader scans, and before there is a key to inherit.
- */
+/* The children start together, and before there is a key to inherit. */
 static void
 start_children(struct box *box)
 {
+	const struct box_plan *plan = &box->plan;
 	int ends[2] = { -1, -1 };
 	struct error error;
 
-	box->gateway = (struct child){ -1, -1, -1 };
-	if (!box->plan.options->offline &&
+	box->gateway = box->reader = box->joiner = (struct child){ -1, -1, -1 };
+	if (plan->options->sharing == SHARE_TOOLS_ONLY ?
+		!joiner_start(&box->joiner, plan->project.path, &error) :
+		!spawn_worker(
+		    &box->reader, &plan->project, ROLE_READER, false, &error))
+		fatal("%s", error.text);
+	if (!plan->options->offline &&
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == -1)
 		fatal("cannot make a socket: %s", strerror(errno));
-	if (!builder_start(&box->builder, &box->plan, ends[0], &error))
+	if (!builder_start(
+		&box->builder, plan, ends[0], box->reader.fd, &error))
 		fatal("%s", error.text);
 	if (ends[1] != -1)
 		start_gateway(box, ends[1]);
@@ -71,17 +78,18 @@ publish(struct box *box)
 
 /* If the builder has failed, the supervisor will find out why. */
 static bool
-send_guards(const struct box *box)
+send_restrictions(const struct box *box)
 {
 	autobuf struct buf body = { 0 };
 
-	for (enum guard_kind kind = 0; kind < GUARD_KIND_COUNT; kind++) {
-		const struct strlist *paths = &box->survey.guards[kind];
+	for (enum path_class class = 0; class < RESTRICTION_COUNT; class ++) {
+		const struct strlist *paths = &box->restrictions.paths[class];
 
 		for (size_t i = 0; i < paths->count; i++, body.len = 0) {
-			buf_put_u8(&body, (uint8_t)kind);
+			buf_put_u8(&body, (uint8_t) class);
 			buf_put_string(&body, paths->items[i]);
-			if (!msg_send(box->builder.fd, MSG_BOX_GUARD, 0, &body))
+			if (!msg_send(
+				box->builder.fd, MSG_BOX_RESTRICT, 0, &body))
 				return false;
 		}
 	}
@@ -90,26 +98,17 @@ send_guards(const struct box *box)
 
 /* Returns the exit status. */
 static int
-conclude(struct box *box, const struct outcome *outcome)
+conclude(const struct box *box, const struct outcome *outcome)
 {
 	const struct box_options *options = box->plan.options;
 	const bool failed = outcome->error.text[0] != '\0';
-	const char *ending = outcome->signal != 0 ? "aborted" : "closed";
-	struct strlist hazards = { 0 };
-	bool sealed;
 
-	if (options->sharing == SHARE_WRITE)
-		survey_changes(&box->survey, &box->plan, &hazards);
-	sealed = box_journal_seal(&box->journal, outcome->status, &hazards,
-	    failed ? "failed" : ending, outcome->error.text);
-	if (failed || !sealed)
-		log_warn(
-		    "%s", (failed ? outcome->error : box->journal.error).text);
+	if (failed)
+		log_warn("%s", outcome->error.text);
 	else if (!options->quiet)
-		report_end(&box->journal, !options->offline);
-	report_hazards(&hazards);
-	strlist_free(&hazards);
-	if (failed || !sealed)
+		report_end(&box->log, !options->offline);
+	report_hazards(&box->restrictions.paths[PATH_CHANGED]);
+	if (failed)
 		return EXIT_FAILURE;
 	return outcome->signal != 0 ? EXIT_SIGNALLED + outcome->signal :
 				      outcome->status;
@@ -124,25 +123,25 @@ box_main(int argc, char **argv)
 	int status;
 
 	box_options_parse(&options, argc, argv);
+	signal(SIGPIPE, SIG_IGN);
 	box_plan_make(&box.plan, &options, argv[0]);
 	publish(&box);
 	start_children(&box);
 	raise_descriptor_limit();
-	survey_take(&box.survey, &box.plan);
-	send_guards(&box);
-	if (box.gateway.pid != -1 && !child_await(&box.gateway, &outcome.error))
+	restrictions_find(&box.restrictions, &box.plan, &box.reader);
+	send_restrictions(&box);
+	if ((box.gateway.pid != -1 &&
+		!child_await(&box.gateway, &outcome.error)) ||
+	    (box.joiner.pid != -1 && !child_await(&box.joiner, &outcome.error)))
 		fatal("%s", outcome.error.text);
 	command_make(&box.command, &box.plan);
-	box_journal_open(&box.journal, &box.plan, &box.survey);
-	if (!options.quiet)
-		report_start(&box.plan, &box.survey);
 
 	supervise(&box, &outcome);
 	status = conclude(&box, &outcome);
 
-	box_journal_close(&box.journal);
+	session_dir_close(&box.log.dir);
 	command_free(&box.command);
-	survey_free(&box.survey);
+	restrictions_free(&box.restrictions);
 	box_plan_free(&box.plan);
 	box_options_free(&options);
 	return status;

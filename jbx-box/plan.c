@@ -152,6 +152,14 @@ box_plan_make(struct box_plan *plan, const struct box_options *options,
 		    home_use(&plan->state, options->name, &plan->project);
 }
 
+const char *
+project_path(const char *inside)
+{
+	return host_path_within(inside, BOX_WORKSPACE) ?
+	    inside + sizeof(BOX_WORKSPACE) :
+	    inside;
+}
+
 void
 box_plan_free(struct box_plan *plan)
 {

@@ -17,12 +17,10 @@
 #define BOX_GUEST_ROOT BOX_PRIVATE "/guest"
 #define BOX_RUNTIME "/run/user"
 
-/* The user inside, unless that is root. Outside it is the user who started it.
- */
+/* The id of the box's user, unless that is root. */
 #define BOX_UID 1000
 
-/* Owns its paths, which are real. Those that the box has no use for are NULL.
- */
+/* Owns its paths, which are real, or NULL if the box has no use for them. */
 struct box_plan {
 	const struct box_options *options;
 	struct project project;
@@ -47,6 +45,9 @@ struct box_plan {
 void box_plan_make(struct box_plan *plan, const struct box_options *options,
     const char *monitor);
 void box_plan_free(struct box_plan *plan);
+
+/* A path in the box as the project knows it, or whole if it lies elsewhere. */
+const char *project_path(const char *inside);
 
 /*
  * A program on PATH or among the administrator's, for the caller to free. Fatal

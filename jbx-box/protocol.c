@@ -1,7 +1,7 @@
 #include "jbx-box/protocol.h"
 
 static const struct msg_spec specs[MSG_BOX_COUNT] = {
-	MSG_SPEC(MSG_BOX_GUARD, MSG_SMALL),
+	MSG_SPEC(MSG_BOX_RESTRICT, MSG_SMALL),
 	MSG_SPEC(MSG_BOX_BUILD, 0),
 	MSG_SPEC(MSG_BOX_ATTEMPT, MSG_SMALL),
 	MSG_SPEC(MSG_BOX_LOGGED, 0),

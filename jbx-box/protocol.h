@@ -8,7 +8,8 @@ extern const struct protocol box_protocol;
 
 enum box_msg {
 	/* The supervisor to the builder. */
-	MSG_BOX_GUARD = MSG_FIRST, /* u8 guard_kind, string path in the box */
+	MSG_BOX_RESTRICT =
+	    MSG_FIRST, /* u8 path_class, string path in the box */
 	MSG_BOX_BUILD, /* that was the last; the socket passes to init */
 
 	/* The gateway to the supervisor, and the reply. */

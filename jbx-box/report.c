@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "common/base/escape.h"
-#include "common/spawn/launch.h"
 
 #define LINE_ROOM 60
 #define HAZARDS_SHOWN_MAX 20
@@ -29,28 +28,32 @@ static printf_like(2, 3) void say(const char *label, const char *fmt, ...)
 
 /* As many as fit on a line, and the number of the rest. */
 static void
-say_some(const char *label, const struct strlist *list)
+say_some_of(const char *label, const struct strlist *list, uint64_t total)
 {
 	autobuf struct buf text = { 0 };
 	size_t shown = 0;
 
 	for (; shown < list->count; shown++) {
-		const char *item = list->items[shown];
+		const char *item = project_path(list->items[shown]);
 
-		if (host_path_within(item, BOX_WORKSPACE))
-			item += sizeof(BOX_WORKSPACE);
 		if (shown > 0 && text.len + strlen(item) > LINE_ROOM - 10)
 			break;
 		buf_printf(&text, "%s%s", shown > 0 ? ", " : "", item);
 	}
-	if (shown < list->count)
-		buf_printf(&text, " and %zu more", list->count - shown);
+	if (shown < total)
+		buf_printf(&text, " and %" PRIu64 " more", total - shown);
 	if (list->count > 0)
 		say(label, "%s", buf_cstr(&text));
 }
 
 static void
-report_project(const struct box_plan *plan, const struct survey *survey)
+say_some(const char *label, const struct strlist *list)
+{
+	say_some_of(label, list, list->count);
+}
+
+static void
+report_project(const struct box_plan *plan, const struct restrictions *found)
 {
 	switch (plan->options->sharing) {
 	case SHARE_READ_ONLY:
@@ -67,13 +70,14 @@ report_project(const struct box_plan *plan, const struct survey *survey)
 		    "` joins its live session");
 		break;
 	}
-	say_some("masked", &survey->guards[GUARD_MASK]);
-	say_some("read-only", &survey->guards[GUARD_PROTECT]);
-	say_some("redacted", &survey->guards[GUARD_REDACT]);
-	if (survey->linked.count > 0)
+	say_some("masked", &found->paths[PATH_MASKED]);
+	say_some("read-only", &found->paths[PATH_READ_ONLY]);
+	say_some("redacted", &found->paths[PATH_REDACTED]);
+	if (found->hard_links > 0)
 		say("WARNING",
 		    "a write to a hard link changes its twins outside the project too");
-	say_some("hard links", &survey->linked);
+	say_some_of(
+	    "hard links", &found->paths[PATH_HARD_LINKED], found->hard_links);
 	say_some("toolchain", &plan->toolchains);
 }
 
@@ -92,12 +96,12 @@ report_network(const struct box_options *options)
 }
 
 void
-report_start(const struct box_plan *plan, const struct survey *survey)
+report_start(const struct box_plan *plan, const struct restrictions *found)
 {
 	const struct box_options *options = plan->options;
 
 	say(NULL, "Jailbox box on %s", plan->project.path);
-	report_project(plan, survey);
+	report_project(plan, found);
 	report_network(options);
 	if (options->name != NULL)
 		say("home", "kept as \"%s\"", options->name);
@@ -111,17 +115,17 @@ report_start(const struct box_plan *plan, const struct survey *survey)
 }
 
 void
-report_end(const struct box_journal *journal, bool networked)
+report_end(const struct box_log *log, bool networked)
 {
 	if (networked)
 		say(NULL,
 		    "The box has ended: %" PRIu64 " connection%s, %" PRIu64
 		    " refused.",
-		    journal->connections, journal->connections == 1 ? "" : "s",
-		    journal->counts.blocked);
+		    log->connections, log->connections == 1 ? "" : "s",
+		    log->counts.blocked);
 	else
 		say(NULL, "The box has ended.");
-	say("log", "jbx-audit show %s", journal->dir.id);
+	say("log", "jbx-audit show %s", log->dir.id);
 }
 
 void
@@ -138,7 +142,7 @@ report_hazards(const struct strlist *hazards)
 	say(NULL,
 	    "Read them before you open the project in an editor, a shell or git:");
 	for (size_t i = 0; i < hazards->count && i < HAZARDS_SHOWN_MAX; i++)
-		say(NULL, "  %s", hazards->items[i]);
+		say(NULL, "  %s", project_path(hazards->items[i]));
 	if (hazards->count > HAZARDS_SHOWN_MAX)
 		say(NULL, "  and %zu more; see the log",
 		    hazards->count - HAZARDS_SHOWN_MAX);

@@ -2,10 +2,11 @@
 #ifndef JBX_BOX_REPORT_H
 #define JBX_BOX_REPORT_H
 
-#include "jbx-box/journal.h"
+#include "jbx-box/log.h"
 
-void report_start(const struct box_plan *plan, const struct survey *survey);
-void report_end(const struct box_journal *journal, bool networked);
+void report_start(
+    const struct box_plan *plan, const struct restrictions *found);
+void report_end(const struct box_log *log, bool networked);
 
 /* Not even --quiet leaves this out. */
 void report_hazards(const struct strlist *hazards);

@@ -3,22 +3,21 @@
 #include <sys/ioctl.h>
 
 #include <event2/event.h>
-#include <fcntl.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
-#include "common/state/rendezvous.h"
-#include "jbx-box/files.h"
+#include "common/base/log.h"
+#include "jbx-box/joiner.h"
 #include "jbx-box/mux.h"
 #include "jbx-box/net/sockets.h"
+#include "jbx-box/report.h"
 #include "jbx-box/vm/machine.h"
 
 #define START_SECONDS 30
-#define LAST_WORDS_MAX KIB(16)
-#define OWN_VOICE "jbx-box: "
+#define DIAGNOSTICS_MAX KIB(16)
+#define OWN_PREFIX "jbx-box: "
 
-static const struct timeval sync_delay = { 1, 0 };
 static const struct timeval grace = { 5, 0 };
 
 static const int caught[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1,
@@ -34,9 +33,8 @@ struct run {
 	struct event *events[nitems(caught) + PUBLISHED_MAX + 1];
 	size_t nevents;
 	struct event *deadline; /* to start, or to end after a signal */
-	struct event *sync;
-	struct event *words;
-	struct buf last_words; /* of the builder, bubblewrap and the guest */
+	struct event *diagnostics_ready;
+	struct buf diagnostics; /* from the builder, bubblewrap and the guest */
 
 	bool ready;
 	int ending_signal;
@@ -65,21 +63,16 @@ static bool
 logged(struct run *run, bool written)
 {
 	if (!written)
-		stop_for(run, run->box->journal.error.text);
-	else if (!evtimer_pending(run->sync, NULL))
-		evtimer_add(run->sync, &sync_delay);
+		stop_for(run, run->box->log.writer.error.text);
 	return written;
 }
 
 static void
-on_sync(evutil_socket_t fd, short what, void *arg)
+on_synced(void *arg)
 {
 	struct run *run = arg;
 
-	(void)fd;
-	(void)what;
-	if (!box_journal_sync(&run->box->journal))
-		stop_for(run, run->box->journal.error.text);
+	logged(run, !run->box->log.writer.failed);
 }
 
 static void
@@ -90,8 +83,7 @@ watch(struct run *run, int fd, short what, event_callback_fn callback)
 	event_add(run->events[run->nevents++], NULL);
 }
 
-/* The box may have asked the terminal to type something for the next program.
- */
+/* Flush input too: the box may have made the terminal type a command. */
 static void
 restore_terminal(struct run *run)
 {
@@ -178,17 +170,17 @@ on_deadline(evutil_socket_t fd, short what, void *arg)
 }
 
 static void
-on_words(evutil_socket_t fd, short what, void *arg)
+on_diagnostics(evutil_socket_t fd, short what, void *arg)
 {
 	struct run *run = arg;
-	struct buf *words = &run->last_words;
+	struct buf *words = &run->diagnostics;
 	const ssize_t n = read(fd, buf_reserve(words, KIB(4)), KIB(4));
 
 	(void)what;
 	if (n <= 0)
-		event_del(run->words);
-	else if ((words->len += (size_t)n) > LAST_WORDS_MAX)
-		buf_consume(words, words->len - LAST_WORDS_MAX);
+		event_del(run->diagnostics_ready);
+	else if ((words->len += (size_t)n) > DIAGNOSTICS_MAX)
+		buf_consume(words, words->len - DIAGNOSTICS_MAX);
 }
 
 static void
@@ -200,8 +192,8 @@ explain(struct run *run, const struct child *child, struct buf *words,
 
 	child_last_words(child, words);
 	text = buf_cstr(words);
-	if ((own = strstr(text, OWN_VOICE)) != NULL)
-		text = own + strlen(OWN_VOICE);
+	if ((own = strstr(text, OWN_PREFIX)) != NULL)
+		text = own + strlen(OWN_PREFIX);
 	if (own != NULL && strstr(text, "the box's namespace") == NULL)
 		fail(&why, "%.*s", (int)strcspn(text, "\r\n"), text);
 	else if (!run->ready)
@@ -229,7 +221,7 @@ on_stream_ended(void *arg, uint32_t id)
 }
 
 static void
-on_visitor(evutil_socket_t listener, short what, void *arg)
+on_inbound(evutil_socket_t listener, short what, void *arg)
 {
 	const int fd = socket_accept(listener);
 	struct run *run = arg;
@@ -242,7 +234,7 @@ on_visitor(evutil_socket_t listener, short what, void *arg)
 		if (run->box->published[i] == listener)
 			port = run->box->plan.options->published[i];
 	if (fd == -1 ||
-	    !logged(run, box_journal_stream(&run->box->journal, port, !room)) ||
+	    !logged(run, box_log_stream(&run->box->log, port, !room)) ||
 	    !room) {
 		cleanup_close(&fd);
 		return;
@@ -262,9 +254,9 @@ take_open(struct run *run, const struct msg *msg)
 	if (!run->box->command.session || msg->id < STREAM_FIRST_SESSION ||
 	    msg->id % 2 != STREAM_FIRST_SESSION % 2 || msg->body.len != 0)
 		return false;
-	if (logged(run, box_journal_stream(&run->box->journal, 0, !room)))
+	if (logged(run, box_log_stream(&run->box->log, 0, !room)))
 		mux_attach_socket(run->mux, msg->id,
-		    room ? rendezvous_join(run->box->plan.project.path) : -1);
+		    room ? joiner_connect(&run->box->joiner) : -1);
 	return true;
 }
 
@@ -279,18 +271,18 @@ take_ready(struct run *run, struct cursor *in)
 		return false;
 	evtimer_del(run->deadline);
 	if (!logged(run,
-		box_journal_run(&box->journal, box->command.words.items[0],
+		box_log_run(&box->log, box->command.words.items[0],
 		    box->builder.walls | walls)))
 		return true;
 	run->ready = true;
-	run->last_words.len = 0;
+	run->diagnostics.len = 0;
 	adopt_terminal(run);
 	command_put(&body, &box->command);
 	chan_send(run->inside, MSG_BOX_RUN, 0, &body);
 	mux_attach(run->mux, STREAM_STANDARD, STDIN_FILENO, STDOUT_FILENO);
 	mux_attach(run->mux, STREAM_ERRORS, -1, STDERR_FILENO);
 	for (size_t i = 0; i < box->plan.options->npublished; i++)
-		watch(run, box->published[i], EV_READ, on_visitor);
+		watch(run, box->published[i], EV_READ, on_inbound);
 	return true;
 }
 
@@ -325,7 +317,7 @@ on_inside_closed(void *arg, const char *violation)
 	if (violation != NULL)
 		stop_for(run, "the box broke the protocol, and was ended");
 	else
-		explain(run, &run->box->builder, &run->last_words, "the box");
+		explain(run, &run->box->builder, &run->diagnostics, "the box");
 }
 
 static void
@@ -337,7 +329,7 @@ on_gateway(void *arg, struct msg *msg)
 	if (msg->type != MSG_BOX_ATTEMPT || chan_queued(run->gateway) > 0 ||
 	    !attempt_get(buf_span(&msg->body), &attempt))
 		stop_for(run, "the gateway broke the protocol");
-	else if (logged(run, box_journal_attempt(&run->box->journal, &attempt)))
+	else if (logged(run, box_log_attempt(&run->box->log, &attempt)))
 		chan_send(run->gateway, MSG_BOX_LOGGED, 0, NULL);
 }
 
@@ -365,7 +357,7 @@ make_base(void)
 	return base;
 }
 
-/* As under nohup(1). */
+/* A signal that was ignored, as by nohup(1), stays so. */
 static bool
 is_ignored(int signo)
 {
@@ -383,11 +375,18 @@ begin(struct run *run)
 		on_gateway_closed };
 	struct box *box = run->box;
 	const struct vm_options *vm = &box->plan.options->vm;
-	const struct timeval patience = {
+	const struct timeval start_limit = {
 		vm->wanted ? machine_boot_seconds(vm) : START_SECONDS
 	};
 
 	run->base = make_base();
+	log_writer_start(&box->log.writer,
+	    box_log_create(&box->log, &box->plan), run->base, on_synced, run);
+	if (box->reader.pid != -1 &&
+	    !box_log_prescan(&box->log, &box->restrictions))
+		fatal("%s", box->log.writer.error.text);
+	if (!box->plan.options->quiet)
+		report_start(&box->plan, &box->restrictions);
 	run->inside =
 	    chan_new(run->base, box->builder.fd, &box_protocol, &inside, run);
 	if (box->gateway.pid != -1)
@@ -395,40 +394,46 @@ begin(struct run *run)
 		    run->base, box->gateway.fd, &box_protocol, &gateway, run);
 	box->builder.fd = box->gateway.fd = -1;
 	run->mux = mux_new(run->base, run->inside, on_stream_ended, run);
-	run->sync = xcheck(evtimer_new(run->base, on_sync, run));
 	run->deadline = xcheck(evtimer_new(run->base, on_deadline, run));
-	evtimer_add(run->deadline, &patience);
-	watch(run, box->builder.stderr_fd, EV_READ, on_words);
-	run->words = run->events[0];
+	evtimer_add(run->deadline, &start_limit);
+	watch(run, box->builder.stderr_fd, EV_READ, on_diagnostics);
+	run->diagnostics_ready = run->events[0];
 	for (size_t i = 0; i < nitems(caught); i++)
 		if (!is_ignored(caught[i]))
 			watch(run, caught[i], EV_SIGNAL, on_signal);
 }
 
 static void
-finish(struct run *run)
+stop_box(struct run *run)
 {
-	sigset_t late;
-
-	/* Nothing may keep the log from being sealed now. */
-	sigemptyset(&late);
-	for (size_t i = 0; i < nitems(caught); i++)
-		sigaddset(&late, caught[i]);
-	sigprocmask(SIG_BLOCK, &late, NULL);
 	kill(run->box->builder.pid, SIGTERM);
 	restore_terminal(run);
-
-	while (run->nevents > 0)
-		event_free(run->events[--run->nevents]);
-	event_free(run->sync);
-	event_free(run->deadline);
 	mux_free(run->mux);
 	chan_free(run->inside);
 	chan_free(run->gateway);
-	event_base_free(run->base);
-	buf_free(&run->last_words);
 	child_stop(&run->box->builder);
 	child_stop(&run->box->gateway);
+	child_stop(&run->box->joiner);
+}
+
+static void
+seal_log(struct box *box, struct outcome *outcome)
+{
+	const bool failed = outcome->error.text[0] != '\0';
+	const char *ending = outcome->signal != 0 ? "aborted" : "closed";
+
+	if (box->plan.options->sharing == SHARE_WRITE)
+		restrictions_find_changes(&box->restrictions, &box->reader);
+
+	/* The reader exits while the log is synced. */
+	shutdown(box->reader.fd, SHUT_WR);
+	if (!box_log_seal(&box->log, outcome->status,
+		&box->restrictions.paths[PATH_CHANGED],
+		failed ? "failed" : ending, outcome->error.text) &&
+	    !failed)
+		outcome->error = box->log.writer.error;
+	log_writer_close(&box->log.writer);
+	child_stop(&box->reader);
 }
 
 void
@@ -436,12 +441,28 @@ supervise(struct box *box, struct outcome *outcome)
 {
 	struct run run = { box, outcome,
 		.next_stream = STREAM_FIRST_PUBLISHED };
-	autoclose const int root = open("/", O_PATH | O_CLOEXEC);
+	sigset_t late;
 
 	*outcome = (struct outcome){ .status = -1 };
 	begin(&run);
-	confine(&(struct confinement){ ROLE_SUPERVISOR, &root, 1 });
+	confine(&(struct confinement){ ROLE_SUPERVISOR });
 	if (event_base_dispatch(run.base) != 0)
 		fail(&outcome->error, "the event loop failed");
-	finish(&run);
+
+	/*
+	 * No signal may keep the log from being sealed, or the user from being
+	 * warned. The handlers stay until the syncer's thread has gone.
+	 */
+	sigemptyset(&late);
+	for (size_t i = 0; i < nitems(caught); i++)
+		sigaddset(&late, caught[i]);
+	pthread_sigmask(SIG_BLOCK, &late, NULL);
+	stop_box(&run);
+	seal_log(box, outcome);
+
+	while (run.nevents > 0)
+		event_free(run.events[--run.nevents]);
+	event_free(run.deadline);
+	event_base_free(run.base);
+	buf_free(&run.diagnostics);
 }

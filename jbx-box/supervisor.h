@@ -7,15 +7,20 @@
 #define JBX_BOX_SUPERVISOR_H
 
 #include "jbx-box/command.h"
-#include "jbx-box/journal.h"
+#include "jbx-box/log.h"
 
 struct box {
 	struct box_plan plan;
-	struct survey survey;
+	struct restrictions restrictions;
 	struct command command;
-	struct box_journal journal;
+	struct box_log log;
 	struct child builder;
-	struct child gateway; /* pid -1 with --no-net */
+
+	/* Each has pid -1 in a box that does without it. */
+	struct child gateway;
+	struct child reader;
+	struct child joiner;
+
 	int published[PUBLISHED_MAX];
 };
 
@@ -25,7 +30,7 @@ struct outcome {
 	struct error error; /* why the box failed, or empty */
 };
 
-/* Confine this process, run the command, and stop the children. */
+/* Open the log, confine this process, run the box, and seal the log. */
 void supervise(struct box *box, struct outcome *outcome);
 
 /* jailbox box DIR. argv[0] is the path of jailbox(1). */

@@ -14,14 +14,16 @@
 #include "jbx-sandbox/reader/reader.h"
 
 static int
-reader_main(const char *host_path)
+reader_main(const char *host_path, bool names_only)
 {
 	int root;
 
-	secrets_init();
+	if (!names_only)
+		secrets_init();
 	signal(SIGPIPE, SIG_IGN);
 	reuse_large_blocks();
-	confine_child(&(struct confinement){ ROLE_READER });
+	confine_child(
+	    &(struct confinement){ ROLE_READER, .names_only = names_only });
 	if ((root = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)) == -1)
 		fatal("cannot open the project: %s", strerror(errno));
 	if (!reader_serve(IPC_FD, root, host_path))
@@ -35,7 +37,9 @@ main(int argc, char **argv)
 	if (argc > 1 && strcmp(argv[1], "probe") == 0)
 		return probe_main(argc - 1, argv + 1);
 	if (argc == 3 && strcmp(argv[1], "reader") == 0)
-		return reader_main(argv[2]);
+		return reader_main(argv[2], false);
+	if (argc == 3 && strcmp(argv[1], "names") == 0)
+		return reader_main(argv[2], true);
 	fatal_usage(
 	    "this is a helper that jailbox(1) starts; run that instead");
 }

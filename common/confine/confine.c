@@ -50,9 +50,10 @@ static const struct {
 	[ROLE_LOCAL] = { GIB(4), 0, ANY },
 	[ROLE_AUDIT] = { ANY, ANY, ANY },
 	[ROLE_GATEWAY] = { GIB(1), 0, ANY },
-	[ROLE_SUPERVISOR] = { ANY, 0, ANY },
+	[ROLE_SUPERVISOR] = { ANY, ANY, ANY },
 	[ROLE_CONTROLLER] = { GIB(1), 0, ANY },
 	[ROLE_FRONT] = { GIB(4), 0, ANY },
+	[ROLE_JOINER] = { GIB(1), 0, ANY },
 };
 
 #if SANITIZED
@@ -192,18 +193,18 @@ stage_privileges(enum role role)
 {
 	/*
 	 * Root's children run as another user. Without CAP_KILL it could not
-	 * stop them, and the kernel would not kill them when it dies. The
-	 * box's supervisor also lists that user's project at the end.
+	 * stop them, and the kernel would not kill them when it dies. Under
+	 * sudo, the way to root's session may lead through a user's home.
 	 */
-	static const cap_value_t roots[] = { CAP_KILL, CAP_DAC_READ_SEARCH };
-	const int wanted = role == ROLE_SUPERVISOR ? 2 : role == ROLE_MONITOR;
-	int keep = 0;
+	const cap_value_t kept =
+	    role == ROLE_JOINER ? CAP_DAC_READ_SEARCH : CAP_KILL;
+	const bool keep = (role == ROLE_MONITOR || role == ROLE_SUPERVISOR ||
+			      role == ROLE_JOINER) &&
+	    have_capability(kept);
 
-	while (keep < wanted && have_capability(roots[keep]))
-		keep++;
 	if (have_capability(CAP_SETPCAP))
 		empty_bounding_set();
-	if (!set_capabilities(roots, keep))
+	if (!set_capabilities(&kept, keep))
 		fatal("cannot drop capabilities: %s", strerror(errno));
 	if (set_capabilities(&(cap_value_t){ CAP_SYS_CHROOT }, 1))
 		fatal("a dropped capability could be regained");

@@ -38,10 +38,10 @@ enum role {
 	ROLE_LOCAL,      /* the descriptors it has and accepts, nothing else */
 	ROLE_AUDIT,      /* reads the state directory and what it has open */
 	ROLE_GATEWAY,    /* the box's: its listeners and IP sockets, no files */
-	ROLE_SUPERVISOR, /* the box's: its terminal and log, the names of files
-			  */
+	ROLE_SUPERVISOR, /* the box's: its terminal and log, no other file */
 	ROLE_CONTROLLER, /* the relay's: files in its state directory */
 	ROLE_FRONT,      /* the relay's: the sockets it accepts, no files */
+	ROLE_JOINER,     /* the box's: local sockets, to find a live session */
 	ROLE_COUNT
 };
 
@@ -50,11 +50,13 @@ struct confinement {
 
 	/*
 	 * The directories that ROLE_MONITOR may change, ROLE_AUDIT may
-	 * read and ROLE_SUPERVISOR may list, as descriptors that stay the
+	 * read and ROLE_JOINER may list, as descriptors that stay the
 	 * caller's.
 	 */
 	const int *dirs;
 	size_t ndirs;
+
+	bool names_only; /* ROLE_READER may list its tree, and open no file */
 };
 
 /*
@@ -75,6 +77,7 @@ uint32_t confine_box(void);
 
 /* Name a child that this process may still kill once it is confined. */
 void confine_note_child(pid_t pid);
+void confine_forget_child(pid_t pid);
 
 /* Does the kernel enforce one of our AppArmor profiles on this process? */
 bool apparmor_enforced(void);

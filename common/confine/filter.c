@@ -14,18 +14,25 @@
 #include "common/confine/stages.h"
 #include "common/confine/syscalls.h"
 
-/* The latest children. A session has four. */
-static pid_t children[16];
-static size_t children_noted;
+static pid_t *children;
+static size_t child_count, child_capacity;
 
 void
 confine_note_child(pid_t pid)
 {
-	children[children_noted++ % nitems(children)] = pid;
+	children = xgrow(children, child_count, &child_capacity, sizeof(pid));
+	children[child_count++] = pid;
 }
 
-/* The program's own handler for SIGSYS, which may have a terminal to restore.
- */
+void
+confine_forget_child(pid_t pid)
+{
+	for (size_t i = 0; i < child_count; i++)
+		if (children[i] == pid)
+			children[i] = children[--child_count];
+}
+
+/* The program's own SIGSYS handler, which may have a terminal to restore. */
 static struct sigaction earlier;
 
 static char *
@@ -186,7 +193,7 @@ stage_seccomp(enum role role)
 			add_rule(filter, rule, self);
 			continue;
 		}
-		for (size_t i = 0; i < nitems(children) && children[i] > 0; i++)
+		for (size_t i = 0; i < child_count; i++)
 			add_rule(filter, rule, children[i]);
 	}
 

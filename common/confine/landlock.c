@@ -81,9 +81,10 @@ static const struct rights granted[ROLE_COUNT] = {
 	[ROLE_NETWORK] = { .net = NET_CONNECT_TCP },
 	[ROLE_AUDIT] = { .fs = FS_READ },
 	[ROLE_GATEWAY] = { .net = NET_CONNECT_TCP },
-	[ROLE_SUPERVISOR] = { .fs = FS_READ_DIR, .scope = SCOPE_SIGNAL },
+	[ROLE_SUPERVISOR] = { .scope = SCOPE_SIGNAL },
 	[ROLE_CONTROLLER] = { .fs = FS_READ | FS_CHANGE,
 	    .scope = SCOPE_SIGNAL },
+	[ROLE_JOINER] = { .fs = FS_READ_DIR },
 };
 
 static struct rights
@@ -135,7 +136,8 @@ stage_landlock(const struct confinement *confinement)
 		fatal("cannot confine a process that has started threads");
 
 	denied = to_deny(role, (size_t)version);
-	fs = granted[role].fs & denied.fs;
+	fs = confinement->names_only ? FS_READ_DIR :
+				       granted[role].fs & denied.fs;
 	ruleset = (int)syscall(
 	    SYS_landlock_create_ruleset, &denied, sizeof(denied), 0U);
 	if (ruleset == -1)

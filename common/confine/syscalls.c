@@ -31,14 +31,15 @@ enum {
 	SUPERVISOR = 1 << ROLE_SUPERVISOR,
 	CONTROLLER = 1 << ROLE_CONTROLLER,
 	FRONT = 1 << ROLE_FRONT,
+	JOINER = 1 << ROLE_JOINER,
 	ALL = (1 << ROLE_COUNT) - 1,
 
-	THREADED = MONITOR | READER | AUDIT,
+	THREADED = MONITOR | SUPERVISOR | READER | AUDIT,
 	PARENT = MONITOR | SUPERVISOR,
 	DIALS = NETWORK | GATEWAY,
 	EVENT_LOOP = PARENT | DIALS | LOCAL | CONTROLLER | FRONT,
 	TERMINAL = PARENT | AUDIT,
-	READS_FILES = READER | AUDIT | SUPERVISOR,
+	READS_FILES = READER | AUDIT | JOINER,
 	WRITES_FILES = MONITOR | WRITER | CONTROLLER,
 	FILES = READS_FILES | WRITES_FILES,
 	NO_FILES = ALL & ~FILES,
@@ -180,8 +181,8 @@ const struct syscall_rule syscall_rules[] = {
 	{ NETWORK, EACCES, "socket", { IS(0, AF_UNIX) } },
 #endif
 	{ DIALS, ALLOW, "connect setsockopt getsockname getpeername uname" },
-	{ SUPERVISOR, ALLOW, "socket", { IS(0, AF_UNIX) } },
-	{ SUPERVISOR, ALLOW, "connect" },
+	{ JOINER, ALLOW, "socket", { IS(0, AF_UNIX) } },
+	{ JOINER, ALLOW, "connect getsockopt" },
 
 	/* The terminal. TIOCSTI, which would type into it, is for nobody. */
 	{ TERMINAL | LOCAL, ALLOW, "ioctl", { IS(1, TCGETS) } },

@@ -1,3 +1,4 @@
+common_libcommon_a_SOURCES += common/protocol/box_walk.c common/protocol/box_walk.h
 common_libcommon_a_SOURCES += common/protocol/change.c common/protocol/change.h
 common_libcommon_a_SOURCES += common/protocol/codec.c common/protocol/codec.h
 common_libcommon_a_SOURCES += common/protocol/findings.c common/protocol/findings.h

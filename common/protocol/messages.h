@@ -22,7 +22,7 @@ enum msg_type {
 	/* The monitor to the reader. */
 	MSG_RULE,    /* u8 rule_kind, string text; binds later requests */
 	MSG_TRUST,   /* digest of content that the agent wrote itself */
-	MSG_PRESCAN, /* bool also report each configuration file */
+	MSG_PRESCAN, /* u8 prescan_purpose */
 	MSG_REQUEST, /* {call} with clean paths; a write is only surveyed */
 
 	/* The reader to the monitor. */
@@ -33,6 +33,13 @@ enum msg_type {
 	MSG_PROGRESS,    /* u64 files, u64 bytes; each second of a long job */
 	MSG_PRESCANNED,  /* {prescan} */
 	MSG_ANSWER,      /* {answer} */
+
+	/* A box to its reader, and the replies: see box_walk.h. */
+	MSG_WALK,          /* {walk_request} */
+	MSG_WALK_PATH,     /* u8 path_class, string path */
+	MSG_WALKED,        /* string failure or "", u64 hard links */
+	MSG_MAKE_STAND_IN, /* string path of a git configuration */
+	MSG_STAND_IN,      /* bool made, bytes content */
 
 	/* The monitor to the writer, which replies unless the id is 0. */
 	MSG_STAGE,   /* {write_order}, bytes first slice of its content */
@@ -86,6 +93,13 @@ there is none), bool resumed, bytes session key */
 				  unread */
 
 	MSG_COUNT
+};
+
+enum prescan_purpose {
+	PRESCAN_PLAIN,
+	PRESCAN_WITH_CONFIG, /* also report each configuration file */
+	PRESCAN_FOR_BOX,     /* keep what MSG_WALK will need */
+	PRESCAN_PURPOSE_COUNT
 };
 
 enum token_kind {

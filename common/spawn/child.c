@@ -113,6 +113,7 @@ child_stop(struct child *child)
 		if (pause.tv_nsec < 2000000)
 			pause.tv_nsec *= 2;
 	}
+	confine_forget_child(pid);
 	return status;
 }
 

@@ -172,10 +172,13 @@ launch_keep(const int *fds, size_t nfds)
 
 	/* Out of the way first: one may sit where another must go. */
 	for (size_t i = 0; i < nfds; i++)
-		if ((copies[i] = fcntl(fds[i], F_DUPFD, end)) == -1)
+		if (fds[i] != -1 &&
+		    (copies[i] = fcntl(fds[i], F_DUPFD, end)) == -1)
 			launch_fail("copy a descriptor");
 	for (size_t i = 0; i < nfds; i++)
-		if (dup2(copies[i], FIRST_FD + (int)i) == -1)
+		if (fds[i] == -1)
+			close(FIRST_FD + (int)i);
+		else if (dup2(copies[i], FIRST_FD + (int)i) == -1)
 			launch_fail("renumber a descriptor");
 	close_from(end);
 }
@@ -220,7 +223,14 @@ spawn_helper(struct child *child, const char *name,
 
 	/* They may be our standard descriptors, which the child replaces. */
 	for (size_t i = 0; i < nfds; i++)
-		kept[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, FIRST_FD);
+		if ((kept[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, FIRST_FD)) ==
+		    -1) {
+			fail(error, "cannot copy a descriptor: %s",
+			    strerror(errno));
+			while (i > 0)
+				close(kept[--i]);
+			return false;
+		}
 	if ((pid = launch_fork(child, error)) != 0) {
 		for (size_t i = 0; i < nfds; i++)
 			cleanup_close(&kept[i]);

@@ -30,7 +30,7 @@ pid_t launch_fork(struct child *child, struct error *error);
 /* If we are root, become the project's owner. `project` may be NULL. */
 void launch_become_owner(const struct project *project);
 
-/* Renumber `fds` from 3 on, and close every descriptor above them. */
+/* Renumber `fds` from 3 on, leaving a gap for a -1, and close all others. */
 void launch_keep(const int *fds, size_t nfds);
 
 /* Report `what` with errno. Runs none of the monitor's exit handlers. */

@@ -1,30 +1,50 @@
-/* A reader's pre-scan from start to end, for a caller with no event loop. */
+/* The client of a reader's pre-scan: for sessions, boxes and `jailbox scan`. */
 #ifndef COMMON_SPAWN_SCAN_H
 #define COMMON_SPAWN_SCAN_H
 
-#include "common/base/strmap.h"
 #include "common/protocol/findings.h"
 #include "common/spawn/spawn.h"
 
-/* Set the first group of members, and leave the rest zero. */
-struct scan {
-	struct child reader;    /* from spawn_worker() */
-	bool showing_progress;  /* on standard error */
-	struct policy *ignores; /* if not NULL, gets each .jailboxignore */
+/* How long a reader that owes an answer may stay silent. */
+#define READER_PATIENCE_MS 30000
 
-	struct buf rules;
-	struct msg last; /* `result` points into it */
-	struct prescan result;
-	struct findings findings; /* sorted */
-	struct strlist runs; /* paths that run unasked under another name */
+/* All zeros is a scan that keeps its findings and has no policy. */
+struct scan {
+	struct policy *policy; /* if not NULL, gets the rules that come up */
+	bool findings_dropped; /* the caller has no more use for the list */
+
+	size_t rule_bytes; /* that the reader has sent */
+	struct findings findings;
+	struct prescan result; /* owns its note */
 };
 
-/* Have the scan follow a rule. Its form is a rule_visitor's, and never fails.
- */
-bool scan_add_rule(void *scan, enum rule_kind kind, const char *text);
+/* What one message says beyond what the scan keeps. It points into it. */
+struct scan_news {
+	struct finding finding;
+	bool newly_hidden; /* the policy showed that finding until now */
+	const char *config_file;
+	uint64_t files; /* of MSG_PROGRESS */
+	uint64_t bytes;
+};
 
-/* Stops the reader, whatever the outcome. */
-must_check bool scan_run(struct scan *scan, struct error *error);
+enum scan_verdict {
+	SCAN_TAKEN,
+	SCAN_FAILED,   /* the error says why, and what to do */
+	SCAN_VIOLATION /* no sound reader sends this */
+};
+
+/* Check and apply one of the reader's messages. */
+must_check enum scan_verdict scan_take(struct scan *scan, enum msg_type type,
+    struct cursor *in, struct scan_news *news, struct error *error);
 void scan_free(struct scan *scan);
+
+/*
+ * For a caller with no event loop and a `reader` fresh from spawn_worker():
+ * send each rule, then run the whole scan. scan_send_rule() is a rule_visitor,
+ * and leaves any failure for scan_run() to explain.
+ */
+bool scan_send_rule(void *reader, enum rule_kind kind, const char *text);
+must_check bool scan_run(struct scan *scan, struct child *reader,
+    enum prescan_purpose purpose, bool show_progress, struct error *error);
 
 #endif

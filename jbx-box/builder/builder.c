@@ -21,10 +21,12 @@
 #include "jbx-box/vm/machine.h"
 
 /*
- * No mount changes when the host moves a guarded file away and makes another,
- * so look this often, and a millisecond less often for each guard.
+ * No mount changes when the host moves a restricted file away and makes
+ * another, so look this often, and a millisecond less often for each file.
  */
-#define PATROL_MS 100
+#define RECHECK_MS 100
+
+#define READER_FD (HANDOVER_FD + 1)
 
 void
 builder_fail(const char *fmt, ...)
@@ -90,7 +92,7 @@ exec_bwrap(const struct box_plan *plan, bool as_host_root)
 	WORDS_ADD(&words, "--bind", STAGE_ROOT, "/");
 	WORDS_ADD(&words, "--proc", "/proc", "--dev", "/dev", "--chdir", "/");
 
-	/* Root owns the files of /proc, and needs no capability to change them.
+	/* Root owns the files of /proc, and can change them with no capability.
 	 */
 	if (as_host_root)
 		WORDS_ADD(&words, "--remount-ro", "/proc");
@@ -121,20 +123,20 @@ end_box(pid_t bwrap)
 }
 
 static _Noreturn void
-keep(struct guards *guards, pid_t bwrap, int signals, int mounts)
+maintain(struct overmounts *mounts, pid_t bwrap, int signals, int mountinfo)
 {
-	struct pollfd news[] = { { signals, POLLIN }, { mounts, POLLPRI } };
-	const int patrol =
-	    guards->count > 0 ? PATROL_MS + (int)guards->count : -1;
+	struct pollfd news[] = { { signals, POLLIN }, { mountinfo, POLLPRI } };
+	const int interval =
+	    mounts->count > 0 ? RECHECK_MS + (int)mounts->count : -1;
 
 	for (;;) {
-		const int n = poll(news, nitems(news), patrol);
+		const int n = poll(news, nitems(news), interval);
 
 		if (n == -1 && errno == EINTR)
 			continue;
 		if (n == -1 || news[0].revents != 0)
 			end_box(bwrap);
-		guards_raise(guards);
+		overmounts_apply(mounts);
 	}
 }
 
@@ -153,19 +155,22 @@ catch_signals(void)
 }
 
 static _Noreturn void
-builder_main(const struct box_plan *plan, int handover, pid_t supervisor)
+builder_main(
+    const struct box_plan *plan, int handover, int reader, pid_t supervisor)
 {
 	const bool as_host_root = geteuid() == 0 && plan->project.uid == 0;
-	struct guards guards = { 0 };
+	struct overmounts mounts = { .reader.fd =
+					 reader != -1 ? READER_FD : -1 };
 	struct sources *sources;
-	int signals, mounts;
+	int signals, mountinfo;
 	pid_t loader, bwrap;
 
-	/* A descriptor stays in the old namespace; the directory comes along.
+	/* The working directory, unlike a descriptor, follows into a namespace.
 	 */
 	if (fchdir(plan->project.fd) == -1)
 		builder_fail("enter the project");
-	launch_keep(&handover, handover != -1);
+	launch_keep((int[]){ handover, reader }, 2);
+	signal(SIGPIPE, SIG_IGN);
 	sources = enter(plan);
 	if (prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL) == -1 ||
 	    getppid() != supervisor || prctl(PR_SET_CHILD_SUBREAPER, 1UL) == -1)
@@ -173,12 +178,13 @@ builder_main(const struct box_plan *plan, int handover, pid_t supervisor)
 	loader = network_build(plan, HANDOVER_FD);
 	root_build(plan, sources != NULL ? sources : root_gather(plan));
 
-	guards_receive(&guards);
+	overmounts_receive(&mounts);
 	if (plan->options->sharing == SHARE_WRITE)
-		guards_pin(&guards);
-	if ((mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) == -1)
+		overmounts_pin(&mounts);
+	if ((mountinfo = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) ==
+	    -1)
 		builder_fail("watch the box's mounts");
-	guards_raise(&guards);
+	overmounts_apply(&mounts);
 	tree_share(STAGE_ROOT);
 	network_await(loader);
 
@@ -188,18 +194,18 @@ builder_main(const struct box_plan *plan, int handover, pid_t supervisor)
 	if (bwrap == 0)
 		exec_bwrap(plan, as_host_root);
 	close(IPC_FD);
-	keep(&guards, bwrap, signals, mounts);
+	maintain(&mounts, bwrap, signals, mountinfo);
 }
 
 bool
 builder_start(struct child *builder, const struct box_plan *plan, int handover,
-    struct error *error)
+    int reader, struct error *error)
 {
 	const pid_t supervisor = getpid();
 	const pid_t pid = launch_fork(builder, error);
 
 	if (pid == 0)
-		builder_main(plan, handover, supervisor);
+		builder_main(plan, handover, reader, supervisor);
 	builder->walls = WALL_NAMESPACES;
 	return pid != -1;
 }

@@ -3,7 +3,7 @@
 #define JBX_BOX_BUILDER_INTERNAL_H
 
 #include "jbx-box/builder/builder.h"
-#include "jbx-box/project/survey.h"
+#include "jbx-box/restrictions.h"
 
 /* The builder works on a tmpfs over a directory that every system has. */
 #define STAGE "/sys"
@@ -20,6 +20,8 @@ _Noreturn void builder_fail(const char *fmt, ...) printf_like(1, 2);
 /* mounts.c: a tree is a copy of mounts that is not yet anywhere. */
 int tree_copy(int at, const char *path, bool writable);
 void tree_attach(int tree, int at, const char *path);
+bool tree_try_attach(
+    int tree, int at, const char *path); /* false if it is gone */
 void tree_share(const char *path);
 void tree_freeze(const char *path, bool below_too);
 
@@ -35,25 +37,27 @@ void root_build(const struct box_plan *plan, struct sources *sources);
 pid_t network_build(const struct box_plan *plan, int handover);
 void network_await(pid_t loader);
 
-/* guards.c */
-struct guard {
-	enum guard_kind kind;
+/* overmounts.c: the mounts that carry out the restrictions. */
+struct overmount {
+	enum path_class class;
 	char *path;
-	uint64_t mount; /* its id; 0 while there is nothing to mount on */
+	uint64_t id; /* 0 while there is nothing to mount on */
 };
 
-struct guards {
-	struct guard *items;
+struct overmounts {
+	struct child reader; /* makes the stand-ins; only its socket is set */
+	struct overmount *items; /* parents first */
 	size_t count;
 	size_t capacity;
 };
 
-void guards_receive(struct guards *guards);
+void overmounts_receive(struct overmounts *mounts);
 
-/* Keep what is guarded, and each directory above it, from being renamed. */
-void guards_pin(const struct guards *guards);
+/* Keep each restricted path, and each directory above it, from being renamed.
+ */
+void overmounts_pin(const struct overmounts *mounts);
 
-/* Put up each that is not up. */
-void guards_raise(struct guards *guards);
+/* Make each mount that is missing. */
+void overmounts_apply(struct overmounts *mounts);
 
 #endif

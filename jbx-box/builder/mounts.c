@@ -56,14 +56,25 @@ tree_copy(int at, const char *path, bool writable)
 	return tree;
 }
 
-void
-tree_attach(int tree, int at, const char *path)
+bool
+tree_try_attach(int tree, int at, const char *path)
 {
-	if (syscall(SYS_move_mount, tree, "", at, path,
-		FROM_DESCRIPTOR | TO_DESCRIPTOR) == -1)
+	const bool attached = syscall(SYS_move_mount, tree, "", at, path,
+				  FROM_DESCRIPTOR | TO_DESCRIPTOR) == 0;
+
+	if (!attached && errno != ENOENT)
 		builder_fail(
 		    "mount on %s", path[0] ? path : "a file of the project");
 	close(tree);
+	return attached;
+}
+
+void
+tree_attach(int tree, int at, const char *path)
+{
+	if (!tree_try_attach(tree, at, path))
+		builder_fail(
+		    "mount on %s", path[0] ? path : "a file of the project");
 }
 
 void

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/spawn/launch.h"
@@ -78,33 +77,10 @@ listen_on(const char *address, int type)
 	return fd;
 }
 
-static void
-hand_over(int handover, const int *fds, size_t count)
-{
-	union {
-		struct cmsghdr header;
-		char room[CMSG_SPACE(LISTENER_COUNT * sizeof(int))];
-	} control = { .room = "" };
-	const struct msghdr message = { .msg_iov =
-					    &(struct iovec){ &(char){ 0 }, 1 },
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = CMSG_SPACE(count * sizeof(int)) };
-
-	control.header.cmsg_len = CMSG_LEN(count * sizeof(int));
-	control.header.cmsg_level = SOL_SOCKET;
-	control.header.cmsg_type = SCM_RIGHTS;
-	memcpy(CMSG_DATA(&control.header), fds, count * sizeof(int));
-	if (sendmsg(handover, &message, MSG_NOSIGNAL) == -1)
-		builder_fail("reach the gateway");
-	for (size_t i = 0; i < count; i++)
-		close(fds[i]);
-	close(handover);
-}
-
 pid_t
 network_build(const struct box_plan *plan, int handover)
 {
+	const size_t count = plan->ipv6 ? LISTENER_COUNT : LISTENER_IPV6;
 	int listeners[LISTENER_COUNT];
 	pid_t loader;
 
@@ -124,8 +100,11 @@ network_build(const struct box_plan *plan, int handover)
 			builder_fail("route IPv6 in the box");
 		listeners[LISTENER_IPV6] = listen_on("::1", SOCK_STREAM);
 	}
-	hand_over(
-	    handover, listeners, plan->ipv6 ? LISTENER_COUNT : LISTENER_IPV6);
+	if (!descriptors_send(handover, listeners, count))
+		builder_fail("reach the gateway");
+	for (size_t i = 0; i < count; i++)
+		close(listeners[i]);
+	close(handover);
 	return loader;
 }
 

@@ -19,8 +19,7 @@
 static const char system_paths[] =
     "/{usr,bin,sbin,lib,lib32,lib64,libx32,nix/store,gnu/store}";
 
-/* What programs need of /etc, and that tells nothing of the host or its users.
- */
+/* The parts of /etc that programs need and that tell nothing of the host. */
 static const char settings[] =
     "/etc/{alternatives,ld.so.cache,ld.so.conf,ld.so.conf.d,localtime,"
     "os-release,debian_version,protocols,services,mime.types,terminfo,inputrc,"
@@ -109,6 +108,10 @@ add_programs(struct sources *sources, const struct box_plan *plan)
 	    sources, plan->relayc, BOX_BIN "/" HELPER_DIR "/jbx-relayc", false);
 	add_tree(sources, plan->kernel, BOX_KERNEL, false);
 	add_tree(sources, plan->initramfs, BOX_INITRAMFS, false);
+#ifdef PROFILE_DIR
+	/* Only regress/coverage defines it. */
+	add_tree(sources, PROFILE_DIR, PROFILE_DIR, true);
+#endif
 }
 
 struct sources *

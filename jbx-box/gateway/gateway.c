@@ -108,25 +108,11 @@ watch(struct gateway *gateway, int fd, event_callback_fn callback)
 static void
 take_listeners(struct gateway *gateway)
 {
-	union {
-		struct cmsghdr header;
-		char room[CMSG_SPACE(LISTENER_COUNT * sizeof(int))];
-	} control;
-	char byte;
-	struct msghdr message = { .msg_iov = &(struct iovec){ &byte, 1 },
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = sizeof(control) };
 	int fds[LISTENER_COUNT];
-	size_t size;
+	const size_t count = descriptors_receive(HANDOVER_FD, fds, nitems(fds));
 
-	/* If the builder has failed, it is the one to say so. */
-	if (recvmsg(HANDOVER_FD, &message, 0) != 1 ||
-	    CMSG_FIRSTHDR(&message) == NULL ||
-	    (size = control.header.cmsg_len - CMSG_LEN(0)) > sizeof(fds))
-		return;
-	memcpy(fds, CMSG_DATA(&control.header), size);
-	for (size_t i = 0; i < size / sizeof(int); i++)
+	/* If the builder has failed and sent none, it is the one to say so. */
+	for (size_t i = 0; i < count; i++)
 		watch(gateway, fds[i],
 		    i == LISTENER_DNS ? on_datagram : on_connection);
 	close(HANDOVER_FD);

@@ -1,5 +1,5 @@
 /*
- * The gateway: the one process with a foot in both networks. It lives in the
+ * The gateway: the one process that touches both networks. It lives in the
  * host's and holds listeners that were made in the box's. It parses what the
  * box sends, has no key and no files, and does nothing until the supervisor has
  * logged it.

@@ -239,7 +239,7 @@ on_closed(void *arg, const char *violation)
 	_exit(violation != NULL);
 }
 
-/* What the command leaves running would hold its output open. */
+/* Kill what the command leaves running, which would hold its output open. */
 static void
 on_child(evutil_socket_t signo, short what, void *arg)
 {

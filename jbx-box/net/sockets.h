@@ -1,4 +1,4 @@
-/* IP sockets that never block. These return -1 with errno set on failure. */
+/* Sockets. Those made here never block; -1 is a failure, with errno set. */
 #ifndef JBX_BOX_NET_SOCKETS_H
 #define JBX_BOX_NET_SOCKETS_H
 
@@ -15,6 +15,13 @@ int socket_dial(const struct endpoint *endpoint, int type);
 
 /* Close so that the peer sees a reset, and not an orderly end. */
 void socket_abort(int fd);
+
+/* Pass up to PASSED_MAX descriptors, or none, over a local socket. */
+#define PASSED_MAX 3
+must_check bool descriptors_send(int socket, const int *fds, size_t count);
+
+/* Returns how many came, at most `room`. The kernel closes any others. */
+size_t descriptors_receive(int socket, int *fds, size_t room);
 
 /* Is the call that just failed worth making again later? */
 bool try_again(void);

@@ -1,5 +1,4 @@
-/* The guest's /init: from an initramfs to what the box's own init starts with.
- */
+/* The guest's /init: it gets from the initramfs to where init.c can start. */
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -95,8 +95,7 @@ machine_command(struct words *words, const struct box_plan *plan)
 	    xasprintf("socket,id=channel,fd=%d", CHANNEL_FD), "-device",
 	    "virtserialport,chardev=channel,nr=1", "-device", "virtio-rng-pci");
 
-	/* /usr again on its own, since the guest may cache what never changes.
-	 */
+	/* /usr is a share of its own, which the guest may cache. */
 	WORDS_ADD(words, SHARE("root", BOX_GUEST_ROOT),
 	    SHARE("usr", BOX_GUEST_ROOT "/usr"));
 	if (!plan->options->offline)

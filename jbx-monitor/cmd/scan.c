@@ -79,7 +79,9 @@ print_json(struct buf *out, const struct scan *scan)
 int
 cmd_scan(int argc, char **argv)
 {
-	struct scan scan = { .showing_progress = isatty(STDERR_FILENO) };
+	struct scan scan = { 0 };
+	struct child reader;
+	bool scanned;
 	autobuf struct buf out = { 0 };
 	struct options options;
 	struct project project;
@@ -88,11 +90,14 @@ cmd_scan(int argc, char **argv)
 	options_parse(&options, FORM_SCAN, usage, argc, argv);
 	if (!project_open(&project, options.operands.items[0], &error) ||
 	    !spawn_worker(
-		&scan.reader, &project, ROLE_READER, options.gvisor, &error))
+		&reader, &project, ROLE_READER, options.gvisor, &error))
 		fatal("%s", error.text);
 	confine(&(struct confinement){ ROLE_MONITOR });
-	rights_each_rule(&options.rights, scan_add_rule, &scan);
-	if (!scan_run(&scan, &error))
+	rights_each_rule(&options.rights, scan_send_rule, &reader);
+	scanned = scan_run(
+	    &scan, &reader, PRESCAN_PLAIN, isatty(STDERR_FILENO), &error);
+	child_stop(&reader);
+	if (!scanned)
 		fatal("%s", error.text);
 
 	(options.json ? print_json : print_text)(&out, &scan);

@@ -31,12 +31,12 @@ static const struct {
 	[MSG_RELAY_ATTESTATION] =		{ FROM(RELAY), IN(SEALED), link_on_relay_attestation },
 
 	[MSG_INSPECTED] =	{ FROM(READER), IN(SETTLING), resume_on_inspected },
-	[MSG_IGNORE_FILE] =	{ FROM(READER), IN_WORK, prescan_on_ignore_file },
-	[MSG_RUNS] =		{ FROM(READER), IN_WORK, prescan_on_runs },
-	[MSG_CONFIG_FILE] =	{ FROM(READER), IN(PRESCAN), prescan_on_config_file },
-	[MSG_PRESCANNED] =	{ FROM(READER), IN_WORK, prescan_on_done },
-	[MSG_FINDING] =		{ FROM(READER), IN_WORK, prescan_on_finding },
-	[MSG_PROGRESS] =	{ FROM(READER), IN_WORK, prescan_on_progress },
+	[MSG_IGNORE_FILE] =	{ FROM(READER), IN_WORK, prescan_on_message },
+	[MSG_RUNS] =		{ FROM(READER), IN_WORK, prescan_on_message },
+	[MSG_CONFIG_FILE] =	{ FROM(READER), IN(PRESCAN), prescan_on_message },
+	[MSG_PRESCANNED] =	{ FROM(READER), IN_WORK, prescan_on_message },
+	[MSG_FINDING] =		{ FROM(READER), IN_WORK, prescan_on_message },
+	[MSG_PROGRESS] =	{ FROM(READER), IN_WORK, prescan_on_message },
 	[MSG_ANSWER] =		{ FROM(READER), IN_WORK, op_on_answer },
 
 	[MSG_APPLIED] =		{ FROM(WRITER), IN_WORK | IN(ENDING), apply_on_applied },
@@ -72,7 +72,7 @@ dispatch(struct peer *peer, struct msg *msg)
 	const bool its_own = table[type].peers & (1U << peer->kind);
 	const bool in_time = table[type].phases & (1U << s->phase);
 	struct delivery d = { peer, msg->id, cursor_over(buf_span(&msg->body)),
-		&msg->body };
+		&msg->body, type };
 
 	/* It cannot know yet that the session is over. */
 	if (its_own && !in_time && s->phase >= PHASE_ENDING)

@@ -10,6 +10,7 @@ struct delivery {
 	uint32_t id;
 	struct cursor in;
 	struct buf *body; /* what `in` reads; a handler may take it */
+	enum msg_type type;
 };
 
 /* A handler returns false if the message is malformed or answers nothing. */

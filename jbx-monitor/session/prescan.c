@@ -4,119 +4,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/link.h"
 #include "jbx-monitor/session/session.h"
 #include "jbx-monitor/strays.h"
 
-/* Of the ignore files and the paths that the reader adds to our policy. */
-#define LIMIT_RULE_BYTES MIB(64)
-
 static void
 ask_reader(struct session *s)
 {
 	autobuf struct buf out = { 0 };
 
-	s->prescan.rule_bytes = 0;
+	s->prescan.scan.rule_bytes = 0;
 	s->prescan.running++;
-	buf_put_u8(&out, sovguard_wants_files(s));
+	buf_put_u8(&out,
+	    sovguard_wants_files(s) ? PRESCAN_WITH_CONFIG : PRESCAN_PLAIN);
 	peer_request(&s->peers[PEER_READER], MSG_PRESCAN, &out);
 }
 
 void
 prescan_start(struct session *s)
 {
-	findings_free(&s->prescan.findings);
+	findings_free(&s->prescan.scan.findings);
 	s->prescan.stale = s->prescan.shown = false;
 	s->phase = PHASE_PRESCAN;
 	ask_reader(s);
 }
 
-/* Count the rule that a message brings. Returns false if there is no room. */
-static bool
-charge(struct session *s, const struct delivery *d)
-{
-	s->prescan.rule_bytes += MSG_HEADER_SIZE + d->body->len;
-	if (s->prescan.rule_bytes <= LIMIT_RULE_BYTES)
-		return true;
-	session_fail(s,
-	    "the " IGNORE_FILE_NAME " files and the paths of hidden files "
-	    "come to more than 64 MiB; hide whole directories instead");
-	return false;
-}
-
-bool
-prescan_on_ignore_file(struct session *s, struct delivery *d)
-{
-	const char *dir = cursor_string(&d->in, LIMIT_PATH);
-	const char *text = cursor_string(&d->in, LIMIT_IGNORE_FILE);
-	struct error error;
-
-	/* The reader has parsed it with the same code, so it cannot fail here.
-	 */
-	return cursor_end(&d->in) && s->prescan.running > 0 &&
-	    (!charge(s, d) ||
-		policy_add_ignore(s->policy, dir, span_of(text), &error));
-}
-
-bool
-prescan_on_runs(struct session *s, struct delivery *d)
-{
-	const char *path = cursor_string(&d->in, LIMIT_PATH);
-	struct error error;
-
-	return cursor_end(&d->in) && s->prescan.running > 0 &&
-	    (!charge(s, d) || policy_add(s->policy, RULE_RUNS, path, &error));
-}
-
-bool
-prescan_on_config_file(struct session *s, struct delivery *d)
-{
-	const char *path = cursor_string(&d->in, LIMIT_PATH);
-
-	if (!cursor_end(&d->in) || s->prescan.running == 0 ||
-	    !path_is_clean(path))
-		return false;
-	sovguard_add_file(s, path);
-	return true;
-}
-
+/* Log a file that was visible until now, and tell a buyer who is at work. */
 static void
-keep(struct session *s, const struct finding *finding)
+announce_hidden(struct session *s, const struct finding *finding)
 {
-	struct error error;
-
-	if (s->phase == PHASE_PRESCAN &&
-	    !findings_add(&s->prescan.findings, finding, &error))
-		session_fail(s, "%s", error.text);
-}
-
-void
-prescan_hide(struct session *s, const struct finding *finding)
-{
-	const bool news =
-	    policy_hides(s->policy, finding->path, false) == REASON_NONE;
-	const bool by_reader = finding->reason != REASON_SOVGUARD;
-	const enum rule_kind kind =
-	    finding->reason == REASON_SECRET ? RULE_SECRET : RULE_LINKED;
-	struct error error;
-
-	/* The reader hides its own findings. */
-	if (by_reader ?
-		!policy_add(s->policy, kind, finding->path, &error) :
-		!session_add_rule(s, RULE_SOVGUARD, finding->path, &error)) {
-		session_fail(s, "a file that must be hidden cannot be");
-		return;
-	}
-	keep(s, finding);
-
-	/* After a crash the reader finds its own again, and SovGuard may not.
-	 */
-	if (news && (s->phase == PHASE_ACTIVE || !by_reader))
-		journal_hide(s, finding);
-	if (!news || s->phase != PHASE_ACTIVE)
+	journal_hide(s, finding);
+	if (s->phase != PHASE_ACTIVE)
 		return;
 	if (finding->line != 0)
 		console_notice(s->console, NOTICE_WARNING,
@@ -129,31 +49,20 @@ prescan_hide(struct session *s, const struct finding *finding)
 		    reason_text(finding->reason));
 }
 
-bool
-prescan_on_finding(struct session *s, struct delivery *d)
+void
+prescan_hide(struct session *s, const struct finding *finding)
 {
-	struct finding finding;
+	const bool was_visible =
+	    policy_hides(s->policy, finding->path, false) == REASON_NONE;
+	struct error error;
 
-	if (!finding_parse(&d->in, &finding) || d->peer->owed == 0)
-		return false;
-	if (finding.reason != REASON_SECRET && finding.reason != REASON_LINKED)
-		keep(s, &finding);
-	else if (charge(s, d))
-		prescan_hide(s, &finding);
-	return true;
-}
-
-bool
-prescan_on_progress(struct session *s, struct delivery *d)
-{
-	const uint64_t files = cursor_u64(&d->in);
-	const uint64_t bytes = cursor_u64(&d->in);
-
-	if (!cursor_end(&d->in))
-		return false;
-	if (s->phase == PHASE_PRESCAN && s->prescan.running > 0)
-		console_progress(s->console, files, bytes);
-	return true;
+	if (!session_add_rule(s, RULE_SOVGUARD, finding->path, &error))
+		session_fail(s, "a file that must be hidden cannot be");
+	else if (s->phase == PHASE_PRESCAN &&
+	    !findings_add(&s->prescan.scan.findings, finding, &error))
+		session_fail(s, "%s", error.text);
+	else if (was_visible)
+		announce_hidden(s, finding);
 }
 
 static void
@@ -161,8 +70,8 @@ collect_strays(struct session *s)
 {
 	struct prescan_state *p = &s->prescan;
 
-	for (size_t i = 0; i < p->findings.count; i++) {
-		const struct finding *finding = &p->findings.items[i];
+	for (size_t i = 0; i < p->scan.findings.count; i++) {
+		const struct finding *finding = &p->scan.findings.items[i];
 
 		if (finding->reason == REASON_TEMPORARY &&
 		    stray_is_abandoned(&s->state, s->dir.id, finding->path))
@@ -170,26 +79,52 @@ collect_strays(struct session *s)
 	}
 }
 
-bool
-prescan_on_done(struct session *s, struct delivery *d)
+static void
+take_result(struct session *s)
 {
 	struct prescan_state *p = &s->prescan;
-	const struct prescan result = prescan_get(&d->in);
 
-	if (!cursor_end(&d->in) || p->running == 0)
-		return false;
-	peer_answered(d->peer);
+	peer_answered(&s->peers[PEER_READER]);
 	p->running--;
-	if (result.status != ST_OK) {
-		console_notice(s->console, NOTICE_ERROR, "%s", result.note);
+	if (p->scan.result.status != ST_OK) {
+		console_notice(
+		    s->console, NOTICE_ERROR, "%s", p->scan.result.note);
 		session_end(s, END_FAILED, "the pre-scan failed");
-		return true;
-	}
-	free(p->note);
-	p->result = result;
-	p->result.note = p->note = xstrdup(result.note);
-	if (s->peers[PEER_WRITER].chan != NULL && p->strays.count == 0)
+	} else if (s->peers[PEER_WRITER].chan != NULL && p->strays.count == 0) {
 		collect_strays(s);
+	}
+}
+
+bool
+prescan_on_message(struct session *s, struct delivery *d)
+{
+	struct prescan_state *p = &s->prescan;
+	const bool starting = s->phase == PHASE_PRESCAN;
+	enum scan_verdict verdict;
+	struct scan_news news;
+	struct error error;
+
+	/* Any request may bring a finding, or report its progress. */
+	if (d->type == MSG_FINDING ? d->peer->owed == 0 :
+				     d->type != MSG_PROGRESS && p->running == 0)
+		return false;
+	p->scan.policy = s->policy;
+	p->scan.findings_dropped = !starting;
+	verdict = scan_take(&p->scan, d->type, &d->in, &news, &error);
+	if (verdict == SCAN_VIOLATION)
+		return false;
+
+	if (verdict == SCAN_FAILED)
+		session_fail(s, "%s", error.text);
+	else if (d->type == MSG_PRESCANNED)
+		take_result(s);
+	else if (d->type == MSG_CONFIG_FILE)
+		sovguard_add_file(s, news.config_file);
+	else if (d->type == MSG_PROGRESS && starting && p->running > 0)
+		console_progress(s->console, news.files, news.bytes);
+	else if (news.newly_hidden &&
+	    !starting) /* a restart finds the rest again */
+		announce_hidden(s, &news.finding);
 	return true;
 }
 
@@ -236,20 +171,20 @@ activate(struct session *s)
 {
 	struct prescan_state *p = &s->prescan;
 
-	journal_prescan(s, &p->result, p->findings.count);
+	journal_prescan(s, &p->scan.result, p->scan.findings.count);
 	if (s->phase != PHASE_PRESCAN)
 		return;
-	for (size_t i = 0; i < p->findings.count; i++)
-		link_exclusion(s, p->findings.items[i].path,
-		    p->findings.items[i].directory, false);
+	for (size_t i = 0; i < p->scan.findings.count; i++)
+		link_exclusion(s, p->scan.findings.items[i].path,
+		    p->scan.findings.items[i].directory, false);
 	for (size_t i = 0; i < s->rights.allow.count; i++)
 		link_exclusion(s, s->rights.allow.items[i], false, true);
 	for (size_t i = 0; i < p->lifted.count; i++)
 		link_exclusion(s, p->lifted.items[i], false, true);
-	link_activate(s, &p->result.hash);
+	link_activate(s, &p->scan.result.hash);
 	if (s->paused_by_buyer)
 		link_pause(s);
-	findings_free(&p->findings);
+	findings_free(&p->scan.findings);
 
 	/* A read-only session had a writer only to sweep with. */
 	if (s->peers[PEER_WRITER].chan != NULL)
@@ -278,9 +213,9 @@ prescan_advance(struct session *s)
 		return;
 	if (!p->shown) {
 		p->shown = true;
-		findings_sort(&p->findings);
-		console_findings(s->console, &p->result, p->findings.items,
-		    p->findings.count);
+		findings_sort(&p->scan.findings);
+		console_findings(s->console, &p->scan.result,
+		    p->scan.findings.items, p->scan.findings.count);
 		if (!p->confirmed)
 			console_confirm(s->console);
 	}
@@ -353,8 +288,7 @@ prescan_allow(struct session *s, const char *typed)
 void
 prescan_free(struct prescan_state *prescan)
 {
-	free(prescan->note);
-	findings_free(&prescan->findings);
+	scan_free(&prescan->scan);
 	strlist_free(&prescan->lifted);
 	strlist_free(&prescan->strays);
 }

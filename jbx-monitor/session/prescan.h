@@ -6,7 +6,7 @@
 #define JBX_MONITOR_SESSION_PRESCAN_H
 
 #include "common/base/strmap.h"
-#include "common/protocol/findings.h"
+#include "common/spawn/scan.h"
 #include "jbx-monitor/session/dispatch.h"
 
 struct prescan_state {
@@ -15,10 +15,7 @@ struct prescan_state {
 	bool shown;
 	bool confirmed;
 
-	struct prescan result;
-	char *note;
-	struct findings findings;
-	size_t rule_bytes;     /* that the reader has added since the last */
+	struct scan scan;
 	struct strlist lifted; /* by the buyer, beyond --allow */
 
 	struct strlist strays; /* temporary files that a crash left */
@@ -26,8 +23,7 @@ struct prescan_state {
 	uint32_t sweep_request;
 };
 
-message_handler prescan_on_ignore_file, prescan_on_runs, prescan_on_config_file,
-    prescan_on_finding, prescan_on_progress, prescan_on_done;
+message_handler prescan_on_message;
 
 void prescan_start(struct session *s);
 void prescan_advance(struct session *s);
@@ -37,7 +33,7 @@ void prescan_free(struct prescan_state *prescan);
 must_check bool prescan_swept(
     struct session *s, uint32_t request, enum status status);
 
-/* Hide a file for its content, whenever that comes to light. */
+/* Hide a file that SovGuard has flagged. */
 void prescan_hide(struct session *s, const struct finding *finding);
 
 /* The buyer's `allow PATH`. */

@@ -5,12 +5,14 @@
 
 #include "common/policy/path.h"
 #include "jbx-sandbox/guard/secrets.h"
+#include "jbx-sandbox/reader/box_walk.h"
 #include "jbx-sandbox/reader/source.h"
 
 /* Tell the monitor that whatever is at `path`, or comes to be, runs unasked. */
 static void
-report_runs(struct view *view, const char *path, struct place *place)
+report_runs(struct job *job, const char *path, struct place *place)
 {
+	struct view *view = job->view;
 	autobuf struct buf body = { 0 };
 
 	if (resolve(view, path, GOAL_UNJUDGED, place) != ST_OK ||
@@ -19,16 +21,18 @@ report_runs(struct view *view, const char *path, struct place *place)
 		return;
 	buf_put_string(&body, place_path(place));
 	view_send(view, MSG_RUNS, 0, &body);
+	if (job->box != NULL)
+		box_note_rule(job->box, RULE_RUNS, place_path(place));
 }
 
 static void
-note_hooks(struct view *view, const char *hooks)
+note_hooks(struct job *job, const char *hooks)
 {
 	autoplace struct place place = { 0 };
 	autoclose int fd = -1;
 	struct dir dir = { 0 };
 
-	report_runs(view, hooks, &place);
+	report_runs(job, hooks, &place);
 	if (place.type != FT_DIRECTORY || place.name == NULL ||
 	    (fd = dir_open(place.dir, place.name)) == -1 ||
 	    !dir_read(&dir, fd, BY_NAME))
@@ -39,7 +43,7 @@ note_hooks(struct view *view, const char *hooks)
 		autoplace struct place target = { 0 };
 
 		if (dir.names[i].type == FT_SYMLINK)
-			report_runs(view, hook, &target);
+			report_runs(job, hook, &target);
 	}
 	dir_free(&dir);
 }
@@ -63,8 +67,7 @@ setting(char *line, const char *key)
 	return line;
 }
 
-/* A path in that configuration, relative to `base` in .git; NULL if not ours.
- */
+/* A setting's path, relative to `base` in .git. NULL outside the project. */
 static char *
 locate(const struct job *job, const struct walk_entry *git, const char *base,
     const char *value)
@@ -87,7 +90,7 @@ note_repository(struct job *job, const struct walk_entry *git)
 	autoplace struct place place = { 0 };
 	autobuf struct buf text = { 0 };
 
-	note_hooks(job->view, hooks);
+	note_hooks(job, hooks);
 	if (resolve(job->view, config, GOAL_UNJUDGED, &place) != ST_OK ||
 	    place.type != FT_FILE ||
 	    source_load_rules(job, place.dir, place.name, &text) != ST_OK)
@@ -101,9 +104,9 @@ note_repository(struct job *job, const struct walk_entry *git)
 		autoplace struct place target = { 0 };
 
 		if (moved != NULL)
-			note_hooks(job->view, moved);
+			note_hooks(job, moved);
 		if (included != NULL)
-			report_runs(job->view, included, &target);
+			report_runs(job, included, &target);
 	}
 }
 
@@ -133,7 +136,7 @@ aliases_note(
 	if (entry->type != FT_SYMLINK)
 		return;
 	if (view_hazard(view, entry->path) == HAZARD_HOST)
-		report_runs(view, entry->path, &runs);
+		report_runs(job, entry->path, &runs);
 
 	named = view_hides_name(view, entry->name);
 	if (view_allows(view, entry->path) ||

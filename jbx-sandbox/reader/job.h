@@ -11,6 +11,7 @@ struct job {
 	struct view *view;
 	uint32_t id;
 	struct call call;
+	struct box_notes *box; /* in a pre-scan or a walk for a box */
 
 	/* The answer, and the storage that job_answer() points it at. */
 	struct answer answer;

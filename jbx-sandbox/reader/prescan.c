@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/aliases.h"
+#include "jbx-sandbox/reader/box_walk.h"
 #include "jbx-sandbox/reader/parallel_walk.h"
 #include "jbx-sandbox/reader/source.h"
 
@@ -71,7 +73,10 @@ load_ignore(struct scan *scan, const char *dir)
 	if (status != ST_OK)
 		return job_fail(job, status, "cannot use %s: %s",
 		    buf_cstr(&path), why_unusable(status));
-	if (!view_add_ignore(job->view, dir, buf_span(&text), &error))
+	if (!view_add_ignore(job->view, dir, buf_span(&text), &error) ||
+	    (job->box != NULL &&
+		!policy_add_ignore(
+		    job->box->user_rules, dir, buf_span(&text), &error)))
 		return job_fail(job, ST_BAD_PATTERN, "cannot use %s: %s",
 		    buf_cstr(&path), error.text);
 	buf_put_string(&body, dir);
@@ -142,6 +147,17 @@ add_visible(struct scan *scan, const char *path, off_t size)
 	job_tick(scan->job, 1, (uint64_t)size);
 }
 
+/* In a box, the file's owner could read it after a chmod. */
+static void
+note_unread(struct scan *scan, const char *path, const struct stat *st)
+{
+	if (scan->job->box == NULL || st->st_uid != geteuid())
+		return;
+	pthread_mutex_lock(&scan->lock);
+	strmap_put(&scan->job->box->masked, span_of(path), true);
+	pthread_mutex_unlock(&scan->lock);
+}
+
 static void
 scan_file(struct scan *scan, struct batch *batch, const char *path,
     struct buf *buffer)
@@ -159,6 +175,7 @@ scan_file(struct scan *scan, struct batch *batch, const char *path,
 		if (fstatat(batch->dir, name, &source.st,
 			AT_SYMLINK_NOFOLLOW) == -1)
 			return;
+		note_unread(scan, path, &source.st);
 	} else if (scan->report_config && secrets_is_config(path)) {
 		autobuf struct buf body = { 0 };
 

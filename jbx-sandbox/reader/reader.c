@@ -8,7 +8,9 @@
 
 #include "common/base/limits.h"
 #include "common/base/log.h"
+#include "common/policy/path.h"
 #include "jbx-sandbox/inspect.h"
+#include "jbx-sandbox/reader/box_walk.h"
 #include "jbx-sandbox/reader/prescan.h"
 #include "jbx-sandbox/reader/tools.h"
 
@@ -21,6 +23,7 @@ struct server {
 	pthread_t threads[2 * LIMIT_REQUESTS];
 	size_t thread_count;
 	bool violated;
+	struct box_notes box;
 };
 
 /* What a thread knows while it handles one message. */
@@ -69,8 +72,11 @@ on_rule(struct turn *turn)
 	const char *text = cursor_string(&turn->in, LIMIT_PATTERN);
 	struct error error;
 
-	return cursor_end(&turn->in) &&
-	    view_add_rule(&turn->server->view, kind, text, &error);
+	if (!cursor_end(&turn->in) ||
+	    !view_add_rule(&turn->server->view, kind, text, &error))
+		return false;
+	box_note_rule(&turn->server->box, kind, text);
+	return true;
 }
 
 static bool
@@ -88,14 +94,46 @@ on_trust(struct turn *turn)
 static bool
 on_prescan(struct turn *turn)
 {
-	const bool report_config = cursor_bool(&turn->in);
+	const enum prescan_purpose purpose =
+	    cursor_enum(&turn->in, PRESCAN_PURPOSE_COUNT);
 	struct job job;
 
 	if (!cursor_end(&turn->in))
 		return false;
 	job_init(&job, &turn->server->view, turn->id);
-	prescan_run(&job, report_config);
+	if (purpose == PRESCAN_FOR_BOX) {
+		job.box = &turn->server->box;
+		box_notes_start(job.box);
+	}
+	prescan_run(&job, purpose == PRESCAN_WITH_CONFIG);
 	job_free(&job);
+	return true;
+}
+
+static bool
+on_walk(struct turn *turn)
+{
+	struct walk_request request;
+	struct job job;
+	bool sound;
+
+	job_init(&job, &turn->server->view, turn->id);
+	job.box = &turn->server->box;
+	sound =
+	    walk_request_get(&turn->in, &request) && box_walk(&job, &request);
+	strlist_free(&request.skipped);
+	job_free(&job);
+	return sound;
+}
+
+static bool
+on_make_stand_in(struct turn *turn)
+{
+	const char *path = cursor_string(&turn->in, LIMIT_PATH);
+
+	if (!cursor_end(&turn->in) || !path_is_clean(path))
+		return false;
+	box_send_stand_in(&turn->server->view, turn->id, path);
 	return true;
 }
 
@@ -123,6 +161,8 @@ static bool (*const handlers[MSG_COUNT])(struct turn *) = {
 	[MSG_TRUST] = on_trust,
 	[MSG_PRESCAN] = on_prescan,
 	[MSG_REQUEST] = on_request,
+	[MSG_WALK] = on_walk,
+	[MSG_MAKE_STAND_IN] = on_make_stand_in,
 };
 
 static void
@@ -175,6 +215,7 @@ reader_serve(int socket, int root, const char *host_path)
 	serve(&server);
 	for (size_t i = 0; i < server.thread_count; i++)
 		pthread_join(server.threads[i], NULL);
+	box_notes_free(&server.box);
 	view_free(&server.view);
 	return !server.violated;
 }

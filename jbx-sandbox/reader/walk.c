@@ -364,7 +364,7 @@ walk_next(struct walk *walk, struct walk_entry *entry)
 			.depth = walk->count - walk->start,
 			.directory = level->serial,
 		};
-		if (admit(walk, entry))
+		if ((walk->flags & WALK_UNJUDGED) || admit(walk, entry))
 			return true;
 	}
 	return false;

@@ -11,9 +11,11 @@
 #include "jbx-sandbox/reader/resolve.h"
 
 enum walk_flag {
-	WALK_BY_PATH = 1 << 0,   /* BY_PATH, not BY_NAME */
-	WALK_GITIGNORE = 1 << 1, /* pass over what git would */
-	WALK_EVERYTHING = 1 << 2 /* give hidden and special files too */
+	WALK_BY_PATH = 1 << 0,    /* BY_PATH, not BY_NAME */
+	WALK_GITIGNORE = 1 << 1,  /* pass over what git would */
+	WALK_EVERYTHING = 1 << 2, /* give hidden and special files too */
+	WALK_UNJUDGED =
+	    1 << 3 /* give every entry, and ask the policy nothing */
 };
 
 /* What a result leaves out and may own up to. Never anything hidden. */

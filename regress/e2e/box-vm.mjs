@@ -69,6 +69,11 @@ test('one boot', async (t) => {
   });
 
   await t.test('ends with the command\'s status, its writes done and its log sealed', async () => {
+    // For regress/coverage: the guest's init counts in a file that only it still has.
+    if (process.env.JBX_PROFILE_DIR) {
+      await ask(`cat /proc/1/map_files/$(sed -n '/profraw/{s/ .*//p;q}' /proc/1/maps)
+        >${process.env.JBX_PROFILE_DIR}/guest.profraw`);
+    }
     assert.equal(await box.end('exit 42'), 42);
     assert.equal(host.read('.envrc'), 'new\n');
     assert.match(box.stderr, /WARNING[^]*\.envrc/);

@@ -12,8 +12,8 @@
 
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/mux.h"
-#include "jbx-box/project/gitconfig.h"
 #include "jbx-box/vm/kernel.h"
+#include "jbx-sandbox/reader/gitconfig.h"
 #include "regress/fuzz/fuzz.h"
 
 static const struct prefixes no_links;

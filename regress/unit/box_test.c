@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "jbx-box/mux.h"
-#include "jbx-box/project/gitconfig.h"
 #include "jbx-box/vm/kernel.h"
+#include "jbx-sandbox/reader/gitconfig.h"
 #include "regress/unit/unit.h"
 
 TEST(git_keeps_its_settings_and_loses_its_credentials)

@@ -71,6 +71,7 @@ CALL(accept_fd, accept4(NO_FD, NULL, NULL, 0))
 CALL(new_epoll, epoll_create1(0))
 CALL(signal_other, kill(NO_PID, 0))
 CALL(signal_child, kill(NO_PID + 1, 0))
+CALL(signal_reaped, kill(NO_PID + 2, 0))
 CALL(signal_all, kill(-1, 0))
 CALL(signal_thread, syscall(SYS_tgkill, NO_PID, NO_PID, 0))
 CALL(signal_by_owner, fcntl(NO_FD, F_SETOWN, NO_PID))
@@ -144,61 +145,62 @@ static const struct {
 } rows[] = {
 	/* clang-format off */
 	/* monitor, reader, writer, differ, network, local, audit, gateway,
-	   supervisor, controller, front */
-	ROW(use_libc,		"RRRRRRRRRRR"),
-	ROW(fail_assertion,	"AAAAAAAAAAA"),
-	ROW(open_read,		"RRREEERERRE"),
-	ROW(open_write,		"RKREEEKEKRE"),
-	ROW(open_truncate,	"RKREEEKEKRE"),
-	ROW(open_for_nothing,	"KKKEEEKEKKE"),
-	ROW(open_create,	"RKREEEKEKRE"),
-	ROW(stat_path,		"RRREEERERRE"),
-	ROW(rename_file,	"RKRKKKKKKRK"),
-	ROW(link_file,		"RKRKKKKKKRK"),
-	ROW(unlink_file,	"RKRKKKKKKRK"),
-	ROW(make_directory,	"RKRKKKKKKRK"),
-	ROW(make_node,		"KKKKKKKKKKK"),
-	ROW(chmod_path,		"KKKKKKKKKKK"),
-	ROW(chmod_fd,		"RKRKKKKKKRK"),
-	ROW(chown_fd,		"KKRKKKKKKKK"),
-	ROW(set_xattr,		"KKRKKKKKKKK"),
-	ROW(sync_fd,		"RKRKKKKKRRK"),
-	ROW(lock_fd,		"RKRKKKRKKKK"),
-	ROW(change_root,	"KKKKKKKKKKK"),
-	ROW(execute,		"KKKKKKKKKKK"),
-	ROW(new_thread,		"RRKKKKRKKKK"),
-	ROW(new_process,	"KKKKKKKKKKK"),
-	ROW(new_namespace,	"KKKKKKKKKKK"),
-	ROW(map_code,		"KRKKKKKKKKK"),
-	ROW(map_library,	"KKKKKKKKKKK"),
-	ROW(protect_code,	"KRKKKKKKKKK"),
-	ROW(ip_socket,		"KKKKRKKRKKK"),
-	ROW(packet_socket,	"KKKKKKKKKKK"),
+	   supervisor, controller, front, joiner */
+	ROW(use_libc,		"RRRRRRRRRRRR"),
+	ROW(fail_assertion,	"AAAAAAAAAAAA"),
+	ROW(open_read,		"RRREEEREERER"),
+	ROW(open_write,		"RKREEEKEEREK"),
+	ROW(open_truncate,	"RKREEEKEEREK"),
+	ROW(open_for_nothing,	"KKKEEEKEEKEK"),
+	ROW(open_create,	"RKREEEKEEREK"),
+	ROW(stat_path,		"RRREEEREERER"),
+	ROW(rename_file,	"RKRKKKKKKRKK"),
+	ROW(link_file,		"RKRKKKKKKRKK"),
+	ROW(unlink_file,	"RKRKKKKKKRKK"),
+	ROW(make_directory,	"RKRKKKKKKRKK"),
+	ROW(make_node,		"KKKKKKKKKKKK"),
+	ROW(chmod_path,		"KKKKKKKKKKKK"),
+	ROW(chmod_fd,		"RKRKKKKKKRKK"),
+	ROW(chown_fd,		"KKRKKKKKKKKK"),
+	ROW(set_xattr,		"KKRKKKKKKKKK"),
+	ROW(sync_fd,		"RKRKKKKKRRKK"),
+	ROW(lock_fd,		"RKRKKKRKKKKK"),
+	ROW(change_root,	"KKKKKKKKKKKK"),
+	ROW(execute,		"KKKKKKKKKKKK"),
+	ROW(new_thread,		"RRKKKKRKRKKK"),
+	ROW(new_process,	"KKKKKKKKKKKK"),
+	ROW(new_namespace,	"KKKKKKKKKKKK"),
+	ROW(map_code,		"KRKKKKKKKKKK"),
+	ROW(map_library,	"KKKKKKKKKKKK"),
+	ROW(protect_code,	"KRKKKKKKKKKK"),
+	ROW(ip_socket,		"KKKKRKKRKKKK"),
+	ROW(packet_socket,	"KKKKKKKKKKKK"),
 #ifdef SYS_socketcall
-	ROW(local_socket,	"KKKKKKKKRKK"),
-	ROW(hidden_socket,	"KKKKEKKEEKK"),
+	ROW(local_socket,	"KKKKKKKKKKKR"),
+	ROW(hidden_socket,	"KKKKEKKEKKKE"),
 #else
-	ROW(local_socket,	"KKKKEKKKRKK"),
-	ROW(sendto_connects,	"KKKKKKKKKKK"),
-	ROW(sendmsg_connects,	"KKKKKKKKKKK"),
+	ROW(local_socket,	"KKKKEKKKKKKR"),
+	ROW(sendto_connects,	"KKKKKKKKKKKK"),
+	ROW(sendmsg_connects,	"KKKKKKKKKKKK"),
 #endif
-	ROW(connect_fd,		"KKKKRKKRRKK"),
-	ROW(listen_fd,		"KKKKKKKKKKK"),
-	ROW(accept_fd,		"KKKKKRKRRKR"),
-	ROW(new_epoll,		"RKKKRRKRRRR"),
-	ROW(signal_other,	"KKKKKKKKKKK"),
-	ROW(signal_child,	"RKKKKKKKRRK"),
-	ROW(signal_all,		"KKKKKKKKKKK"),
-	ROW(signal_thread,	"KKKKKKKKKKK"),
-	ROW(signal_by_owner,	"KKKKKKKKKKK"),
-	ROW(signal_by_async,	"KKKKKKKKKKK"),
-	ROW(limit_other,	"KKKKKKKKKKK"),
-	ROW(trace,		"KKKKKKKKKKK"),
-	ROW(outlive_parent,	"KKKKKKKKKKK"),
-	ROW(get_terminal,	"REEEERREREE"),
-	ROW(set_terminal,	"RKKKKKKKRKK"),
-	ROW(inject,		"KKKKKKKKKKK"),
-	ROW(inject_high_bits,	"KKKKKKKKKKK"),
+	ROW(connect_fd,		"KKKKRKKRKKKR"),
+	ROW(listen_fd,		"KKKKKKKKKKKK"),
+	ROW(accept_fd,		"KKKKKRKRRKRK"),
+	ROW(new_epoll,		"RKKKRRKRRRRK"),
+	ROW(signal_other,	"KKKKKKKKKKKK"),
+	ROW(signal_child,	"RKKKKKKKRRKK"),
+	ROW(signal_reaped,	"KKKKKKKKKKKK"),
+	ROW(signal_all,		"KKKKKKKKKKKK"),
+	ROW(signal_thread,	"KKKKKKKKKKKK"),
+	ROW(signal_by_owner,	"KKKKKKKKKKKK"),
+	ROW(signal_by_async,	"KKKKKKKKKKKK"),
+	ROW(limit_other,	"KKKKKKKKKKKK"),
+	ROW(trace,		"KKKKKKKKKKKK"),
+	ROW(outlive_parent,	"KKKKKKKKKKKK"),
+	ROW(get_terminal,	"REEEERREREEE"),
+	ROW(set_terminal,	"RKKKKKKKRKKK"),
+	ROW(inject,		"KKKKKKKKKKKK"),
+	ROW(inject_high_bits,	"KKKKKKKKKKKK"),
 	/* clang-format on */
 };
 
@@ -245,7 +247,9 @@ try_call(enum role role, long (*call)(void), char said[256])
 	const pid_t pid = fork_quietly(&output);
 
 	if (pid == 0) {
+		confine_note_child(NO_PID + 2);
 		confine_note_child(NO_PID + 1);
+		confine_forget_child(NO_PID + 2);
 		stage_privileges(role);
 		stage_seccomp(role);
 		_exit(call() == -1 && (errno == EACCES || errno == ENOTTY) ?
@@ -302,48 +306,54 @@ can_open(const char *path, int flags)
 
 /* A bit for each thing that works with Landlock alone, or 255 without it. */
 static int
-try_files(enum role role)
+try_files(enum role role, bool names_only)
 {
 	const int dir = open("in", O_PATH);
 	const bool listed = role == ROLE_MONITOR || role == ROLE_AUDIT ||
-	    role == ROLE_CONTROLLER;
+	    role == ROLE_CONTROLLER || role == ROLE_JOINER;
 
 	if (chdir("in") == -1)
 		return 254;
 	stage_privileges(role);
-	if (!stage_landlock(&(struct confinement){ role, &dir, listed }))
+	if (!stage_landlock(
+		&(struct confinement){ role, &dir, listed, names_only }))
 		return 255;
 	return can_open("file", O_RDONLY) | can_open("file", O_WRONLY) << 1 |
 	    (rename("file", "sub/file") == 0 && rename("sub/file", "file") == 0)
 	    << 2 |
 	    can_open("../out", O_RDONLY) << 3 |
 	    can_open("link", O_RDONLY) << 4 |
-	    (rename("file", "../out") == 0) << 5;
+	    (rename("file", "../out") == 0) << 5 |
+	    can_open("sub", O_RDONLY) << 6;
 }
 
 TEST(landlock_holds_alone)
 {
-	static const int want[ROLE_COUNT] = { [ROLE_MONITOR] = 7,
-		[ROLE_READER] = 1,
-		[ROLE_WRITER] = 7,
-		[ROLE_AUDIT] = 1,
-		[ROLE_CONTROLLER] = 7 };
+	static const int want[ROLE_COUNT + 1] = { [ROLE_MONITOR] = 64 | 7,
+		[ROLE_READER] = 64 | 1,
+		[ROLE_WRITER] = 64 | 7,
+		[ROLE_AUDIT] = 64 | 1,
+		[ROLE_CONTROLLER] = 64 | 7,
+		[ROLE_JOINER] = 64,
+		[ROLE_COUNT] = 64 /* a reader of names only */ };
 	static const char *const made[] = { "in/link", "in/file", "in/sub",
 		"in", "out" };
 	char top[] = "/tmp/jbx-confine.XXXXXX";
-	int got[ROLE_COUNT];
+	int got[nitems(want)];
 
 	need_seccomp();
 	assert_true(mkdtemp(top) != NULL && chdir(top) == 0);
 	assert_true(mkdir("in", 0700) == 0 && mkdir("in/sub", 0700) == 0 &&
 	    can_open("in/file", O_CREAT) && can_open("out", O_CREAT) &&
 	    symlink("../out", "in/link") == 0);
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
+	for (enum role role = 0; role < nitems(want); role++) {
 		autoclose int output = -1;
 		const pid_t pid = fork_quietly(&output);
 
 		if (pid == 0)
-			_exit(try_files(role));
+			_exit(role == ROLE_COUNT ?
+				try_files(ROLE_READER, true) :
+				try_files(role, false));
 		got[role] = outcome_of(pid);
 	}
 	for (size_t i = 0; i < nitems(made); i++)
@@ -351,7 +361,7 @@ TEST(landlock_holds_alone)
 	assert_true(chdir("/") == 0 && rmdir(top) == 0);
 
 	skip_unless(got[ROLE_WRITER] != 255, "a kernel with recent Landlock");
-	for (enum role role = 0; role < ROLE_COUNT; role++)
+	for (enum role role = 0; role < nitems(want); role++)
 		assert_int_equal(got[role], want[role]);
 }
 

@@ -1,6 +1,6 @@
 /* Taking the credentials out of a git-config(1) file. Pure. */
-#ifndef JBX_BOX_PROJECT_GITCONFIG_H
-#define JBX_BOX_PROJECT_GITCONFIG_H
+#ifndef JBX_SANDBOX_READER_GITCONFIG_H
+#define JBX_SANDBOX_READER_GITCONFIG_H
 
 #include "common/base/buf.h"
 

@@ -1,4 +1,4 @@
-#include "jbx-box/project/gitconfig.h"
+#include "jbx-sandbox/reader/gitconfig.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,0 +1,144 @@
+#include "jbx-box/log.h"
+
+#include <time.h>
+
+#include "common/base/log.h"
+
+/* So that a box cannot fill the disk with its log. */
+#define LOG_ENTRIES_MAX 1000000
+
+static bool
+append(struct box_log *log, const char *operation, struct buf *members)
+{
+	const bool written =
+	    log_writer_append(&log->writer, operation, members);
+
+	log->entries++;
+	buf_free(members);
+	return written;
+}
+
+/* For all that the box can cause as often as it likes. */
+static bool
+append_verdict(struct box_log *log, const char *operation, struct buf *members,
+    enum denial denial)
+{
+	record_string(members, "status", denial_name(denial));
+	if (denial != DENY_NONE) {
+		record_bool(members, "blocked", true);
+		record_string(members, "blockReason", denial_name(denial));
+		log->counts.blocked++;
+	}
+	return append(log, operation, members) &&
+	    (log->entries < LOG_ENTRIES_MAX ||
+		fail(&log->writer.error,
+		    "the log has reached its limit of %d entries; start a new box",
+		    LOG_ENTRIES_MAX));
+}
+
+static void
+record_start(struct buf *record, const struct box_plan *plan)
+{
+	const struct box_options *options = plan->options;
+
+	record_string(record, "project", plan->project.path);
+	record_string(record, "transport", "box");
+	record_string(record, "mode", sharing_name(options->sharing));
+	record_string(
+	    record, "backend", options->vm.wanted ? "vm" : "namespaces");
+	if (options->name != NULL)
+		record_string(record, "name", options->name);
+	record_strings(record, "exclude", &options->exclude);
+	record_strings(record, "allow", &options->allow);
+	record_strings(record, "toolchains", &plan->toolchains);
+	record_bool(record, "network", !options->offline);
+	record_strings(record, "allowHost", &options->hosts);
+	record_strings(record, "allowAddr", &options->exceptions);
+	record_number(record, "startedAt", (uint64_t)time(NULL));
+}
+
+struct logfile *
+box_log_create(struct box_log *log, const struct box_plan *plan)
+{
+	autobuf struct buf record = { 0 };
+	struct logfile *file;
+	struct error error;
+
+	*log = (struct box_log){ .entries = 1 };
+	record_start(&record, plan);
+	if (!session_dir_create(&log->dir, &plan->state, &error) ||
+	    (file = logfile_create(&plan->state, &log->dir, &record, &error)) ==
+		NULL)
+		fatal("%s", error.text);
+	return file;
+}
+
+bool
+box_log_prescan(struct box_log *log, const struct restrictions *found)
+{
+	struct buf record = { 0 };
+
+	record_digest(&record, "directoryHash", &found->scan.result.hash);
+	record_number(&record, "files", found->scan.result.files);
+	record_number(&record, "bytes", found->scan.result.bytes);
+	record_number(&record, "hidden", found->paths[PATH_MASKED].count);
+	return append(log, "prescan", &record);
+}
+
+/* The arguments are left out, since they may hold a token. */
+bool
+box_log_run(struct box_log *log, const char *program, uint32_t walls)
+{
+	struct buf record = { 0 };
+
+	record_string(&record, "program", program);
+	record_walls(&record, walls);
+	return append(log, "run", &record);
+}
+
+bool
+box_log_attempt(struct box_log *log, const struct net_attempt *attempt)
+{
+	struct buf record = { 0 };
+
+	if (attempt->name[0] != '\0')
+		record_string(&record, "name", attempt->name);
+	if (attempt->lookup) {
+		record_number(&record, "type", attempt->type);
+	} else {
+		record_string(
+		    &record, "address", ip_format(&attempt->to.ip).text);
+		record_number(&record, "port", attempt->to.port);
+		log->connections += attempt->denial == DENY_NONE;
+	}
+	return append_verdict(log, attempt->lookup ? "resolve" : "connect",
+	    &record, attempt->denial);
+}
+
+bool
+box_log_stream(struct box_log *log, uint16_t port, bool refused)
+{
+	struct buf record = { 0 };
+
+	if (port != 0)
+		record_number(&record, "port", port);
+	return append_verdict(log, port != 0 ? "inbound" : "join", &record,
+	    refused ? DENY_BUSY : DENY_NONE);
+}
+
+bool
+box_log_seal(struct box_log *log, int status, const struct strlist *hazards,
+    const char *ending, const char *detail)
+{
+	struct buf record = { 0 };
+
+	for (size_t i = 0; i < hazards->count; i++) {
+		record_string(&record, "path", project_path(hazards->items[i]));
+		append(log, "hazard", &record);
+	}
+	if (status != -1)
+		record_number(&record, "exitStatus", (uint64_t)status);
+	record_number(&record, "hazards", hazards->count);
+	return append(log, "exit", &record) &&
+	    log_writer_seal(&log->writer, ending, detail, &log->counts);
+}

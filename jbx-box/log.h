@@ -1,0 +1,36 @@
+/* The box's signed log: see jbx-audit.log(5). */
+#ifndef JBX_BOX_LOG_H
+#define JBX_BOX_LOG_H
+
+#include "common/audit/log_writer.h"
+#include "jbx-box/gateway/attempt.h"
+#include "jbx-box/restrictions.h"
+
+/* After one entry has failed all do, and writer.error says why. */
+struct box_log {
+	struct session_dir dir;
+	struct log_writer writer;
+	uint64_t entries;
+	uint64_t connections;
+	struct counts counts;
+};
+
+/* Make the file for log_writer_start(), with its first entry. Or fatal. */
+struct logfile *box_log_create(
+    struct box_log *log, const struct box_plan *plan);
+must_check bool box_log_prescan(
+    struct box_log *log, const struct restrictions *found);
+must_check bool box_log_run(
+    struct box_log *log, const char *program, uint32_t walls);
+must_check bool box_log_attempt(
+    struct box_log *log, const struct net_attempt *attempt);
+
+/* A connection to a published port, or with port 0 one to the live session. */
+must_check bool box_log_stream(
+    struct box_log *log, uint16_t port, bool refused);
+
+/* `status` is the command's, or -1 if it has none. `detail` may be NULL. */
+must_check bool box_log_seal(struct box_log *log, int status,
+    const struct strlist *hazards, const char *ending, const char *detail);
+
+#endif

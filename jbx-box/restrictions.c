@@ -1,0 +1,218 @@
+#include "jbx-box/restrictions.h"
+
+#include <sys/socket.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/limits.h"
+#include "common/base/log.h"
+#include "common/spawn/launch.h"
+
+#define CHANGES_MAX 10000
+#define WALK_SECONDS 600
+
+static bool
+add_path(struct restrictions *found, enum path_class class, const char *top,
+    const char *path, struct error *error)
+{
+	autofree char *inside = xasprintf("%s/%s", top, path);
+	struct strlist *list = &found->paths[class];
+
+	if (class < RESTRICTION_COUNT &&
+	    !strmap_put(&found->restricted, span_of(inside), true))
+		return true;
+	if (found->restricted.count > RESTRICTIONS_MAX)
+		return fail(error,
+		    "more than %d files to mask or protect one by one; hide "
+		    "their directories with --exclude",
+		    RESTRICTIONS_MAX);
+	if (class >= RESTRICTION_COUNT && list->count == CHANGES_MAX)
+		return fail(error, "there are more than %d", CHANGES_MAX);
+	strlist_add(list, inside);
+	return true;
+}
+
+/* A failure to send shows in the reply. */
+static void
+ask_for_walk(const struct child *reader, const struct walk_request *request)
+{
+	autobuf struct buf body = { 0 };
+
+	walk_request_put(&body, request);
+	if (!msg_send(reader->fd, MSG_WALK, 0, &body))
+		shutdown(reader->fd, SHUT_WR);
+}
+
+/* Take what a walk reports of the tree that is at `top` in the box. */
+static bool
+receive_walk(struct restrictions *found, const struct child *reader,
+    enum walk_purpose purpose, const char *top, struct error *error)
+{
+	const uint64_t end = now_ms() + WALK_SECONDS * 1000;
+	struct msg msg = { 0 };
+
+	while (now_ms() < end &&
+	    child_receive(reader, &msg, now_ms() + READER_PATIENCE_MS)) {
+		autobuf struct buf body = buf_move(&msg.body);
+		struct cursor in = cursor_over(buf_span(&body));
+		enum path_class class;
+		const char *text;
+
+		if (msg.type == MSG_PROGRESS)
+			continue;
+		if (msg.type == MSG_WALK_PATH &&
+		    (text = walk_path_get(&in, purpose, &class)) != NULL) {
+			if (!add_path(found, class, top, text, error))
+				return false;
+			continue;
+		}
+		text = cursor_string(&in, LIMIT_NOTE);
+		found->hard_links += cursor_u64(&in);
+		if (msg.type != MSG_WALKED || !cursor_end(&in))
+			return fail(error,
+			    "the reader broke the protocol: it sent a bad %s",
+			    msg.name);
+		return text[0] == '\0' || fail(error, "%s", text);
+	}
+	buf_free(&msg.body);
+	return fail(error, "the reader died or stopped answering");
+}
+
+/* The reader would end without a word on a glob that it cannot parse. */
+static void
+send_globs(
+    struct child *reader, enum rule_kind kind, const struct strlist *globs)
+{
+	struct policy *trial = globs->count > 0 ? policy_new() : NULL;
+	struct error error;
+
+	for (size_t i = 0; i < globs->count; i++) {
+		if (!policy_add(trial, kind, globs->items[i], &error))
+			fatal("%s", error.text);
+		scan_send_rule(reader, kind, globs->items[i]);
+	}
+	policy_free(trial);
+}
+
+static bool
+find_in_project(struct restrictions *found, const struct box_plan *plan,
+    struct child *reader, struct error *error)
+{
+	const struct box_options *options = plan->options;
+	const struct walk_request request = {
+		options->sharing == SHARE_WRITE ? FOR_WRITABLE : FOR_READ_ONLY,
+		strlen(BOX_WORKSPACE)
+	};
+	struct findings *findings = &found->scan.findings;
+	struct strlist programs = { 0 };
+	bool good =
+	    own_programs(&plan->project, plan->monitor, &programs, error);
+
+	send_globs(reader, RULE_EXCLUDE, &options->exclude);
+	send_globs(reader, RULE_ALLOW, &options->allow);
+	for (size_t i = 0; i < programs.count; i++)
+		scan_send_rule(reader, RULE_RUNS, programs.items[i]);
+	strlist_free(&programs);
+	if (!good ||
+	    !scan_run(&found->scan, reader, PRESCAN_FOR_BOX,
+		!options->quiet && isatty(STDERR_FILENO), error))
+		return false;
+	ask_for_walk(reader, &request);
+
+	/* A link is only pinned: its name may be all that hides its target. */
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct finding *finding = &findings->items[i];
+
+		if (finding->reason != REASON_GIT &&
+		    finding->reason != REASON_DEPENDENCIES &&
+		    finding->reason != REASON_OUTSIDE_LINK &&
+		    !add_path(found, PATH_MASKED, BOX_WORKSPACE, finding->path,
+			error))
+			return false;
+	}
+	return receive_walk(
+	    found, reader, request.purpose, BOX_WORKSPACE, error);
+}
+
+/* The toolchain may hold the state directory, so its reader opens no file. */
+static void
+start_toolchain(struct child *reader, const struct box_plan *plan, char *top)
+{
+	const char *const covered[] = { plan->project.path, plan->state.path };
+	autoclose const int fd = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const struct project tree = { top, fd, plan->project.uid,
+		plan->project.gid };
+	struct walk_request request = { FOR_TOOLCHAIN, (uint32_t)strlen(top) };
+	struct error error;
+
+	*reader = (struct child){ -1, -1, -1 };
+	if (fd == -1 && errno == ENOTDIR)
+		return;
+	if (fd == -1)
+		fatal("cannot list %s: %s", top, strerror(errno));
+	if (!spawn_sandbox(reader, &tree, ROLE_READER, false,
+		(const char *const[]){ "names", top, NULL }, &error))
+		fatal("%s", error.text);
+
+	/* The builder covers these wherever they show through. */
+	for (size_t i = 0; i < nitems(covered); i++)
+		if (host_path_within(covered[i], top))
+			strlist_add(
+			    &request.skipped, covered[i] + strlen(top) + 1);
+	ask_for_walk(reader, &request);
+	strlist_free(&request.skipped);
+}
+
+void
+restrictions_find(struct restrictions *found, const struct box_plan *plan,
+    struct child *reader)
+{
+	const struct strlist *tops = &plan->toolchains;
+	autofree struct child *readers = xcalloc(tops->count, sizeof(*readers));
+	struct error error;
+
+	*found = (struct restrictions){ 0 };
+	for (size_t i = 0; i < tops->count; i++)
+		start_toolchain(&readers[i], plan, tops->items[i]);
+	if (reader->pid != -1 && !find_in_project(found, plan, reader, &error))
+		fatal("%s", error.text);
+	for (size_t i = 0; i < tops->count; i++) {
+		if (readers[i].pid != -1 &&
+		    (!child_await(&readers[i], &error) ||
+			!receive_walk(found, &readers[i], FOR_TOOLCHAIN,
+			    tops->items[i], &error)))
+			fatal("cannot list %s: %s", tops->items[i], error.text);
+		child_stop(&readers[i]);
+	}
+	for (enum path_class class = 0; class < PATH_CLASS_COUNT; class ++)
+		strlist_sort(&found->paths[class]);
+}
+
+void
+restrictions_find_changes(
+    struct restrictions *found, const struct child *reader)
+{
+	struct error error;
+
+	ask_for_walk(reader,
+	    &(struct walk_request){ FOR_CHANGES, strlen(BOX_WORKSPACE) });
+	if (!receive_walk(found, reader, FOR_CHANGES, BOX_WORKSPACE, &error)) {
+		log_warn("cannot name all new files that run unasked: %s",
+		    error.text);
+		strlist_add(&found->paths[PATH_CHANGED], BOX_WORKSPACE "/.");
+	}
+	strlist_sort(&found->paths[PATH_CHANGED]);
+}
+
+void
+restrictions_free(struct restrictions *found)
+{
+	for (enum path_class class = 0; class < PATH_CLASS_COUNT; class ++)
+		strlist_free(&found->paths[class]);
+	strmap_free(&found->restricted);
+	scan_free(&found->scan);
+}

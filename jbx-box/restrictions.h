@@ -1,0 +1,34 @@
+/*
+ * What in the project and the toolchains the box must not have as it is.
+ * Confined readers walk the trees; this asks them, and takes them to be
+ * hostile.
+ */
+#ifndef JBX_BOX_RESTRICTIONS_H
+#define JBX_BOX_RESTRICTIONS_H
+
+#include "common/protocol/box_walk.h"
+#include "common/spawn/scan.h"
+#include "jbx-box/plan.h"
+
+/* Each is a mount, and the kernel allows 100,000 with their copies. */
+#define RESTRICTIONS_MAX 10000
+
+struct restrictions {
+	/* Paths in the box. Each path is in at most one list of restrictions.
+	 */
+	struct strlist paths[PATH_CLASS_COUNT];
+	struct strmap restricted;
+	uint64_t hard_links; /* of which `paths` has only the first */
+	struct scan scan;
+};
+
+/* `reader` is the project's. Fatal if a tree cannot be made safe to share. */
+void restrictions_find(struct restrictions *found, const struct box_plan *plan,
+    struct child *reader);
+
+/* Fill in PATH_CHANGED, with the project's root if that cannot be done. */
+void restrictions_find_changes(
+    struct restrictions *found, const struct child *reader);
+void restrictions_free(struct restrictions *found);
+
+#endif

@@ -1,0 +1,329 @@
+#include "jbx-sandbox/reader/box_walk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "common/base/log.h"
+#include "common/policy/path.h"
+#include "jbx-sandbox/reader/gitconfig.h"
+#include "jbx-sandbox/reader/walk.h"
+
+/* Whatever lies below a longer path may have none that a mount can name. */
+#define DIRECTORY_PATH_MAX 3800
+#define GIT_CONFIG_MAX MIB(1)
+#define UNRESTRICTED PATH_CLASS_COUNT
+
+/* What is known of a path, and so of all that is under it. */
+enum zone {
+	UNSCANNED = 1 << 0, /* .git and node_modules */
+	RUNS_UNASKED = 1 << 1
+};
+
+struct box_walk {
+	struct job *job;
+	const struct walk_request *request;
+	struct walk *walk;
+	struct policy_memo *user_memo;
+	uint64_t hard_links;
+};
+
+static const struct {
+	const char *name;
+	enum path_class class;
+} git_files[] = {
+	{ "config", PATH_REDACTED },
+	{ "config.worktree", PATH_REDACTED },
+	{ "commondir", PATH_READ_ONLY }, /* says where the others are */
+	{ "hooks", PATH_READ_ONLY },
+	{ "credentials", PATH_MASKED },
+};
+
+void
+box_note_rule(struct box_notes *notes, enum rule_kind kind, const char *text)
+{
+	if (kind == RULE_EXCLUDE)
+		strlist_add(&notes->excludes, text);
+	if (kind != RULE_RUNS)
+		return;
+	strmap_put(&notes->aliases, span_of(text), true);
+	for (const char *end = text; (end = strchr(end, '/')) != NULL; end++) {
+		const struct span parent = SPAN(text, (size_t)(end - text));
+
+		if (!strmap_get(&notes->aliases, parent, NULL))
+			strmap_put(&notes->aliases, parent, false);
+	}
+}
+
+void
+box_notes_start(struct box_notes *notes)
+{
+	struct error error;
+	bool added;
+
+	policy_free(notes->user_rules);
+	notes->user_rules = policy_new();
+	added = policy_add(notes->user_rules, RULE_ALLOW, "**", &error) &&
+	    policy_add(notes->user_rules, RULE_ALLOW, ".git", &error);
+	for (size_t i = 0; added && i < notes->excludes.count; i++)
+		added = policy_add(notes->user_rules, RULE_EXCLUDE,
+		    notes->excludes.items[i], &error);
+	if (!added)
+		fatal("%s", error.text);
+}
+
+void
+box_notes_free(struct box_notes *notes)
+{
+	strlist_free(&notes->excludes);
+	policy_free(notes->user_rules);
+	strmap_free(&notes->masked);
+	strmap_free(&notes->aliases);
+	strmap_free(&notes->fingerprints);
+}
+
+static void
+report(const struct box_walk *w, enum path_class class, const char *path)
+{
+	autobuf struct buf body = { 0 };
+
+	if (class == PATH_MASKED)
+		strmap_put(&w->job->box->masked, span_of(path), true);
+	buf_put_u8(&body, (uint8_t) class);
+	buf_put_string(&body, path);
+	view_send(w->job->view, MSG_WALK_PATH, w->job->id, &body);
+}
+
+/* lstat(2) of a name in the directory that the walk is in. */
+static bool
+examine(const struct box_walk *w, const char *name, struct stat *st)
+{
+	return fstatat(walk_fd(w->walk), name, st, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+/* Is its parent a repository, or would it be once a missing file was back? */
+static bool
+in_repository(const struct box_walk *w, const struct walk_entry *entry)
+{
+	autofree char *parent = xstrndup(entry->path,
+	    strlen(entry->path) - strlen(entry->name) - (entry->depth > 1));
+	struct stat st;
+
+	return strcasecmp(path_name(parent), ".git") == 0 ||
+	    (strcasestr(entry->path, ".git/modules/") != NULL &&
+		strstr(entry->path, "/refs/") == NULL) ||
+	    (examine(w, "HEAD", &st) &&
+		(examine(w, "objects", &st) || examine(w, "commondir", &st)));
+}
+
+static bool
+runs_unasked(
+    const struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
+{
+	const bool link = entry->type == FT_SYMLINK;
+	uint64_t itself;
+
+	if (strcasecmp(entry->name, IGNORE_FILE_NAME) == 0)
+		return true;
+
+	/* A link can stand for a directory on the way to a file that runs. */
+	if (strmap_get(&w->job->box->aliases, span_of(entry->path), &itself) &&
+	    (itself || link))
+		return !view_allows(w->job->view, entry->path);
+	if (link && strcasecmp(entry->name, ".github") == 0)
+		return true;
+
+	/* In a repository only git_files run. A file named .git leads to one.
+	 */
+	if ((zone & UNSCANNED) &&
+	    (strcasecmp(entry->name, ".git") != 0 ||
+		entry->type == FT_DIRECTORY))
+		return false;
+	return view_hazard(w->job->view, entry->path) == HAZARD_HOST;
+}
+
+static bool
+must_be_masked(struct box_walk *w, const struct walk_entry *entry)
+{
+	const bool directory = entry->type == FT_DIRECTORY;
+	enum reason reason;
+
+	/* Even on a read-only mount, a socket or a FIFO leads to the host. */
+	if (entry->type == FT_OTHER || entry->type == FT_SYMLINK ||
+	    w->request->purpose == FOR_TOOLCHAIN)
+		return entry->type == FT_OTHER;
+	reason =
+	    view_hides(w->job->view, w->walk->memo, entry->path, directory);
+	if (reason != REASON_GIT && reason != REASON_DEPENDENCIES)
+		return reason != REASON_NONE;
+	reason = policy_hides_next(
+	    w->job->box->user_rules, w->user_memo, entry->path, directory);
+	return reason == REASON_EXCLUDE || reason == REASON_IGNORE_FILE;
+}
+
+static enum path_class
+classify(struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
+{
+	const enum walk_purpose purpose = w->request->purpose;
+
+	if (strmap_get(&w->job->box->masked, span_of(entry->path), NULL) ||
+	    (purpose != FOR_CHANGES && must_be_masked(w, entry)))
+		return PATH_MASKED;
+	if (purpose == FOR_TOOLCHAIN)
+		return UNRESTRICTED;
+	for (size_t i = 0; i < nitems(git_files); i++)
+		if (strcasecmp(entry->name, git_files[i].name) == 0 &&
+		    in_repository(w, entry) &&
+		    !view_allows(w->job->view, entry->path))
+			return git_files[i].class;
+	if (purpose != FOR_READ_ONLY && !(zone & RUNS_UNASKED) &&
+	    runs_unasked(w, entry, zone))
+		return PATH_READ_ONLY;
+	return UNRESTRICTED;
+}
+
+/* Record a file that runs unasked, or afterwards report it if it differs. */
+static void
+track_changes(const struct box_walk *w, const struct walk_entry *entry)
+{
+	struct strmap *known = &w->job->box->fingerprints;
+	const char *suffix = strrchr(entry->name, '.');
+	autobuf struct buf marks = { 0 };
+	uint64_t before;
+	struct stat st;
+
+	if (entry->type == FT_DIRECTORY ||
+	    (suffix != NULL && strcmp(suffix, ".sample") == 0) ||
+	    !examine(w, entry->name, &st))
+		return;
+	buf_put_u64(&marks, st.st_ino);
+	buf_put_u64(&marks, (uint64_t)st.st_size);
+	buf_put_u64(&marks, (uint64_t)st.st_ctim.tv_sec);
+	buf_put_u64(&marks, (uint64_t)st.st_ctim.tv_nsec);
+	if (w->request->purpose == FOR_WRITABLE)
+		strmap_put(
+		    known, span_of(entry->path), span_hash(buf_span(&marks)));
+	else if (!strmap_get(known, span_of(entry->path), &before) ||
+	    before != span_hash(buf_span(&marks)))
+		report(w, PATH_CHANGED, entry->path);
+}
+
+/* A directory that cannot be searched is masked, or afterwards reported. */
+static void
+enter(const struct box_walk *w, const struct walk_entry *entry)
+{
+	autofree char *inside = xasprintf("%s/.", entry->name);
+	struct stat st;
+
+	errno = ENAMETOOLONG;
+	if (w->request->prefix_len + strlen(entry->path) < DIRECTORY_PATH_MAX &&
+	    examine(w, inside, &st) && walk_enter(w->walk))
+		return;
+	if (errno != ENOENT || walk_fd(w->walk) == -1)
+		report(w,
+		    w->request->purpose == FOR_CHANGES ? PATH_CHANGED :
+							 PATH_MASKED,
+		    entry->path);
+}
+
+/* Takes the zone of the entry's directory, and returns the entry's own. */
+static unsigned int
+visit(struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
+{
+	const enum walk_purpose purpose = w->request->purpose;
+	const bool writable = purpose == FOR_WRITABLE || purpose == FOR_CHANGES;
+	enum path_class class;
+	struct stat st;
+
+	if (strcasecmp(entry->name, ".git") == 0 ||
+	    strcasecmp(entry->name, "node_modules") == 0)
+		zone |= UNSCANNED;
+	class = classify(w, entry, zone);
+	if (class != UNRESTRICTED && purpose != FOR_CHANGES &&
+	    (writable || class != PATH_READ_ONLY))
+		report(w, class, entry->path);
+
+	/* The box can write to a masked file while the host is replacing it. */
+	if (class == PATH_MASKED ? writable && runs_unasked(w, entry, zone) :
+				   class != UNRESTRICTED)
+		zone |= RUNS_UNASKED;
+	if (writable && (zone & RUNS_UNASKED))
+		track_changes(w, entry);
+	if (class == PATH_MASKED)
+		return zone;
+
+	if (entry->type == FT_DIRECTORY)
+		enter(w, entry);
+	else if (entry->type == FT_FILE && purpose == FOR_WRITABLE &&
+	    examine(w, entry->name, &st) && st.st_nlink > 1 &&
+	    w->hard_links++ < HARD_LINKS_NAMED)
+		report(w, PATH_HARD_LINKED, entry->path);
+	return zone;
+}
+
+static enum status
+walk_tree(struct box_walk *w)
+{
+	autobuf struct buf zones = { 0 }; /* a byte for each depth */
+	autoplace struct place root = { 0 };
+	struct walk_entry entry;
+	enum status status;
+
+	if ((status = resolve(w->job->view, ".", GOAL_EXISTING, &root)) !=
+		ST_OK ||
+	    (status = walk_open(w->walk, w->job, &root, WALK_UNJUDGED)) !=
+		ST_OK)
+		return status;
+	buf_put_u8(&zones, 0);
+	while (walk_next(w->walk, &entry)) {
+		zones.len = entry.depth;
+		if (!strlist_has(&w->request->skipped, entry.path))
+			buf_put_u8(&zones,
+			    (uint8_t)visit(
+				w, &entry, zones.data[entry.depth - 1]));
+	}
+	return ST_OK;
+}
+
+bool
+box_walk(struct job *job, const struct walk_request *request)
+{
+	autowalk struct walk walk = { 0 };
+	autobuf struct buf body = { 0 };
+	struct box_walk w = { job, request, &walk };
+	enum status status;
+
+	if (request->purpose != FOR_TOOLCHAIN && job->box->user_rules == NULL)
+		return false;
+	w.user_memo = policy_memo_new();
+	status = walk_tree(&w);
+	policy_memo_free(w.user_memo);
+	buf_put_string(&body, status == ST_OK ? "" : status_text(status));
+	buf_put_u64(&body, w.hard_links);
+	view_send(job->view, MSG_WALKED, job->id, &body);
+	return true;
+}
+
+void
+box_send_stand_in(struct view *view, uint32_t id, const char *path)
+{
+	autoplace struct place place = { 0 };
+	autobuf struct buf text = { 0 };
+	autobuf struct buf clean = { 0 };
+	autobuf struct buf body = { 0 };
+	autoclose int fd = -1;
+	ssize_t len = -1;
+	bool made;
+
+	if (resolve(view, path, GOAL_UNJUDGED, &place) == ST_OK &&
+	    !place.linked && place.type == FT_FILE &&
+	    (fd = openat(place.dir, place.name,
+		 O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) != -1)
+		len = read_full(fd, buf_reserve(&text, GIT_CONFIG_MAX + 1),
+		    GIT_CONFIG_MAX + 1);
+	if ((made = len != -1 && (size_t)len <= GIT_CONFIG_MAX))
+		gitconfig_redact(&clean, SPAN(text.data, (size_t)len));
+	buf_put_u8(&body, made);
+	buf_put_bytes(&body, buf_span(&clean));
+	view_send(view, MSG_STAND_IN, id, &body);
+}
