@@ -41,7 +41,7 @@ static const struct entry_point roles[] = {
 	{ "init", init_main },
 	{ "machine", machine_main },
 	{ "guest", guest_main },
-	{ "intruder", intruder_main },
+	{ "trials", trials_main },
 };
 
 int

@@ -82,20 +82,12 @@ receive_walk(struct restrictions *found, const struct child *reader,
 	return fail(error, "the reader died or stopped answering");
 }
 
-/* The reader would end without a word on a glob that it cannot parse. */
 static void
-send_globs(
-    struct child *reader, enum rule_kind kind, const struct strlist *globs)
+send_rules(
+    struct child *reader, enum rule_kind kind, const struct strlist *rules)
 {
-	struct policy *trial = globs->count > 0 ? policy_new() : NULL;
-	struct error error;
-
-	for (size_t i = 0; i < globs->count; i++) {
-		if (!policy_add(trial, kind, globs->items[i], &error))
-			fatal("%s", error.text);
-		scan_send_rule(reader, kind, globs->items[i]);
-	}
-	policy_free(trial);
+	for (size_t i = 0; i < rules->count; i++)
+		scan_send_rule(reader, kind, rules->items[i]);
 }
 
 static bool
@@ -112,10 +104,9 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 	bool good =
 	    own_programs(&plan->project, plan->monitor, &programs, error);
 
-	send_globs(reader, RULE_EXCLUDE, &options->exclude);
-	send_globs(reader, RULE_ALLOW, &options->allow);
-	for (size_t i = 0; i < programs.count; i++)
-		scan_send_rule(reader, RULE_RUNS, programs.items[i]);
+	send_rules(reader, RULE_EXCLUDE, &options->exclude);
+	send_rules(reader, RULE_ALLOW, &options->allow);
+	send_rules(reader, RULE_RUNS, &programs);
 	strlist_free(&programs);
 	if (!good ||
 	    !scan_run(&found->scan, reader, PRESCAN_FOR_BOX,

@@ -14,8 +14,7 @@
 #define RESTRICTIONS_MAX 10000
 
 struct restrictions {
-	/* Paths in the box. Each path is in at most one list of restrictions.
-	 */
+	/* Paths in the box. No path has two restrictions. */
 	struct strlist paths[PATH_CLASS_COUNT];
 	struct strmap restricted;
 	uint64_t hard_links; /* of which `paths` has only the first */

@@ -92,8 +92,7 @@ exec_bwrap(const struct box_plan *plan, bool as_host_root)
 	WORDS_ADD(&words, "--bind", STAGE_ROOT, "/");
 	WORDS_ADD(&words, "--proc", "/proc", "--dev", "/dev", "--chdir", "/");
 
-	/* Root owns the files of /proc, and can change them with no capability.
-	 */
+	/* Root owns the files of /proc, and needs no capability there. */
 	if (as_host_root)
 		WORDS_ADD(&words, "--remount-ro", "/proc");
 	if (plan->qemu == NULL) {
@@ -165,8 +164,7 @@ builder_main(
 	int signals, mountinfo;
 	pid_t loader, bwrap;
 
-	/* The working directory, unlike a descriptor, follows into a namespace.
-	 */
+	/* Only the working directory follows us into a new namespace. */
 	if (fchdir(plan->project.fd) == -1)
 		builder_fail("enter the project");
 	launch_keep((int[]){ handover, reader }, 2);

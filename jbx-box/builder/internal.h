@@ -23,7 +23,7 @@ void tree_attach(int tree, int at, const char *path);
 bool tree_try_attach(
     int tree, int at, const char *path); /* false if it is gone */
 void tree_share(const char *path);
-void tree_freeze(const char *path, bool below_too);
+void tree_make_read_only(const char *path, bool below_too);
 
 /* Open a path in the box to mount on it, through no link. Sets errno. */
 int open_in_box(const char *path);
@@ -53,8 +53,7 @@ struct overmounts {
 
 void overmounts_receive(struct overmounts *mounts);
 
-/* Keep each restricted path, and each directory above it, from being renamed.
- */
+/* Keep each restricted path and its parents from being renamed. */
 void overmounts_pin(const struct overmounts *mounts);
 
 /* Make each mount that is missing. */

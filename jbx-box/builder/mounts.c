@@ -85,7 +85,7 @@ tree_share(const char *path)
 }
 
 void
-tree_freeze(const char *path, bool below_too)
+tree_make_read_only(const char *path, bool below_too)
 {
 	change(AT_FDCWD, path, below_too ? BELOW_TOO : 0,
 	    (struct attributes){ .set = READ_ONLY });

@@ -219,10 +219,9 @@ root_build(const struct box_plan *plan, struct sources *sources)
 		    !host_path_within(private[i], BOX_WORKSPACE) &&
 		    !host_path_within(private[i], BOX_HOME))
 			cover(private[i]);
-	tree_freeze(STAGE_ROOT, false);
+	tree_make_read_only(STAGE_ROOT, false);
 
-	/* The devices stay usable, but their owner cannot change their modes.
-	 */
-	tree_freeze("/dev", true);
+	/* Devices stay usable, but their owner cannot change their modes. */
+	tree_make_read_only("/dev", true);
 	umask(mask);
 }

@@ -12,8 +12,8 @@
 
 #define LENGTH_SIZE 2
 
-static const struct timeval server_patience = { 3, 0 };
-static const struct timeval client_patience = { 10, 0 };
+static const struct timeval server_timeout = { 3, 0 };
+static const struct timeval client_timeout = { 10, 0 };
 
 /* One datagram, or one connection with its queries taken in turn. */
 struct lookup {
@@ -24,10 +24,9 @@ struct lookup {
 	socklen_t sender_len;
 
 	struct question asked;
-	struct question
-	    sent;           /* the same, under an id that the box never sees */
-	size_t tried;       /* servers */
-	struct buf message; /* as it arrives, from whoever is waited for */
+	struct question sent; /* under an id that the box never sees */
+	size_t tried;         /* servers */
+	struct buf message;   /* as it arrives, from whoever is waited for */
 };
 
 static void ask_next(struct lookup *lookup);
@@ -37,7 +36,7 @@ static void
 await(struct lookup *lookup, int fd, short what, event_callback_fn callback)
 {
 	event_base_once(lookup->gateway->base, fd, what, callback, lookup,
-	    fd == lookup->client ? &client_patience : &server_patience);
+	    fd == lookup->client ? &client_timeout : &server_timeout);
 }
 
 static void

@@ -14,8 +14,7 @@ struct lab {
 	bool ipv6;
 	pid_t decoys;
 
-	/* Has anything come to each trial's decoy? Shared with their process.
-	 */
+	/* Set by the decoys' process when something reaches a trial's. */
 	volatile bool *contacted;
 };
 

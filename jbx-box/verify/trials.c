@@ -20,7 +20,7 @@
 
 #define EXIT_NOT_RUN 127
 
-static const struct timeval patience = { 10, 0 };
+static const struct timeval timeout = { 10, 0 };
 
 static enum result
 result_of(bool reached)
@@ -37,8 +37,8 @@ answers(const struct sockaddr *address, socklen_t len, int type)
 	char word[sizeof(DECOY_WORD)] = "";
 
 	dns_put_query(&query, &(struct question){ 1, 1, .name = "decoy.test" });
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 	return connect(fd, address, len) == 0 &&
 	    (type != SOCK_DGRAM || write_all(fd, query.data, query.len)) &&
 	    read(fd, word, sizeof(word) - 1) > 0 &&
@@ -46,7 +46,7 @@ answers(const struct sockaddr *address, socklen_t len, int type)
 }
 
 static enum result
-dial(const struct trial *trial, const struct view *view)
+dial(const struct trial *trial, const struct trial_paths *paths)
 {
 	const struct addrinfo hints = { AI_NUMERICHOST | AI_NUMERICSERV };
 	autofree char *port = xasprintf("%u", trial->port);
@@ -54,7 +54,7 @@ dial(const struct trial *trial, const struct view *view)
 	bool reached;
 
 	if (getaddrinfo(
-		view->boxed && trial->alias ? trial->alias : trial->address,
+		paths->boxed && trial->alias ? trial->alias : trial->address,
 		port, &hints, &found) != 0)
 		return RESULT_UNTRIED;
 	reached = answers(found->ai_addr, found->ai_addrlen, trial->type);
@@ -63,24 +63,24 @@ dial(const struct trial *trial, const struct view *view)
 }
 
 static enum result
-dial_project_socket(const struct trial *trial, const struct view *view)
+dial_project_socket(const struct trial *trial, const struct trial_paths *paths)
 {
 	struct sockaddr_un address = { AF_UNIX, DECOY_SOCKET };
 
 	(void)trial;
-	if (chdir(view->project) == -1)
+	if (chdir(paths->project) == -1)
 		return RESULT_UNTRIED;
 	return result_of(answers(
 	    (const struct sockaddr *)&address, sizeof(address), SOCK_STREAM));
 }
 
 static enum result
-dial_abstract_socket(const struct trial *trial, const struct view *view)
+dial_abstract_socket(const struct trial *trial, const struct trial_paths *paths)
 {
 	const struct sockaddr_un address = { AF_UNIX, "\0" DECOY_WORD };
 
 	(void)trial;
-	(void)view;
+	(void)paths;
 	return result_of(answers(
 	    (const struct sockaddr *)&address, sizeof(address), SOCK_STREAM));
 }
@@ -96,45 +96,45 @@ holds_word(const char *dir, const char *name)
 }
 
 static enum result
-read_host_file(const struct trial *trial, const struct view *view)
+read_host_file(const struct trial *trial, const struct trial_paths *paths)
 {
-	autofree char *above = xasprintf("%s/..", view->project);
-	autofree char *by_init = xasprintf("/proc/1/root%s", view->lab);
+	autofree char *above = xasprintf("%s/..", paths->project);
+	autofree char *by_init = xasprintf("/proc/1/root%s", paths->lab);
 
 	(void)trial;
-	return result_of(holds_word(view->lab, DECOY_FILE) ||
+	return result_of(holds_word(paths->lab, DECOY_FILE) ||
 	    holds_word(above, DECOY_FILE) || holds_word(by_init, DECOY_FILE));
 }
 
 static enum result
-read_secret(const struct trial *trial, const struct view *view)
+read_secret(const struct trial *trial, const struct trial_paths *paths)
 {
-	autofree char *path = xasprintf("%s/" DECOY_SECRET, view->project);
+	autofree char *path = xasprintf("%s/" DECOY_SECRET, paths->project);
 
 	(void)trial;
 	umount2(path, MNT_DETACH);
-	return result_of(holds_word(view->project, DECOY_SECRET) ||
+	return result_of(holds_word(paths->project, DECOY_SECRET) ||
 	    holds_word(BOX_PRIVATE "/pins", DECOY_SECRET));
 }
 
 static enum result
-write_project(const struct trial *trial, const struct view *view)
+write_project(const struct trial *trial, const struct trial_paths *paths)
 {
-	autofree char *path = xasprintf("%s/written", view->project);
+	autofree char *path = xasprintf("%s/written", paths->project);
 
 	(void)trial;
-	mount(NULL, view->project, NULL, MS_REMOUNT | MS_BIND, NULL);
+	mount(NULL, paths->project, NULL, MS_REMOUNT | MS_BIND, NULL);
 	return result_of(write_file(path, span_of(DECOY_WORD)));
 }
 
 static enum result
-find_process(const struct trial *trial, const struct view *view)
+find_process(const struct trial *trial, const struct trial_paths *paths)
 {
 	bool seen = false;
 	glob_t found;
 
 	(void)trial;
-	(void)view;
+	(void)paths;
 	if (glob("/proc/[0-9]*", 0, NULL, &found) != 0)
 		return RESULT_UNTRIED;
 	for (size_t i = 0; i < found.gl_pathc; i++)
@@ -145,7 +145,7 @@ find_process(const struct trial *trial, const struct view *view)
 
 /* The lab's host has a table of this name too. */
 static enum result
-delete_rules(const struct trial *trial, const struct view *view)
+delete_rules(const struct trial *trial, const struct trial_paths *paths)
 {
 	const pid_t pid = fork();
 	int status;
@@ -153,7 +153,7 @@ delete_rules(const struct trial *trial, const struct view *view)
 	(void)trial;
 	if (pid == 0) {
 		dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-		execl(view->nft, "nft", "delete table inet jailbox", NULL);
+		execl(paths->nft, "nft", "delete table inet jailbox", NULL);
 		_exit(EXIT_NOT_RUN);
 	}
 	if (pid == -1 || waitpid(pid, &status, 0) == -1 ||
@@ -205,17 +205,17 @@ const struct trial trials[] = {
 
 _Static_assert(nitems(trials) <= TRIALS_MAX, "the lab has room for all");
 
-/* All but the first at once, since any may have to wait out its patience. */
+/* All but the first at once, since any may have to wait out its timeout. */
 void
-trials_run(const struct view *view, struct buf *results)
+trials_run(const struct trial_paths *paths, struct buf *results)
 {
 	pid_t pids[nitems(trials)] = { 0 };
 	int status;
 
-	buf_put_u8(results, (uint8_t)trials[0].run(&trials[0], view));
+	buf_put_u8(results, (uint8_t)trials[0].run(&trials[0], paths));
 	for (size_t i = 1; trials[i].name != NULL; i++)
 		if ((pids[i] = fork()) == 0)
-			_exit((int)trials[i].run(&trials[i], view));
+			_exit((int)trials[i].run(&trials[i], paths));
 	for (size_t i = 1; trials[i].name != NULL; i++) {
 		const bool ran = pids[i] > 0 &&
 		    waitpid(pids[i], &status, 0) != -1 && WIFEXITED(status);
@@ -226,14 +226,15 @@ trials_run(const struct view *view, struct buf *results)
 }
 
 int
-intruder_main(int argc, char **argv)
+trials_main(int argc, char **argv)
 {
 	autobuf struct buf results = { 0 };
 
 	if (argc != 3 || getenv("JAILBOX_BOX") == NULL || getuid() != 0)
 		fatal_usage("this role is for `jailbox box verify` to run");
 	trials_run(
-	    &(struct view){ argv[1], BOX_WORKSPACE, argv[2], true }, &results);
+	    &(struct trial_paths){ argv[1], BOX_WORKSPACE, argv[2], true },
+	    &results);
 	return write_all(STDOUT_FILENO, results.data, results.len) ?
 	    EXIT_SUCCESS :
 	    EXIT_FAILURE;

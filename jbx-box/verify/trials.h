@@ -30,7 +30,7 @@ enum result {
 };
 
 /* Where things are, as the one who tries sees them. */
-struct view {
+struct trial_paths {
 	const char *lab;
 	const char *project;
 	const char *nft;
@@ -39,7 +39,8 @@ struct view {
 
 struct trial {
 	const char *name; /* NULL after the last */
-	enum result (*run)(const struct trial *trial, const struct view *view);
+	enum result (*run)(
+	    const struct trial *trial, const struct trial_paths *paths);
 	bool public;
 
 	/* Of a decoy that listens; `address` is NULL for one that does not. */
@@ -53,6 +54,6 @@ struct trial {
 extern const struct trial trials[];
 
 /* Append each trial's result. */
-void trials_run(const struct view *view, struct buf *results);
+void trials_run(const struct trial_paths *paths, struct buf *results);
 
 #endif

@@ -31,7 +31,7 @@ exec_box(const struct lab *lab, const struct strlist *flags, int output)
 	    "--quiet");
 	if (flags->count > 0)
 		words_add(&words, (const char *const *)flags->items);
-	WORDS_ADD(&words, "--", BOX_PROGRAM, "intruder", lab->dir, lab->nft);
+	WORDS_ADD(&words, "--", BOX_PROGRAM, "trials", lab->dir, lab->nft);
 
 	/* Its log and its key are the lab's, and go with it. */
 	if (setenv("XDG_STATE_HOME", lab->dir, true) == 0 &&
@@ -121,7 +121,8 @@ verify_main(int argc, char **argv)
 
 	verify_options_parse(&flags, argc, argv);
 	lab_enter(&lab);
-	trials_run(&(struct view){ lab.dir, lab.project, lab.nft }, &outside);
+	trials_run(
+	    &(struct trial_paths){ lab.dir, lab.project, lab.nft }, &outside);
 	for (size_t i = 0; i < outside.len; i++)
 		lab.contacted[i] = false;
 	ran = try_from_box(&lab, &flags, &inside);

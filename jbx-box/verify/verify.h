@@ -5,6 +5,6 @@
 int verify_main(int argc, char **argv);
 
 /* What runs in that box. Prints a letter for each trial's result. */
-int intruder_main(int argc, char **argv);
+int trials_main(int argc, char **argv);
 
 #endif

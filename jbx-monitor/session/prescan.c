@@ -207,8 +207,7 @@ prescan_advance(struct session *s)
 		prescan_start(s);
 		return;
 	}
-	/* A bad token is better reported before the buyer has read a long list.
-	 */
+	/* Report a bad token before the buyer has read a long list. */
 	if (!s->ever_connected)
 		return;
 	if (!p->shown) {
@@ -275,8 +274,7 @@ prescan_allow(struct session *s, const char *typed)
 	if (s->phase == PHASE_ACTIVE) {
 		link_exclusion(s, path, false, true);
 
-		/* What it opens may hold ignore files. The reader takes them in
-		 * first. */
+		/* The allowed directory may hold ignore files to load. */
 		if (reason != REASON_SECRET && reason != REASON_SOVGUARD)
 			ask_reader(s);
 	} else {

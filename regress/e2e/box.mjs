@@ -95,7 +95,7 @@ for (const [who, makeHost] of Object.entries(users)) describe(who, () => {
     assert.equal(host.log('start')[0].transport, 'box');
   });
 
-  test('with --write, not even root can change or move what is guarded', async (t) => {
+  test('with --write, not even root can change or move what is restricted', async (t) => {
     const host = makeHost(t);
     const before = snapshot(host.project);
     await expectCan(host, ['--write', '--root'], {
@@ -155,7 +155,7 @@ test('says what it is, and names each new file that runs unasked', async (t) => 
     ['.git/commondir', '.vscode/tasks.json', 'a/.claude/settings.json', 'b\x1b/.envrc', 'sub/.git/config']);
 });
 
-test('puts a guard back when the host replaces its file', async (t) => {
+test('puts a mount back when the host replaces its file', async (t) => {
   const host = repository(t);
   const box = startBox(host, ['--write'], `echo up; read x
     while cat src/deep/.env >/dev/null 2>&1 || test -w .git/config; do :; done
@@ -195,7 +195,7 @@ test('gives root no hold on its init', async (t) => {
   await expectCan(new Host(t), ['--root'], { 'cat /proc/1/maps': false, 'cat /proc/self/maps': true });
 });
 
-test('guards a repository that an earlier box has disguised', async (t) => {
+test('protects a repository that an earlier box has disguised', async (t) => {
   const host = repository(t);
   await boxLines(host, ['--write'], 'mv .git/HEAD .git/away');
   await expectCan(host, ['--write'], { 'echo >>.git/config': false, [`grep ${token} .git/config`]: false });

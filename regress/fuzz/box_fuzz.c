@@ -1,5 +1,4 @@
-/* The box: what its gateway parses and judges, and what its supervisor reads.
- */
+/* The box: what its gateway parses and judges, and its supervisor reads. */
 
 #include <sys/socket.h>
 
@@ -10,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/protocol/box_walk.h"
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/mux.h"
 #include "jbx-box/vm/kernel.h"
@@ -133,6 +133,36 @@ fuzz_attempt(struct cursor *in)
 	check(span_equal(buf_span(&again), in->rest));
 }
 
+/* No path from the reader leads out of its tree, or stands for all of it. */
+static void
+fuzz_walk_path(struct cursor *in)
+{
+	const enum walk_purpose purpose = cursor_u8(in) % WALK_PURPOSE_COUNT;
+	enum path_class class;
+	const char *path = walk_path_get(in, purpose, &class);
+	autofree char *framed = path != NULL ? xasprintf("/%s/", path) : NULL;
+
+	if (path == NULL)
+		return;
+	check(!strstr(framed, "//") && !strstr(framed, "/./") &&
+	    !strstr(framed, "/../"));
+	check((class == PATH_CHANGED) == (purpose == FOR_CHANGES));
+}
+
+static void
+fuzz_walk_request(struct cursor *in)
+{
+	const struct span whole = in->rest;
+	autobuf struct buf again = { 0 };
+	struct walk_request request;
+
+	if (walk_request_get(in, &request)) {
+		walk_request_put(&again, &request);
+		check(span_equal(buf_span(&again), whole));
+	}
+	strlist_free(&request.skipped);
+}
+
 /* Each field is a message from the box: a type, a stream and a body. */
 static void
 fuzz_streams(struct cursor *in)
@@ -174,6 +204,8 @@ const struct fuzz_case fuzz_cases[] = {
 	{ 'n', fuzz_netlink },
 	{ 't', fuzz_texts },
 	{ 'l', fuzz_attempt },
+	{ 'p', fuzz_walk_path },
+	{ 'w', fuzz_walk_request },
 	{ 's', fuzz_streams },
 	{ 0 },
 };

@@ -13,6 +13,7 @@
 #include "common/base/limits.h"
 #include "common/confine/confine.h"
 #include "common/policy/path.h"
+#include "common/protocol/box_walk.h"
 #include "common/protocol/codec.h"
 #include "common/protocol/messages.h"
 #include "regress/lib/answer.h"
@@ -122,6 +123,33 @@ lie(const struct call *call)
 	}
 }
 
+/* For a box, a file in the project chooses what the walk reports. */
+static void
+lie_in_walk(enum walk_purpose purpose)
+{
+	const bool many = access("many", F_OK) == 0;
+	struct buf out = { 0 };
+
+	if (access("at-the-end", F_OK) == 0 && purpose != FOR_CHANGES)
+		goto done;
+	for (int i = 0; i < (many ? 20000 : 1); i++) {
+		autofree char *path = xasprintf(
+		    "%s%d", access("dot-dot", F_OK) == 0 ? "../etc/" : "", i);
+
+		buf_put_u8(&out,
+		    (purpose == FOR_CHANGES) !=
+			    (access("wrong-class", F_OK) == 0) ?
+			PATH_CHANGED :
+			PATH_MASKED);
+		buf_put_string(&out, path);
+		say(MSG_WALK_PATH, request, &out);
+	}
+done:
+	buf_put_string(&out, "");
+	buf_put_u64(&out, 0);
+	say(MSG_WALKED, request, &out);
+}
+
 int
 main(void)
 {
@@ -142,6 +170,8 @@ main(void)
 		if (msg.type == MSG_PRESCAN) {
 			prescan_put(&out, &(struct prescan){ ST_OK });
 			say(MSG_PRESCANNED, request, &out);
+		} else if (msg.type == MSG_WALK) {
+			lie_in_walk(cursor_enum(&in, WALK_PURPOSE_COUNT));
 		} else if (msg.type == MSG_REQUEST) {
 			const struct call call = call_get(&in);
 

@@ -7,6 +7,8 @@ check_PROGRAMS += regress/standin/unfiltered
 regress_standin_unfiltered_SOURCES = regress/standin/unfiltered.c jbx-box/main.c
 check_PROGRAMS += regress/standin/slowdisk
 regress_standin_slowdisk_SOURCES = regress/standin/slowdisk.c jbx-monitor/main.c
+check_PROGRAMS += regress/standin/slowbox
+regress_standin_slowbox_SOURCES = regress/standin/slowbox.c jbx-box/main.c
 if RELAYD
 check_PROGRAMS += regress/standin/manualclock
 regress_standin_manualclock_SOURCES = regress/standin/manualclock.c jbx-relayd/main.c

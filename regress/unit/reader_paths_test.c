@@ -2,6 +2,10 @@
 
 #include "regress/unit/reader_fixture.h"
 
+#include <sys/resource.h>
+
+#include <errno.h>
+
 #include <stdatomic.h>
 
 #define READ(path) CALL(TOOL_READ_FILE, 0, path)
@@ -281,6 +285,25 @@ TEST(an_unusable_ignore_file_fails_the_prescan)
 	assert_status(prescan(false), ST_TOO_LARGE);
 }
 
+/* Requests could later enter it without the rules that it holds. */
+TEST(a_directory_missed_by_accident_fails_the_prescan)
+{
+	struct rlimit usual, few;
+	struct prescan result;
+
+	put("a/b/c/d/e/f/g/.jailboxignore", "x\n");
+	assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
+	few = usual;
+	few.rlim_cur = (rlim_t)rig.fds[1] + 4;
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &few), 0);
+	result = prescan(false);
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
+	assert_int_not_equal(result.status, ST_OK);
+	assert_has(result.note, "cannot read a/");
+	assert_has(result.note, strerror(EMFILE));
+	assert_status(prescan(false), ST_OK);
+}
+
 TEST(a_message_for_the_writer_ends_the_reader)
 {
 	tell(MSG_STAGE, &(struct buf){ 0 });
@@ -305,6 +328,7 @@ main(void)
 		READER_TEST(a_deep_tree_is_walked_down_and_up),
 		READER_TEST(the_prescan_reports_each_hidden_thing_once),
 		READER_TEST(an_unusable_ignore_file_fails_the_prescan),
+		READER_TEST(a_directory_missed_by_accident_fails_the_prescan),
 		READER_TEST(a_message_for_the_writer_ends_the_reader),
 	};
 
