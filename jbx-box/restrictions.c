@@ -155,6 +155,7 @@ start_toolchain(struct child *reader, const struct box_plan *plan, char *top)
 			strlist_add(
 			    &request.skipped, covered[i] + strlen(top) + 1);
 	ask_for_walk(reader, &request);
+	shutdown(reader->fd, SHUT_WR); /* it need not wait to be stopped */
 	strlist_free(&request.skipped);
 }
 
