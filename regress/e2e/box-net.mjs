@@ -155,6 +155,37 @@ test('a missing nft or kernel is named, and rules that fail start no box', async
   assert.match(output, /^jbx-box: cannot load the box's network rules.*\n$/);
 });
 
+test('the banner names what is open, and the summary counts connections', async (t) => {
+  const host = new Host(t);
+  const { stderr } = await host.run('jailbox', boxArgs(host, ['--name', 'kept', '--publish', '3002'],
+    `${HELLO} hello ${PUBLIC}; hello ${NEIGHBOUR}`));
+  assert.match(stderr, /network +the public internet[^]*published +127\.0\.0\.1:3002[^]*kept as "kept"/);
+  assert.match(stderr, /ended: 1 connection, 1 refused/);
+});
+
+test('a QEMU that fails is quoted, and the initramfs is made once', async (t) => {
+  const qemu = { x64: 'qemu-system-x86_64', arm64: 'qemu-system-aarch64' }[process.arch];
+  if (!qemu) return t.skip('--vm is not for this architecture');
+  const host = new Host(t, { 'kernel': '', '../qemu/': '' });
+  const prefix = path.join(host.root, 'qemu');
+  host.write(`../qemu/${qemu}`, '#!/bin/sh\necho "no such board" >&2; exit 1\n', 0o755);
+  const boot = (kernel, more = ['--ro', prefix]) => host.run('jailbox',
+    boxArgs(host, ['--vm', '--accel', 'tcg', '--memory', '1G', '--kernel', kernel, ...more], 'true'),
+    { env: { PATH: `${prefix}:${host.env.PATH}` } });
+  const cache = () => fs.readdirSync(path.join(host.state, 'initramfs'))
+    .map((name) => fs.statSync(path.join(host.state, 'initramfs', name)).ino);
+  assert.match((await boot('absent')).stderr, /cannot use the kernel absent/);
+  assert.match((await boot('absent', [])).stderr, /add its prefix with --ro/);
+
+  const { status, stderr } = await boot(host.path('kernel'));
+  assert.equal(status, 1);
+  assert.match(stderr, /machine +1024 MiB, 2 processors, emulated[^]*no such board/);
+  assert.equal(host.log('seal')[0].ending, 'failed');
+  const made = cache();
+  await boot(host.path('kernel'));
+  assert.deepEqual([made.length, cache()], [1, made]);
+});
+
 test('verify passes, and fails when the filter is broken', async (t) => {
   const host = new Host(t);
   const verify = () => host.run('jailbox', ['box', 'verify']);

@@ -340,6 +340,18 @@ test('passes signals on, and leaves no process behind', async (t) => {
     ['aborted', 'closed', undefined]);
 });
 
+test('stops and continues with its command', async (t) => {
+  const box = startBox(new Host(t), [], 'echo up; read x; echo "got $x"');
+  await box.expect('up');
+  const shell = descendants(box.pid).find(({ argv }) => argv[0] === 'sh');
+  const stopped = (pid) => /\) T /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  process.kill(box.pid, 'SIGTSTP');
+  await until(() => stopped(box.pid) && stopped(shell.pid));
+  process.kill(box.pid, 'SIGCONT');
+  assert.equal(await box.end('on'), 0);
+  assert.match(box.stdout, /got on/);
+});
+
 test('a shell in a terminal has resizing, ^C and job control', async (t) => {
   const terminal = new Terminal(t, {});
   terminal.type('stty -g >../before; jailbox box . --no-net; echo "status $?"; stty -g | cmp - ../before && echo same\n');
@@ -370,6 +382,16 @@ test('each mistake gets one line that names the way out', async (t) => {
     [['--publish', '65536'], 2, /not a port/],
     [['--cpus', '2'], 2, /needs --vm/],
     [['--vm', '--memory', '512'], 2, /not a size/],
+    [['--vm', '--accel', 'xen'], 2, /not kvm or tcg/],
+    [['--vm', '--cpus', '256'], 2, /not a number from 1 to 255/],
+    [['--env', '=x'], 2, /needs a variable's name/],
+    [['--allow-host', '192.0.2.1'], 2, /use --allow-addr/],
+    [['--exclude', '{a,b}'.repeat(30)], 2, /--exclude: /],
+    [['--tools-only', '--exclude', 'a'], 2, /give --exclude and --allow to the session/],
+    [Array.from({ length: 65 }, (_, i) => `--publish=${3000 + i}`), 2, /at most 64 ports/],
+    [Array(65).fill('--ro=/usr'), 2, /at most 64 paths/],
+    [['--ro', '/dev/null'], 1, /neither a file nor a directory/],
+    [['--ro', '/etc'], 1, /name a part of it/],
     [['--ro', 'absent'], 1, /No such file/],
     [['--ro', '/'], 1, /whole home directory/],
     [['--ro', '/proc/self'], 1, /has its own/],
@@ -378,6 +400,18 @@ test('each mistake gets one line that names the way out', async (t) => {
     const result = await host.run('jailbox', ['box', host.project, '--no-net', ...flags]);
     assert.match(result.stderr, pattern);
     assert.deepEqual([result.status, result.stderr.split('\n').length], [status, 2]);
+  }
+
+  for (const [args, pattern] of [
+    [['--write'], /name the project's directory/],
+    [['verify', 'x'], /write \.\/verify/],
+    [['verify', '--kernel', '.', '--cpus', '1'], /--kernel=\/.* needs --vm/],
+    [['list', 'x'], /write \.\/list/],
+    [['rm'], /name the box to remove/],
+  ]) {
+    const result = await host.run('jailbox', ['box', ...args]);
+    assert.match(result.stderr, pattern);
+    assert.equal(result.status, 2);
   }
 
   const bin = path.join(host.root, 'bin');
