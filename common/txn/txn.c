@@ -35,6 +35,12 @@ enum step {
 	STEP_DISCARDING
 };
 
+enum fate {
+	FATE_OPEN,
+	FATE_DONE,
+	FATE_FAILED
+};
+
 /* What starts afresh with each group. */
 struct group {
 	struct changes changes;
@@ -59,8 +65,9 @@ struct txn {
 	int store_error; /* of a sync; nothing is committed after one */
 
 	struct txn_job job;
-	size_t next;  /* the first change that is in no group yet */
-	bool *failed; /* for each change */
+	size_t next;       /* the first change that is in no group yet */
+	enum fate *fates;  /* for each change */
+	size_t group_size; /* at most; see is_to_be_retried() */
 	bool stopped;
 
 	enum step step;
@@ -139,7 +146,8 @@ txn_begin(struct txn *txn, const struct txn_job *job)
 {
 	txn->job = *job;
 	txn->next = 0;
-	txn->failed = xcalloc(job->changes->count, sizeof(*txn->failed));
+	txn->fates = xcalloc(job->changes->count, sizeof(*txn->fates));
+	txn->group_size = GROUP_CHANGES;
 	txn->stopped = false;
 	txn->step = STEP_SAVING;
 }
@@ -158,8 +166,8 @@ close_group(struct txn *txn, bool last)
 	if (txn->store != NULL)
 		store_abandon(txn->store);
 	if (last) {
-		free(txn->failed);
-		txn->failed = NULL;
+		free(txn->fates);
+		txn->fates = NULL;
 	}
 	return group;
 }
@@ -220,8 +228,9 @@ note_outcome(struct txn *txn, size_t index, const struct write_outcome *outcome)
 	const char *detail = outcome->detail;
 	struct group *group = &txn->group;
 
-	txn->failed[index] = write_outcome_failed(outcome);
-	if (txn->failed[index] && group->status == ST_OK) {
+	txn->fates[index] =
+	    write_outcome_failed(outcome) ? FATE_FAILED : FATE_DONE;
+	if (txn->fates[index] == FATE_FAILED && group->status == ST_OK) {
 		group->status = outcome->status;
 		group->failed_path = txn->job.changes->items[index].path;
 		if (txn->job.changes->count > 1)
@@ -326,7 +335,7 @@ group_takes(const struct txn *txn, const struct change *change)
 	const struct group *group = &txn->group;
 
 	return txn->job.mode != TXN_EACH ||
-	    (group->changes.count < GROUP_CHANGES &&
+	    (group->changes.count < txn->group_size &&
 		group->bytes < GROUP_BYTES &&
 		!strmap_get(&group->paths, span_of(change->path), NULL) &&
 		(change->from == NULL ||
@@ -391,7 +400,9 @@ save_group(struct txn *txn)
 			evtimer_add(txn->next_turn, &(struct timeval){ 0 });
 			return false;
 		}
-		if (needs != 0 && txn->failed[needs - 1]) {
+		if (txn->fates[txn->next] != FATE_OPEN) {
+			txn->next++;
+		} else if (needs != 0 && txn->fates[needs - 1] == FATE_FAILED) {
 			note_outcome(txn, txn->next++,
 			    &(struct write_outcome){ ST_CANCELLED, "" });
 		} else if ((side = unsaved_side(txn, change)) != NULL) {
@@ -564,6 +575,22 @@ note_applied(struct group *group, struct change change,
 	changes_add(&group->applied, &change);
 }
 
+/*
+ * A group may lack the space or the descriptors that one change alone would
+ * find. From the first that may have, the job goes on with one at a time.
+ */
+static bool
+is_to_be_retried(
+    struct txn *txn, size_t index, const struct write_outcome *outcome)
+{
+	if (txn->job.mode == TXN_EACH && txn->group_size > 1 &&
+	    (outcome->status == ST_NO_SPACE || outcome->status == ST_IO)) {
+		txn->group_size = 1;
+		txn->next = index;
+	}
+	return index >= txn->next && write_outcome_failed(outcome);
+}
+
 static void
 take_outcomes(struct txn *txn, struct cursor in)
 {
@@ -571,16 +598,17 @@ take_outcomes(struct txn *txn, struct cursor in)
 
 	for (size_t i = 0; i < group->changes.count; i++) {
 		const struct write_outcome outcome = write_outcome_get(&in);
+		const size_t index =
+		    txn->job.mode == TXN_EACH ? group->indices[i] : i;
 
-		if (!group->taking_back) {
+		if (group->taking_back) {
+			if (!write_outcome_failed(&outcome))
+				changes_drop_last(&group->applied);
+		} else if (!is_to_be_retried(txn, index, &outcome)) {
 			if (outcome.status == ST_OK)
 				note_applied(
 				    group, group->changes.items[i], &outcome);
-			note_outcome(txn,
-			    txn->job.mode == TXN_EACH ? group->indices[i] : i,
-			    &outcome);
-		} else if (!write_outcome_failed(&outcome)) {
-			changes_drop_last(&group->applied);
+			note_outcome(txn, index, &outcome);
 		}
 	}
 	if (group->taking_back && group->applied.count > 0)

@@ -180,6 +180,31 @@ test('a move to another file system names the cause', { skip: !isRoot && 'needs 
   });
 });
 
+test('undo needs no more free space than its largest file', { skip: !isRoot && 'needs root' }, async (t) => {
+  const host = new Host(t);
+  await mounted(host.project, ['mount', '-t', 'tmpfs', '-o', 'size=1m', 'tmpfs'], async () => {
+    for (const name of 'abcdefgh') host.write(name, name.repeat(100_000));
+    const before = snapshot(host.project);
+    const agent = await host.agent(WRITE);
+    for (const name of 'abcdefgh') await agent.ok('write_file', { path: name, content: 'x'.repeat(100_000) });
+    await agent.ok('move_file', { source: 'h', destination: 'new/h' });
+    await agent.close();
+    assert.match(await undo(host, 0), /^10 undone/m);
+    assert.deepEqual(snapshot(host.project), before);
+  });
+});
+
+test('undo makes do with few descriptors', async (t) => {
+  const host = new Host(t, Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`old/${n}`, `${n}`])));
+  const before = snapshot(host.project);
+  const agent = await host.agent(WRITE);
+  await agent.ok('move_file', { source: 'old', destination: 'new' });
+  await agent.close();
+  const { status, output } = await host.run('/bin/sh', ['-c', 'ulimit -n 40 && exec "$0" undo', path.join(host.bindir, 'jailbox')]);
+  assert.equal(status, 0, output);
+  assert.deepEqual(snapshot(host.project), before);
+});
+
 test("undo says when another user's file comes back as ours", { skip: !isRoot && 'needs root' }, async (t) => {
   const host = new Host(t, { theirs: 'x', again: 'x', ours: 'x' });
   for (const name of ['.', 'ours']) fs.chownSync(host.path(name), 12344, 12344);
