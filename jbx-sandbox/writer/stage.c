@@ -122,18 +122,22 @@ task_stage(struct task *task, const struct write_order *order)
 		create_temporary(task);
 }
 
-/* If the old file is gone or is not a file, committing will say so. */
+/* If the old file is gone, unreadable or not a file, committing will say so. */
 static bool
 inherit_from_old(struct task *task)
 {
 	const struct change *change = &task->order.change;
 	autoclose int dir = -1, old = -1;
+	enum status status;
 
-	if (change->before.type != FT_FILE ||
-	    open_parent(change->path, &dir) != ST_OK ||
-	    open_entry(dir, path_name(change->path), &task->old_then, &old) !=
-		ST_OK ||
-	    old == -1)
+	if (change->before.type != FT_FILE)
+		return true;
+	if ((status = open_parent(change->path, &dir)) == ST_OK)
+		status = open_entry(
+		    dir, path_name(change->path), &task->old_then, &old);
+	if (status == ST_IO)
+		return task_failed(task, "open it");
+	if (status != ST_OK || old == -1)
 		return true;
 	if (!inherit_attributes(task->fd, old))
 		return task_failed(task, "keep its extended attributes");

@@ -597,6 +597,30 @@ TEST(a_size_limit_loses_nothing)
 	expect_no_room(ST_TOO_LARGE);
 }
 
+/* Enough to commit a change, and one too few to stage it. */
+static bool
+leave_three_descriptors(void)
+{
+	int fds[3];
+
+	for (size_t i = 0; i < nitems(fds); i++)
+		fds[i] = dup(IPC_FD);
+	for (size_t i = 0; i < nitems(fds); i++)
+		close(fds[i]);
+	return setrlimit(RLIMIT_NOFILE,
+		   &(struct rlimit){
+		       (rlim_t)fds[2] + 1, (rlim_t)fds[2] + 1 }) == 0;
+}
+
+TEST(a_file_whose_attributes_cannot_be_read_stays)
+{
+	const struct file_state old = make_file("a", "old", 0644);
+
+	restart_writer(leave_three_descriptors, "resource limits");
+	assert_int_equal(apply("a", old, file("new", 0644)), ST_IO);
+	expect_file("a", "old", 0644);
+}
+
 static bool
 deny_call(int call, unsigned int error, unsigned int conditions)
 {
@@ -691,6 +715,7 @@ main(void)
 		FRESH(the_owner_is_kept_or_the_write_refused),
 		FRESH(a_full_disk_loses_nothing),
 		FRESH(a_size_limit_loses_nothing),
+		FRESH(a_file_whose_attributes_cannot_be_read_stays),
 		FRESH(simpler_kernels_and_filesystems_serve_too),
 		FRESH(modes_are_right_where_chmod_is_refused),
 		FRESH(a_file_that_another_writer_has_claimed_stays),
