@@ -12,9 +12,6 @@
 
 #define O_WALK (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-/* The monitor hears from us each time that this much has been hashed. */
-#define PROGRESS_EVERY MIB(256)
-
 static enum status
 why_not_entered(int dir, const char *name)
 {
@@ -63,7 +60,7 @@ hash_file(int fd, uint64_t largest, struct digest *hash)
 			return status_from_errno(errno);
 		if ((total += (size_t)n) > largest)
 			return ST_OK;
-		if (n > 0 && total % PROGRESS_EVERY == 0 &&
+		if (n > 0 && total % HASHING_EVERY == 0 &&
 		    !msg_send(IPC_FD, MSG_HASHING, 0, NULL))
 			return ST_ENDED;
 		hasher_add(&hasher, SPAN(block, (size_t)n));

@@ -17,6 +17,10 @@
 /* The new content in one message. */
 #define LIMIT_SLICE MIB(1)
 
+/* A worker sends MSG_HASHING each time that it has hashed this much of a file.
+ */
+#define HASHING_EVERY MIB(256)
+
 struct write_order {
 	struct change change;
 	const char *temporary; /* the name for its new content */

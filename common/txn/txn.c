@@ -47,6 +47,7 @@ struct group {
 	size_t indices[GROUP_CHANGES]; /* in the job, under TXN_EACH */
 	struct strmap paths;
 	uint64_t bytes;
+	uint64_t hashings; /* see txn_on_hashing() */
 	bool has_intent;
 	bool restaged;
 	bool taking_back; /* `changes` are now the inverse of `applied` */
@@ -559,6 +560,15 @@ bool
 txn_awaits_reply(const struct txn *txn)
 {
 	return txn->awaiting;
+}
+
+/* A change has two files to hash at most, and so has its taking back. */
+bool
+txn_on_hashing(struct txn *txn)
+{
+	return txn->group.hashings++ < 4 *
+	    MIN(txn->job.changes->count, LIMIT_GROUP) *
+	    (store_largest(txn->store) / HASHING_EVERY);
 }
 
 /* The change as it really was made, which is how the log has it. */

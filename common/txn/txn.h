@@ -94,6 +94,9 @@ void txn_advance(struct txn *txn);
 must_check bool txn_on_reply(struct txn *txn, struct cursor *in);
 bool txn_awaits_reply(const struct txn *txn);
 
+/* Take a MSG_HASHING. Returns false if the files cannot account for it. */
+must_check bool txn_on_hashing(struct txn *txn);
+
 /* Commit nothing more. The job ends as soon as the writer has cleared up. */
 void txn_stop(struct txn *txn, const char *why);
 

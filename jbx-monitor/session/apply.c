@@ -178,12 +178,12 @@ apply_on_applied(struct session *s, struct delivery *d)
 	return true;
 }
 
-/* It only rewinds the watchdog, as every message does. */
+/* It rewinds the watchdog, and the end of a session waits for the writer. */
 bool
 apply_on_hashing(struct session *s, struct delivery *d)
 {
-	(void)s;
-	return d->peer->owed > 0;
+	return d->peer->kind == PEER_WRITER && s->transaction.op != NULL &&
+	    txn_on_hashing(s->transaction.engine);
 }
 
 void

@@ -17,11 +17,14 @@ undo_send(struct undo_worker *worker, enum msg_type type, bool request,
 struct cursor
 undo_receive(struct undo_worker *worker, enum msg_type type, struct buf *body)
 {
-	struct msg msg = { MSG_HASHING };
+	struct msg msg = { 0 };
 
-	while (!worker->lost && msg.type == MSG_HASHING)
-		worker->lost = !child_receive(
-		    &worker->child, &msg, now_ms() + PATIENCE_MS);
+	do {
+		worker->lost = worker->lost ||
+		    !child_receive(
+			&worker->child, &msg, now_ms() + PATIENCE_MS);
+	} while (!worker->lost && msg.type == MSG_HASHING &&
+	    worker->largest >= HASHING_EVERY);
 	worker->lost |= msg.type != type || msg.id != worker->request;
 	buf_free(body);
 	*body = buf_move(&msg.body);

@@ -135,6 +135,17 @@ test('small edits of a large file keep little', async (t) => {
   assert.ok(snapshot(host.project).large === before.large);
 });
 
+test('a writer that only says it is busy holds up neither a session nor undo', { timeout: 60_000 }, async (t) => {
+  const host = new Host(t, { f: 'f' });
+  host.copyPrograms();
+  fs.copyFileSync(path.join(process.env.JBX_BUILDDIR, 'regress/standin/liar'), path.join(host.helperdir, 'jbx-writer'));
+  const agent = await host.agent(WRITE);
+  await agent.fails('write_file', { path: 'f', content: 'new' }, /the writer was lost/);
+  assert.equal(await agent.exited, 1);
+  assert.match(host.log('violation')[0].detail, /MSG_HASHING/);
+  assert.match(await undo(host, 1), /the worker was lost/);
+});
+
 // Run `body` with something mounted at `point`.
 async function mounted(point, command, body) {
   execFileSync(command[0], [...command.slice(1), point]);

@@ -1,5 +1,5 @@
 /*
- * A reader that has been taken over.
+ * A reader that has been taken over, or a writer that only says it is busy.
  * The name of the requested path chooses what the reader does. If the project
  * has a file called "unconfined", it raises no wall of its own.
  */
@@ -176,6 +176,9 @@ main(void)
 			const struct call call = call_get(&in);
 
 			lie(&call);
+		} else if (msg.type == MSG_COMMIT || msg.type == MSG_INSPECT) {
+			for (;;)
+				say(MSG_HASHING, 0, NULL);
 		}
 	}
 	_exit(EXIT_SUCCESS);
