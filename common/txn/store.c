@@ -175,12 +175,10 @@ store_load(const struct store *store, const struct digest *hash,
 uint64_t
 store_size(const struct store *store, const struct digest *hash)
 {
-	struct stored content = { 0 };
+	__attribute__((cleanup(stored_close))) struct stored content = { 0 };
 	struct error ignored;
-	const bool found = stored_open(&content, store, hash, &ignored);
 
-	stored_close(&content);
-	return found ? content.size : 0;
+	return stored_open(&content, store, hash, &ignored) ? content.size : 0;
 }
 
 bool
@@ -398,7 +396,6 @@ scan(struct store *store, uint64_t size)
 
 	while (store->end + HEADER_SIZE <= size) {
 		const uint64_t body = store->end + HEADER_SIZE;
-		autobuf struct buf field = { 0 };
 
 		if (!read_header(store, store->end, &header))
 			return header.zeros;
@@ -407,13 +404,9 @@ scan(struct store *store, uint64_t size)
 		if (header.kind != RECORD_BYTES)
 			strmap_put(&store->index, digest_span(&header.hash),
 			    store->end);
-		if (header.kind == RECORD_EXTENTS &&
-		    read_at(store, body, sizeof(uint64_t), &field)) {
-			struct cursor in = cursor_over(buf_span(&field));
-			const uint64_t content = cursor_u64(&in);
-
-			store->largest = MAX(store->largest, content);
-		}
+		if (header.kind == RECORD_EXTENTS)
+			store->largest = MAX(
+			    store->largest, store_size(store, &header.hash));
 		store->end = body + header.len;
 	}
 	return true;

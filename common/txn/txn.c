@@ -129,6 +129,7 @@ txn_free(struct txn *txn)
 	store_close(txn->store);
 	stored_close(&txn->stored);
 	buf_free(&txn->slice);
+	free(txn->fates);
 	free(txn);
 }
 
@@ -147,6 +148,7 @@ txn_begin(struct txn *txn, const struct txn_job *job)
 {
 	txn->job = *job;
 	txn->next = 0;
+	free(txn->fates);
 	txn->fates = xcalloc(job->changes->count, sizeof(*txn->fates));
 	txn->group_size = GROUP_CHANGES;
 	txn->stopped = false;
@@ -166,10 +168,6 @@ close_group(struct txn *txn, bool last)
 	txn->step = last ? STEP_IDLE : STEP_SAVING;
 	if (txn->store != NULL)
 		store_abandon(txn->store);
-	if (last) {
-		free(txn->fates);
-		txn->fates = NULL;
-	}
 	return group;
 }
 
@@ -426,7 +424,6 @@ send_to_writer(struct txn *txn, enum msg_type type, bool request,
 {
 	txn->awaiting = request;
 	txn->with.ops->send(txn->with.arg, type, request, body, tail);
-	buf_free(body);
 }
 
 /* The place in the group, from 1, of the change that the nth needs; or 0. */

@@ -74,12 +74,6 @@ find_stages(struct slot *slots, const struct changes *net)
 	strmap_free(&retyped);
 }
 
-static struct span
-content_key(const struct file_state *state)
-{
-	return SPAN(&state->hash, sizeof(state->hash));
-}
-
 /* A file is known by the moves that it made, or else by its content. */
 static void
 find_homes(
@@ -92,7 +86,8 @@ find_homes(
 
 		if (state_has_content(&step->after)) {
 			strmap_put(&by_name, span_of(step->path), i);
-			strmap_put(&by_content, content_key(&step->after), i);
+			strmap_put(
+			    &by_content, digest_span(&step->after.hash), i);
 		}
 	}
 	for (size_t i = 0; i < moves->count; i++) {
@@ -107,7 +102,8 @@ find_homes(
 		uint64_t home = lookup(&by_name, span_of(step->path));
 
 		if (home == NONE || home == i)
-			home = lookup(&by_content, content_key(&step->before));
+			home = lookup(
+			    &by_content, digest_span(&step->before.hash));
 		slots[i].home = state_has_content(&step->before) ? home : NONE;
 	}
 	strmap_free(&by_name);

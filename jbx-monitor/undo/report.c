@@ -42,13 +42,6 @@ undo_report_left(struct undo_report *report, const char *path, const char *why)
 }
 
 void
-undo_report_partial(struct undo_report *report, const char *path)
-{
-	undo_report_left(report, path,
-	    "your own change during the session, and what came before it");
-}
-
-void
 undo_report_totals(const struct undo_report *report)
 {
 	print_line("%zu %s, %zu already as before, %zu left alone.%s",

@@ -19,9 +19,6 @@ void undo_report_step(struct undo_report *report, const struct change *step);
 void undo_report_stray(const struct undo_report *report, const char *path);
 void undo_report_left(
     struct undo_report *report, const char *path, const char *why);
-
-/* For a path that can go back only as far as the buyer's own last change. */
-void undo_report_partial(struct undo_report *report, const char *path);
 void undo_report_totals(const struct undo_report *report);
 
 #endif

@@ -144,7 +144,7 @@ sweep(struct restorer *r, const char *path)
 
 /* What a lost writer did is unknown, so its intent stays open. */
 static bool
-run_steps(struct restorer *r, const struct store *source, struct error *error)
+run_steps(struct restorer *r, struct error *error)
 {
 	autobuf struct buf intent = { 0 }, reply = { 0 };
 
@@ -153,8 +153,8 @@ run_steps(struct restorer *r, const struct store *source, struct error *error)
 	record_string(&intent, "tool", "undo");
 	record_string(&intent, "path", ".");
 	txn_begin(r->txn,
-	    &(struct txn_job){ TXN_EACH, &r->steps->changes, &intent, source,
-		r->steps->needs });
+	    &(struct txn_job){ TXN_EACH, &r->steps->changes, &intent,
+		r->target->store, r->steps->needs });
 	while (!r->finished && !r->worker->lost) {
 		if (interrupted)
 			txn_stop(r->txn,
@@ -175,42 +175,35 @@ run_steps(struct restorer *r, const struct store *source, struct error *error)
 	return !r->stopped || fail(error, "%s", r->why.text);
 }
 
-static bool
-run_logged(struct restorer *r, const struct state *state,
-    const struct session_dir *dir, struct logfile *file, struct error *error)
-{
-	static const struct txn_ops ops = { on_send, on_outcome, on_report,
-		on_wake };
-	const char *ending = "undone";
-	bool ok;
-
-	r->base = xcheck(event_base_new());
-	log_writer_start(&r->log, file, r->base, on_wake, r);
-	r->txn = txn_new(&(struct txn_setup){
-	    r->base, state, dir, &r->log, r->worker->child.walls, &ops, r });
-	if (!(ok = run_steps(r, r->target->store, error)))
-		ending = interrupted ? "aborted" : "failed";
-	if (!log_writer_seal(&r->log, ending, ok ? NULL : error->text,
-		&(struct counts){ 0 }))
-		ok = fail(error, "%s", r->log.error.text);
-	txn_free(r->txn);
-	log_writer_close(&r->log);
-	event_base_free(r->base);
-	strmap_free(&r->left);
-	return ok;
-}
-
 bool
 undo_restore(const struct state *state, const struct session_dir *dir,
     const struct target *target, const struct undo_steps *steps,
     struct undo_worker *worker, struct undo_report *report, struct error *error)
 {
+	static const struct txn_ops ops = { on_send, on_outcome, on_report,
+		on_wake };
 	struct restorer r = { target, steps, worker, report };
 	autobuf struct buf start = { 0 };
+	const char *ending = "undone";
 	struct logfile *file;
+	bool ok;
 
 	catch_signals();
 	record_start(&start, &r);
-	return (file = logfile_create(state, dir, &start, error)) != NULL &&
-	    run_logged(&r, state, dir, file, error);
+	if ((file = logfile_create(state, dir, &start, error)) == NULL)
+		return false;
+	r.base = xcheck(event_base_new());
+	log_writer_start(&r.log, file, r.base, on_wake, &r);
+	r.txn = txn_new(&(struct txn_setup){
+	    r.base, state, dir, &r.log, worker->child.walls, &ops, &r });
+	if (!(ok = run_steps(&r, error)))
+		ending = interrupted ? "aborted" : "failed";
+	if (!log_writer_seal(
+		&r.log, ending, ok ? NULL : error->text, &(struct counts){ 0 }))
+		ok = fail(error, "%s", r.log.error.text);
+	txn_free(r.txn);
+	log_writer_close(&r.log);
+	event_base_free(r.base);
+	strmap_free(&r.left);
+	return ok;
 }

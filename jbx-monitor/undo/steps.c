@@ -231,7 +231,8 @@ report_obstacles(const struct planner *p, struct undo_report *report)
 			undo_report_left(report, path, p->fates[i].obstacle);
 		else if (p->fates[i].wanted &&
 		    strmap_get(&p->effect->interrupted, span_of(path), NULL))
-			undo_report_partial(report, path);
+			undo_report_left(report, path,
+			    "your own change during the session, and what came before it");
 	}
 }
 

@@ -104,8 +104,7 @@ commit_all(struct group *group)
 			last_made = task;
 	}
 
-	/* The changes stand by now, so a failure here is only worth a remark.
-	 */
+	/* The changes stand by now, so a failure is only worth a remark. */
 	if (!unsynced_flush(&group->unsynced) && last_made != NULL) {
 		task_failed(
 		    last_made, "make sure that it survives a power cut");
