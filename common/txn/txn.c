@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include <errno.h>
 #include <event2/event.h>
@@ -47,6 +48,7 @@ struct group {
 	size_t indices[GROUP_CHANGES]; /* in the job, under TXN_EACH */
 	struct strmap paths;
 	uint64_t bytes;
+	uint32_t shut_out; /* the read bits of those whom its directories bar */
 	uint64_t hashings; /* see txn_on_hashing() */
 	bool has_intent;
 	bool restaged;
@@ -327,7 +329,11 @@ needs_of(const struct txn *txn, size_t index)
 	return txn->job.needs != NULL ? txn->job.needs[index] : 0;
 }
 
-/* No intent names a path twice, so that its state tells what was done. */
+/*
+ * No intent names a path twice, so that its state tells what was done. And a
+ * file is staged above a directory that is yet to be made, so one that relies
+ * on that directory for its privacy waits for the next group.
+ */
 static bool
 group_takes(const struct txn *txn, const struct change *change)
 {
@@ -336,6 +342,8 @@ group_takes(const struct txn *txn, const struct change *change)
 	return txn->job.mode != TXN_EACH ||
 	    (group->changes.count < txn->group_size &&
 		group->bytes < GROUP_BYTES &&
+		(change->after.type != FT_FILE ||
+		    !(change->after.mode & group->shut_out)) &&
 		!strmap_get(&group->paths, span_of(change->path), NULL) &&
 		(change->from == NULL ||
 		    !strmap_get(&group->paths, span_of(change->from), NULL)));
@@ -349,6 +357,9 @@ group_add(struct txn *txn, const struct change *change)
 	if (txn->job.mode == TXN_EACH) {
 		group->indices[group->changes.count] = txn->next;
 		group->bytes += store_size(txn->store, &change->after.hash);
+		if (change->after.type == FT_DIRECTORY)
+			group->shut_out |=
+			    (~change->after.mode & (S_IXGRP | S_IXOTH)) << 2;
 		strmap_put(&group->paths, span_of(change->path), 0);
 		if (change->from != NULL)
 			strmap_put(&group->paths, span_of(change->from), 0);

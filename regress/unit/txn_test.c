@@ -314,6 +314,17 @@ TEST(many_changes_share_few_intents)
 	expect_empty_project();
 }
 
+/* In the same group, the file would wait in the directory above. */
+TEST(a_private_directory_is_made_before_its_open_files_are_staged)
+{
+	add("d", ABSENT, (struct file_state){ FT_DIRECTORY, 0750 });
+	add("d/closed", ABSENT, holding(FT_FILE, 0640, "x"));
+	add("d/open", ABSENT, FILE_OF("x"));
+	b.stop_after = 1;
+	assert_int_equal(run(TXN_EACH, NULL, NULL), ST_ENDED);
+	assert_int_equal(b.applied, 2);
+}
+
 TEST(a_stop_falls_between_groups)
 {
 	add_tree(32, 31);
@@ -383,6 +394,8 @@ main(void)
 		FRESH(links_and_modes_are_made_and_taken_back),
 		FRESH(a_large_file_goes_through_in_slices),
 		FRESH(many_changes_share_few_intents),
+		FRESH(
+		    a_private_directory_is_made_before_its_open_files_are_staged),
 		FRESH(a_stop_falls_between_groups),
 		FRESH(an_atomic_job_that_fails_leaves_nothing),
 		FRESH(a_job_in_order_keeps_what_came_before_a_failure),
