@@ -21,15 +21,6 @@ struct planner {
 	struct fate *fates; /* by a path's index in `effect` */
 };
 
-static char *
-parent_of(const char *path)
-{
-	const char *name = path_name(path);
-
-	return name > path ? xstrndup(path, (size_t)(name - path - 1)) :
-			     xstrdup(".");
-}
-
 static void
 find_strays(struct strlist *strays, const struct strlist *temporaries,
     struct undo_worker *worker)
@@ -148,13 +139,15 @@ select_paths(const struct planner *p)
 static bool
 parent_will_exist(const struct planner *p, const char *path)
 {
-	autofree char *parent = parent_of(path);
+	const char *slash = strrchr(path, '/');
+	autofree char *parent =
+	    xstrndup(path, slash != NULL ? (size_t)(slash - path) : 0);
 	const struct fate *fate = fate_of(p, parent);
 	struct file_state now;
 
 	if (fate != NULL && fate->goes_back)
 		return entry_of(p, fate)->before.type == FT_DIRECTORY;
-	return strcmp(parent, ".") == 0 ||
+	return slash == NULL ||
 	    (undo_inspect(p->worker, parent, &now) == ST_OK &&
 		now.type == FT_DIRECTORY);
 }

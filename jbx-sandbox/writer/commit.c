@@ -156,20 +156,16 @@ static bool
 make_directory(struct task *task, const struct place *place)
 {
 	const uint32_t mode = task->order.change.after.mode;
+	const bool made = mkdirat(place->dir, place->name, mode | S_IRUSR) == 0;
 	autoclose int fd = -1;
 	struct stat st;
 
-	if (mkdirat(place->dir, place->name, mode | S_IRUSR) == -1) {
-		task_failed(task, "create it");
-		if (task->outcome.status == ST_CONFLICT &&
-		    fstatat(place->dir, place->name, &st,
-			AT_SYMLINK_NOFOLLOW) == 0 &&
-		    S_ISDIR(st.st_mode))
-			return refuse(task, ST_EXISTS, "");
-		return false;
-	}
-	if ((fd = openat(place->dir, place->name, O_DIR)) == -1 ||
-	    fstat(fd, &st) == -1)
+	if (!made && errno != EEXIST)
+		return task_failed(task, "create it");
+	fd = openat(place->dir, place->name, O_DIR);
+	if (!made)
+		return refuse(task, fd != -1 ? ST_EXISTS : ST_CONFLICT, "");
+	if (fd == -1 || fstat(fd, &st) == -1)
 		task_failed(task, "set its mode");
 	/* Setting the mode regardless would drop an inherited set-group-ID. */
 	else if ((st.st_mode & ALLPERMS & ~(uint32_t)S_ISGID) == mode ||
