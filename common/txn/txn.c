@@ -277,17 +277,10 @@ next_slice(
 	return true;
 }
 
-/* The side of the change whose content the store still lacks, or NULL. */
-static const struct file_state *
-unsaved_side(struct txn *txn, const struct change *change)
+static bool
+is_unsaved(struct txn *txn, const struct file_state *state)
 {
-	const struct file_state *sides[] = { &change->before, &change->after };
-
-	for (size_t i = 0; i < nitems(sides); i++)
-		if (state_has_content(sides[i]) &&
-		    !store_has(txn->store, &sides[i]->hash))
-			return sides[i];
-	return NULL;
+	return state_has_content(state) && !store_has(txn->store, &state->hash);
 }
 
 /* Save more of a content and return how much. On failure, skip the change. */
@@ -404,7 +397,6 @@ save_group(struct txn *txn)
 	    (txn->flowing || group_takes(txn, &all->items[txn->next]))) {
 		const struct change *change = &all->items[txn->next];
 		const size_t needs = needs_of(txn, txn->next);
-		const struct file_state *side;
 
 		if (work >= TURN_BYTES) {
 			evtimer_add(txn->next_turn, &(struct timeval){ 0 });
@@ -415,8 +407,10 @@ save_group(struct txn *txn)
 		} else if (needs != 0 && txn->fates[needs - 1] == FATE_FAILED) {
 			note_outcome(txn, txn->next++,
 			    &(struct write_outcome){ ST_CANCELLED, "" });
-		} else if ((side = unsaved_side(txn, change)) != NULL) {
-			work += save_piece(txn, side);
+		} else if (is_unsaved(txn, &change->before)) {
+			work += save_piece(txn, &change->before);
+		} else if (is_unsaved(txn, &change->after)) {
+			work += save_piece(txn, &change->after);
 		} else {
 			group_add(txn, change);
 		}

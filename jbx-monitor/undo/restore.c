@@ -95,13 +95,13 @@ on_outcome(void *arg, size_t index, const struct write_outcome *outcome)
 		return;
 	}
 	if (outcome->status == ST_CANCELLED && home != 0)
-		why = stranded = xasprintf(
+		stranded = xasprintf(
 		    "it could not go back to %s", steps[home - 1].path);
 	else if (outcome->status == ST_NOT_EMPTY)
 		why = "the directory holds other files";
 	else if (why[0] == '\0')
 		why = status_text(outcome->status);
-	leave_alone(r, steps[index].path, why);
+	leave_alone(r, steps[index].path, stranded != NULL ? stranded : why);
 }
 
 static void
