@@ -25,6 +25,7 @@ enum status {
 	ST_INVALID, /* an unknown tool or bad parameters */
 	ST_REPEATED,
 	ST_BUSY,
+	ST_COSTLY, /* the policy's work budget ran out */
 
 	/* Failures: it was allowed, and did not work. */
 	ST_NOT_FOUND,

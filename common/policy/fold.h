@@ -21,9 +21,11 @@ struct forms {
 
 #define autoforms __attribute__((cleanup(forms_free)))
 void forms_free(struct forms *forms);
-void forms_add(struct forms *forms, struct span text);
 
-/* The same, borrowed. */
+/* Append `text`. Returns the steps that this took, for a budget. */
+size_t forms_add(struct forms *forms, struct span text);
+
+/* The forms of a text, borrowed. */
 struct spelling {
 	struct span in[FORM_COUNT];
 };

@@ -1,4 +1,11 @@
+/*
+ * Patterns without wildcards are kept in hash tables. Each of the others is
+ * filed under a key: up to three bytes in a row that all its matches hold. A
+ * path is compared only with the patterns whose keys occur in it.
+ */
 #include "common/policy/glob.h"
+
+#include <sys/param.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,17 +13,19 @@
 #include "common/policy/expand.h"
 #include "common/policy/wild.h"
 
-/*
- * Patterns with wildcards are chained by their last byte, so that a path meets
- * few of them. Those that end in a wildcard have a chain of their own.
- */
-#define CHAINS 32
-#define ANY_END CHAINS
+#define KEY_MAX 3
+#define FILTER_BITS_LOG2 12
 
 /* An ignore file comes with the project, so what it can cost has a limit. */
 #define MAX_WILD 20000
 #define MAX_MEMORY MIB(64)
 #define ENTRY_OVERHEAD 64
+
+/* What the budget is charged. */
+#define PATH_STEPS 64
+#define LOOKUP_STEPS 40 /* in a hash table, besides one for each byte */
+#define SCAN_STEPS 5    /* for each byte that is searched for keys */
+#define PATTERN_STEPS 12
 
 /* What a pattern is matched against. */
 enum target {
@@ -29,8 +38,10 @@ struct pattern {
 	struct buf text;
 	size_t head; /* literal bytes at each end: most paths fail on them */
 	size_t tail;
+	struct span literal; /* the run of `text` that its key is from */
 	size_t rank;
-	size_t earlier; /* in its chain, plus 1 */
+	size_t earlier; /* the pattern before it with the same key, plus 1 */
+	size_t sharers; /* how many have that key, up to this one */
 	enum form form;
 	enum target target;
 	bool directory_only;
@@ -42,11 +53,19 @@ struct literals {
 	struct strmap directories;
 };
 
+/* The patterns with wildcards that are in one form. */
+struct key_index {
+	struct strmap latest; /* from a key, which may be "", to a pattern */
+	bool in_parents;      /* some key may lie before a path's last name */
+	uint8_t *filter;      /* a bit for each key: most look-ups stop here */
+};
+
 struct glob {
 	struct pattern *patterns;
 	size_t count;
 	size_t capacity;
-	size_t latest[CHAINS + 1]; /* of each chain, plus 1 */
+	struct key_index index[FORM_COUNT];
+	bool has_keyless; /* some pattern has no literal byte */
 	struct literals literals[FORM_COUNT][TARGET_COUNT];
 	struct strmap parents[FORM_COUNT]; /* of the literal paths */
 	size_t memory;                     /* roughly */
@@ -72,6 +91,8 @@ glob_free(struct glob *glob)
 			strmap_free(&glob->literals[form][target].directories);
 		}
 		strmap_free(&glob->parents[form]);
+		strmap_free(&glob->index[form].latest);
+		free(glob->index[form].filter);
 	}
 	free(glob->patterns);
 	free(glob);
@@ -87,17 +108,82 @@ add_literal(struct glob *glob, const struct pattern *how, struct span text)
 	while (text.len-- > 0) {
 		if (text.data[text.len] != '/')
 			continue;
-		if (!strmap_put(&glob->parents[how->form], text, 0))
+		if (!strmap_put(&glob->parents[how->form], text, how->rank))
 			break;
 		glob->memory += text.len + ENTRY_OVERHEAD;
 	}
 }
 
-/* An ASCII letter has the same chain in either case. */
-static size_t
-chain_of(struct span text)
+/* The bit in the filter for a key, whose bytes are packed into a number. */
+static inline uint32_t
+filter_bit(uint32_t packed)
 {
-	return text.len > 0 ? text.data[text.len - 1] % CHAINS : ANY_END;
+	return (packed * 0x9e3779b1U) >> (32 - FILTER_BITS_LOG2);
+}
+
+/* The latest pattern that has `key`, plus 1. */
+static size_t
+latest_with(const struct key_index *index, struct span key)
+{
+	uint64_t latest = 0;
+
+	strmap_get(&index->latest, key, &latest);
+	return (size_t)latest;
+}
+
+static size_t
+count_sharers(const struct glob *glob, size_t latest)
+{
+	return latest > 0 ? glob->patterns[latest - 1].sharers : 0;
+}
+
+/* The longest key there is; of those the least used, and then the last. */
+static struct span
+choose_key(const struct glob *glob, struct pattern *p)
+{
+	struct span rest = buf_span(&p->text), best = SPAN(rest.data, 0), run;
+	size_t fewest = SIZE_MAX;
+
+	while ((run = wild_next_literal(&rest)).len > 0) {
+		const size_t len = MIN(run.len, KEY_MAX);
+
+		for (size_t i = 0; len >= best.len && i + len <= run.len; i++) {
+			const struct span key = SPAN(run.data + i, len);
+			const size_t sharers = count_sharers(
+			    glob, latest_with(&glob->index[p->form], key));
+
+			if (len > best.len || sharers <= fewest) {
+				best = key;
+				p->literal = run;
+				fewest = sharers;
+			}
+		}
+	}
+	return best;
+}
+
+static void
+add_wild(struct glob *glob, struct pattern p)
+{
+	struct key_index *index = &glob->index[p.form];
+	const struct span key = choose_key(glob, &p);
+	uint32_t packed = 0;
+
+	p.earlier = latest_with(index, key);
+	p.sharers = count_sharers(glob, p.earlier) + 1;
+	glob->patterns = xgrow(glob->patterns, glob->count, &glob->capacity,
+	    sizeof(*glob->patterns));
+	glob->patterns[glob->count++] = p;
+	strmap_put(&index->latest, key, glob->count);
+	glob->has_keyless |= key.len == 0;
+	index->in_parents |=
+	    key.len > 0 && key.data < last_name(buf_span(&p.text)).data;
+
+	if (index->filter == NULL)
+		index->filter = xcalloc(1, (1U << FILTER_BITS_LOG2) / NBBY);
+	for (size_t i = 0; i < key.len; i++)
+		packed = packed << 8 | key.data[i];
+	setbit(index->filter, filter_bit(packed));
 }
 
 static void
@@ -105,7 +191,6 @@ add_form(struct glob *glob, struct pattern how, const struct forms *forms,
     enum form form, bool literal)
 {
 	const struct span text = buf_span(&forms->in[form]);
-	size_t *latest;
 
 	how.form = form;
 	how.head = wild_literal_head(text);
@@ -119,12 +204,7 @@ add_form(struct glob *glob, struct pattern how, const struct forms *forms,
 	/* Sized to fit, since there may be very many. */
 	how.text = (struct buf){ xmalloc(text.len), 0, text.len };
 	buf_add_span(&how.text, text);
-	glob->patterns = xgrow(glob->patterns, glob->count, &glob->capacity,
-	    sizeof(*glob->patterns));
-	latest = &glob->latest[how.tail > 0 ? chain_of(text) : ANY_END];
-	how.earlier = *latest;
-	glob->patterns[glob->count++] = how;
-	*latest = glob->count;
+	add_wild(glob, how);
 }
 
 /* Add one of glob_expand()'s patterns, or a literal path. */
@@ -183,41 +263,45 @@ glob_compile(const char *pattern, unsigned int flags, struct error *error)
 	return NULL;
 }
 
-static size_t
-higher_rank(size_t rank, const struct strmap *map, struct span key)
-{
-	uint64_t found;
-
-	if (map->count > 0 && strmap_get(map, key, &found) && found > rank)
-		return (size_t)found;
-	return rank;
-}
-
-static size_t
-rank_in(
-    size_t rank, const struct literals *set, struct span key, bool directory)
-{
-	if (directory)
-		rank = higher_rank(rank, &set->directories, key);
-	return higher_rank(rank, &set->any, key);
-}
-
 /* A path, as each kind of pattern sees it. */
 struct subject {
 	struct span text[FORM_COUNT][TARGET_COUNT];
 	bool directory;
+	struct budget *budget;
 };
 
 static struct subject
-subject_of(const struct spelling *path, bool directory)
+subject_of(const struct spelling *path, bool directory, struct budget *budget)
 {
-	struct subject subject = { .directory = directory };
+	struct subject subject = { .directory = directory, .budget = budget };
 
 	for (enum form form = 0; form < FORM_COUNT; form++) {
 		subject.text[form][TARGET_NAME] = last_name(path->in[form]);
 		subject.text[form][TARGET_PATH] = path->in[form];
 	}
 	return subject;
+}
+
+static inline size_t
+rank_in_map(const struct strmap *map, struct span key, struct budget *budget)
+{
+	uint64_t rank = 0;
+
+	if (map->count > 0 && budget_spend(budget, LOOKUP_STEPS + key.len))
+		strmap_get(map, key, &rank);
+	return (size_t)rank;
+}
+
+/* The highest rank in `set` that matches, if that is above `rank`. */
+static size_t
+rank_in_set(size_t rank, const struct literals *set, struct span key,
+    bool directory, struct budget *budget)
+{
+	const size_t any = rank_in_map(&set->any, key, budget);
+	const size_t as_directory =
+	    directory ? rank_in_map(&set->directories, key, budget) : 0;
+
+	return MAX(rank, MAX(any, as_directory));
 }
 
 static size_t
@@ -227,118 +311,178 @@ literal_rank(const struct glob *glob, const struct subject *subject)
 
 	for (enum form form = 0; form < FORM_COUNT; form++)
 		for (enum target target = 0; target < TARGET_COUNT; target++)
-			rank = rank_in(rank, &glob->literals[form][target],
-			    subject->text[form][target], subject->directory);
+			rank = rank_in_set(rank, &glob->literals[form][target],
+			    subject->text[form][target], subject->directory,
+			    subject->budget);
 	return rank;
 }
 
 static inline bool
-matches(const struct pattern *p, struct span text, bool directory)
+holds(struct span text, struct span literal, struct budget *budget)
 {
-	if ((p->directory_only && !directory) || text.len < p->head + p->tail)
-		return false;
-	for (size_t i = 0; i < p->head; i++)
-		if (text.data[i] != p->text.data[i])
-			return false;
-	for (size_t i = 1; i <= p->tail; i++)
-		if (text.data[text.len - i] != p->text.data[p->text.len - i])
-			return false;
-	return wild_match(buf_span(&p->text), text);
+	return literal.len == 0 ||
+	    (budget_spend(
+		 budget, LOOKUP_STEPS + text.len * (1 + literal.len / 32)) &&
+		memmem(text.data, text.len, literal.data, literal.len) != NULL);
 }
 
-/* The highest rank in the chain that matches, if that is above `rank`. */
-static size_t
-chain_rank(const struct glob *glob, size_t chain, const struct subject *subject,
-    size_t rank)
+static inline bool
+matches(const struct pattern *p, struct span text, bool directory,
+    struct budget *budget)
 {
-	for (size_t i = glob->latest[chain]; i > 0;) {
-		const struct pattern *p = &glob->patterns[i - 1];
+	return budget_spend(budget, PATTERN_STEPS + (p->head + p->tail) / 8) &&
+	    (directory || !p->directory_only) &&
+	    text.len >= p->head + p->tail &&
+	    memcmp(text.data, p->text.data, p->head) == 0 &&
+	    memcmp(text.data + text.len - p->tail,
+		p->text.data + p->text.len - p->tail, p->tail) == 0 &&
+	    holds(text, p->literal, budget) &&
+	    wild_match(buf_span(&p->text), text, budget);
+}
 
-		if (p->rank <= rank)
-			break;
+/* One path's way through the patterns with wildcards. */
+struct search {
+	const struct glob *glob;
+	const struct subject *subject;
+	size_t rank; /* the highest that has matched */
+
+	/* A bit for each key that was tried, numbered by its latest pattern. */
+	uint8_t *tried;
+};
+
+static void
+try_key(struct search *search, const struct key_index *index, struct span key)
+{
+	const struct subject *subject = search->subject;
+	size_t i = rank_in_map(&index->latest, key, subject->budget);
+
+	if (isset(search->tried, i))
+		return;
+	setbit(search->tried, i);
+	while (i > 0 && !budget_ran_out(subject->budget)) {
+		const struct pattern *p = &search->glob->patterns[i - 1];
+
+		if (p->rank <= search->rank)
+			return;
 		if (matches(p, subject->text[p->form][p->target],
-			subject->directory))
-			return p->rank;
+			subject->directory, subject->budget))
+			search->rank = p->rank;
 		i = p->earlier;
 	}
-	return rank;
+}
+
+static void
+try_keys(struct search *search, enum form form)
+{
+	const struct key_index *index = &search->glob->index[form];
+	const enum target where = index->in_parents ? TARGET_PATH : TARGET_NAME;
+	const struct span text = search->subject->text[form][where];
+	const uint8_t *filter = index->filter;
+	uint32_t recent = 0;
+
+	if (filter == NULL ||
+	    !budget_spend(search->subject->budget, SCAN_STEPS * text.len))
+		return;
+	if (search->glob->has_keyless)
+		try_key(search, index, SPAN("", 0));
+	for (size_t end = 1; end <= text.len; end++) {
+		recent = recent << 8 | text.data[end - 1];
+#pragma GCC unroll 3
+		for (size_t len = 1; len <= KEY_MAX; len++)
+			if (isset(filter,
+				filter_bit(recent & ((1U << 8 * len) - 1))) &&
+			    len <= end)
+				try_key(search, index,
+				    SPAN(text.data + end - len, len));
+	}
 }
 
 size_t
-glob_rank(const struct glob *glob, const struct spelling *path, bool directory)
+glob_rank(const struct glob *glob, const struct spelling *path, bool directory,
+    struct budget *budget)
 {
-	const struct subject subject = subject_of(path, directory);
-	const size_t exact = chain_of(path->in[FORM_EXACT]);
-	const size_t folded = chain_of(path->in[FORM_FOLDED]);
-	size_t rank = literal_rank(glob, &subject);
+	/* The last rule that is taken may go past MAX_WILD. */
+	uint8_t tried[2 * MAX_WILD / NBBY];
+	const size_t used = glob->count / NBBY + 1;
+	const struct subject subject = subject_of(path, directory, budget);
+	struct search search = { glob, &subject, .tried = tried };
 
-	if (folded != exact)
-		rank = chain_rank(glob, folded, &subject, rank);
-	rank = chain_rank(glob, exact, &subject, rank);
-	return chain_rank(glob, ANY_END, &subject, rank);
+	if (!budget_spend(budget, PATH_STEPS + used / 32))
+		return 0;
+	memset(tried, 0, used);
+	search.rank = literal_rank(glob, &subject);
+	for (enum form form = 0; form < FORM_COUNT; form++)
+		try_keys(&search, form);
+	return search.rank;
 }
 
 bool
-glob_spells_out(
-    const struct glob *glob, const struct spelling *path, bool directory)
+glob_spells_out(const struct glob *glob, const struct spelling *path,
+    bool directory, struct budget *budget)
 {
-	const struct subject subject = subject_of(path, directory);
+	const struct subject subject = subject_of(path, directory, budget);
 
-	for (size_t i = 0; i < glob->count; i++) {
+	for (size_t i = 0;
+	     i < glob->count && budget_spend(budget, PATTERN_STEPS); i++) {
 		const struct pattern *p = &glob->patterns[i];
 
 		if (span_equal(last_name(buf_span(&p->text)),
 			subject.text[p->form][TARGET_NAME]) &&
-		    matches(p, subject.text[p->form][p->target], directory))
+		    matches(
+			p, subject.text[p->form][p->target], directory, budget))
 			return true;
 	}
 	return literal_rank(glob, &subject) > 0;
 }
 
 bool
-glob_leads_under(const struct glob *glob, const struct spelling *dir)
+glob_leads_under(
+    const struct glob *glob, const struct spelling *dir, struct budget *budget)
 {
 	if (glob->any_depth)
 		return true;
 	for (enum form form = 0; form < FORM_COUNT; form++)
-		if (strmap_get(&glob->parents[form], dir->in[form], NULL))
+		if (rank_in_map(&glob->parents[form], dir->in[form], budget) >
+		    0)
 			return true;
-	for (size_t i = 0; i < glob->count; i++) {
+	for (size_t i = 0; i < glob->count && !budget_ran_out(budget); i++) {
 		const struct pattern *p = &glob->patterns[i];
 
-		if (wild_may_match_under(buf_span(&p->text), dir->in[p->form]))
+		if (wild_may_match_under(
+			buf_span(&p->text), dir->in[p->form], budget))
 			return true;
 	}
 	return false;
 }
 
 bool
-glob_match_through(
-    const struct glob *glob, struct span path, size_t gate, bool directory)
+glob_match_through(const struct glob *glob, struct span path, size_t gate,
+    bool directory, struct budget *budget)
 {
-	for (size_t i = 0; i < glob->count; i++) {
+	for (size_t i = 0; i < glob->count && !budget_ran_out(budget); i++) {
 		const struct pattern *p = &glob->patterns[i];
 
-		if (matches(p, path, directory) &&
+		if (matches(p, path, directory, budget) &&
 		    wild_goes_through(
-			buf_span(&p->text), SPAN(path.data, gate)))
+			buf_span(&p->text), SPAN(path.data, gate), budget))
 			return true;
 	}
-	return rank_in(0, &glob->literals[FORM_EXACT][TARGET_PATH], path,
-		   directory) > 0;
+	return rank_in_set(0, &glob->literals[FORM_EXACT][TARGET_PATH], path,
+		   directory, budget) > 0;
 }
 
 bool
-glob_leads_through(const struct glob *glob, struct span dir, size_t gate)
+glob_leads_through(const struct glob *glob, struct span dir, size_t gate,
+    struct budget *budget)
 {
-	for (size_t i = 0; i < glob->count; i++) {
+	for (size_t i = 0; i < glob->count && !budget_ran_out(budget); i++) {
 		const struct span text = buf_span(&glob->patterns[i].text);
 
-		if (wild_may_match_under(text, dir) &&
-		    wild_goes_through(text, SPAN(dir.data, gate)))
+		if (wild_may_match_under(text, dir, budget) &&
+		    wild_goes_through(text, SPAN(dir.data, gate), budget))
 			return true;
 	}
-	return strmap_get(&glob->parents[FORM_EXACT], dir, NULL);
+	return rank_in_map(&glob->parents[FORM_EXACT], dir, budget) > 0;
 }
 
 bool
@@ -350,7 +494,7 @@ glob_match(const struct glob *glob, const char *path, bool directory)
 	forms_add(&forms, span_of(path));
 	spelling = forms_spelling(&forms);
 	return strcmp(path, ".") != 0 &&
-	    glob_rank(glob, &spelling, directory) > 0;
+	    glob_rank(glob, &spelling, directory, NULL) > 0;
 }
 
 bool
@@ -361,5 +505,5 @@ glob_may_match_under(const struct glob *glob, const char *dir)
 
 	forms_add(&forms, span_of(dir));
 	spelling = forms_spelling(&forms);
-	return strcmp(dir, ".") == 0 || glob_leads_under(glob, &spelling);
+	return strcmp(dir, ".") == 0 || glob_leads_under(glob, &spelling, NULL);
 }

@@ -6,6 +6,7 @@
 #ifndef COMMON_POLICY_GLOB_H
 #define COMMON_POLICY_GLOB_H
 
+#include "common/policy/budget.h"
 #include "common/policy/fold.h"
 
 enum glob_flag {
@@ -33,8 +34,8 @@ bool glob_match(const struct glob *glob, const char *path, bool directory);
 bool glob_may_match_under(const struct glob *glob, const char *dir);
 
 /*
- * A glob can hold many patterns, and matches when any does. Those without
- * wildcards cost a hash look-up together. Each has a rank, which is above 0 and
+ * A glob can hold many patterns, and matches when any does. They are indexed,
+ * so a path is compared with few of them. Each has a rank, which is above 0 and
  * no lower than those before it. A pattern that is refused adds nothing.
  */
 struct glob *glob_new(void);
@@ -42,20 +43,22 @@ must_check bool glob_add(struct glob *glob, const char *pattern,
     unsigned int flags, size_t rank, struct error *error);
 
 /* The highest rank that matches, or 0. These take any path but the root. */
-size_t glob_rank(
-    const struct glob *glob, const struct spelling *path, bool directory);
-bool glob_leads_under(const struct glob *glob, const struct spelling *dir);
+size_t glob_rank(const struct glob *glob, const struct spelling *path,
+    bool directory, struct budget *budget);
+bool glob_leads_under(
+    const struct glob *glob, const struct spelling *dir, struct budget *budget);
 
 /* Does a pattern match `path` with no wildcard for its last name? */
-bool glob_spells_out(
-    const struct glob *glob, const struct spelling *path, bool directory);
+bool glob_spells_out(const struct glob *glob, const struct spelling *path,
+    bool directory, struct budget *budget);
 
 /*
  * Ask only the patterns that name the directory which the first `gate` bytes
- * of `path` are, and go on under it. For exact case and form alone.
+ * of `path` are, and continue under it. For exact case and form alone.
  */
-bool glob_match_through(
-    const struct glob *glob, struct span path, size_t gate, bool directory);
-bool glob_leads_through(const struct glob *glob, struct span dir, size_t gate);
+bool glob_match_through(const struct glob *glob, struct span path, size_t gate,
+    bool directory, struct budget *budget);
+bool glob_leads_through(const struct glob *glob, struct span dir, size_t gate,
+    struct budget *budget);
 
 #endif

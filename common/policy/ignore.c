@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/policy/glob.h"
-#include "common/text/encoding.h"
 
 #define HIDING (GLOB_ANY_CASE | GLOB_BRACKET_NAMES)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /*
  * The last rule that matches decides, so a rule's rank is twice its line
@@ -14,6 +14,10 @@
  */
 struct ignore {
 	struct glob *rules;
+	struct buf text;
+	struct cursor rest; /* of the text, not yet compiled */
+	size_t lines;       /* compiled so far */
+	bool any_case;
 };
 
 /* Drop the spaces that end `rule`, unless a backslash quotes them. */
@@ -72,7 +76,7 @@ turn_backslashes(char *rule)
 	return rule;
 }
 
-/* Each takes a rule a step from what git reads towards what was meant. */
+/* Corrections of common mistakes in a rule, each applied after the last. */
 static char *(*const readings[])(char *) = {
 	trim_blanks,
 	drop_comment,
@@ -147,41 +151,88 @@ take_line(struct cursor *in, bool lone_cr)
 	return SPAN(rest.data, len);
 }
 
+/* The most that compiling a line can cost. Braces make up to 256 patterns. */
+static uint64_t
+steps_for(struct span line)
+{
+	const uint64_t len = line.len + 32;
+
+	return len * len +
+	    (memchr(line.data, '{', line.len) != NULL ? 256000 : 0);
+}
+
 struct ignore *
-ignore_parse(struct span text, bool any_case, struct error *error)
+ignore_new(struct span text, bool any_case)
 {
 	struct ignore *ignore = xmalloc(sizeof(*ignore));
-	struct cursor in = cursor_over(text);
 
-	ignore->rules = glob_new();
+	*ignore = (struct ignore){ glob_new(), .any_case = any_case };
+	buf_add_span(&ignore->text, text);
+	ignore->rest = cursor_over(buf_span(&ignore->text));
+	return ignore;
+}
+
+bool
+ignore_compile(
+    struct ignore *ignore, struct budget *budget, struct error *error)
+{
+	const size_t mark = strlen(BYTE_ORDER_MARK);
+
 	error->text[0] = '\0';
-	for (size_t number = 1; cursor_more(&in); number++) {
-		struct span line = take_line(&in, any_case);
+	while (cursor_more(&ignore->rest) && !budget_ran_out(budget)) {
+		struct span line = take_line(&ignore->rest, ignore->any_case);
+		const size_t number = ++ignore->lines;
 		struct error why;
 
 		/* Joining files leaves a mark at the start of a later line. */
-		if (number == 1 || any_case)
-			line = without_bom(line);
-		if (!add_line(ignore->rules, line, number, any_case, &why) &&
+		if ((number == 1 || ignore->any_case) && line.len >= mark &&
+		    memcmp(line.data, BYTE_ORDER_MARK, mark) == 0)
+			line = SPAN(line.data + mark, line.len - mark);
+		budget_spend(budget, steps_for(line));
+		if (!add_line(
+			ignore->rules, line, number, ignore->any_case, &why) &&
 		    error->text[0] == '\0')
 			fail(error, "line %zu: %s", number, why.text);
 	}
+	return error->text[0] == '\0';
+}
+
+bool
+ignore_is_compiled(const struct ignore *ignore)
+{
+	return !cursor_more(&ignore->rest);
+}
+
+struct span
+ignore_text(const struct ignore *ignore)
+{
+	return buf_span(&ignore->text);
+}
+
+struct ignore *
+ignore_parse(struct span text, bool any_case, struct error *error)
+{
+	struct ignore *ignore = ignore_new(text, any_case);
+
+	ignore_compile(ignore, NULL, error);
 	return ignore;
 }
 
 void
 ignore_free(struct ignore *ignore)
 {
-	if (ignore != NULL)
-		glob_free(ignore->rules);
+	if (ignore == NULL)
+		return;
+	glob_free(ignore->rules);
+	buf_free(&ignore->text);
 	free(ignore);
 }
 
 enum ignore_match
-ignore_match_spelling(
-    const struct ignore *ignore, const struct spelling *path, bool directory)
+ignore_match_spelling(const struct ignore *ignore, const struct spelling *path,
+    bool directory, struct budget *budget)
 {
-	const size_t rank = glob_rank(ignore->rules, path, directory);
+	const size_t rank = glob_rank(ignore->rules, path, directory, budget);
 
 	if (rank == 0)
 		return IGNORE_SILENT;
@@ -196,5 +247,5 @@ ignore_match(const struct ignore *ignore, const char *path, bool directory)
 
 	forms_add(&forms, span_of(path));
 	spelling = forms_spelling(&forms);
-	return ignore_match_spelling(ignore, &spelling, directory);
+	return ignore_match_spelling(ignore, &spelling, directory, NULL);
 }

@@ -1,3 +1,4 @@
+common_libcommon_a_SOURCES += common/policy/budget.h
 common_libcommon_a_SOURCES += common/policy/builtin.h
 common_libcommon_a_SOURCES += common/policy/expand.c common/policy/expand.h
 common_libcommon_a_SOURCES += common/policy/fold.c common/policy/fold.h

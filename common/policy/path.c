@@ -109,16 +109,21 @@ path_equivalent(const char *a, const char *b)
 }
 
 bool
-path_is_temporary(const char *path)
+name_is_temporary(struct span name)
 {
 	const size_t prefix = strlen(TEMPORARY_PREFIX);
 	const size_t suffix = strlen(TEMPORARY_SUFFIX);
-	const char *name = path_name(path);
-	const size_t len = strlen(name);
 
-	return len >= prefix + suffix &&
-	    strncmp(name, TEMPORARY_PREFIX, prefix) == 0 &&
-	    strcmp(name + len - suffix, TEMPORARY_SUFFIX) == 0;
+	return name.len >= prefix + suffix &&
+	    memcmp(name.data, TEMPORARY_PREFIX, prefix) == 0 &&
+	    memcmp(name.data + name.len - suffix, TEMPORARY_SUFFIX, suffix) ==
+	    0;
+}
+
+bool
+path_is_temporary(const char *path)
+{
+	return name_is_temporary(span_of(path_name(path)));
 }
 
 char *

@@ -32,6 +32,7 @@ bool path_equivalent(const char *a, const char *b);
  */
 #define TEMPORARY_PREFIX ".jailbox-"
 #define TEMPORARY_SUFFIX ".tmp"
+bool name_is_temporary(struct span name);
 bool path_is_temporary(const char *path);
 
 /* For the nth change of an intent, from 0. The caller frees it. */

@@ -11,6 +11,9 @@
 #include "common/policy/rules.h"
 #include "common/policy/wild.h"
 
+/* What the budget is charged for a name, besides the globs' work. */
+#define NAME_STEPS 64
+
 static const struct {
 	const char *name;
 	const char *text;
@@ -33,6 +36,8 @@ static const struct {
 	[REASON_OUTSIDE_LINK] = { "outside-link",
 	    "link that leaves the project" },
 	[REASON_TEMPORARY] = { "temporary", "Jailbox's temporary file" },
+	[REASON_UNDECIDED] = { "undecided",
+	    "the rules take too long to check" },
 };
 
 /* What is known of a path, and so of all under it. */
@@ -51,19 +56,30 @@ struct verdict {
 
 /* A .jailboxignore above the path, and where the part it judges starts. */
 struct ignore_above {
-	const struct ignore *rules;
+	const struct ignore_file *file;
 	size_t start[FORM_COUNT];
 };
 
-/* A walk that has come to a directory. */
+/* A directory on the way, and how much of the memo leads up to it. */
+struct level {
+	struct verdict verdict;
+	size_t dir_len;
+	size_t form_len[FORM_COUNT];
+	size_t ignore_count;
+};
+
+/* The way from the root to the directory of the last path judged. */
 struct policy_memo {
 	uint64_t generation;
+	struct budget *budget;
 	struct buf dir; /* as asked, with its final "/"; empty at the root */
-	struct forms forms; /* the same */
-	struct verdict verdict;
+	struct forms forms; /* of `dir` */
+	struct level *levels;
+	size_t depth;
+	size_t level_capacity;
 	struct ignore_above *ignores;
-	size_t count;
-	size_t capacity;
+	size_t ignore_count;
+	size_t ignore_capacity;
 };
 
 const char *
@@ -85,10 +101,11 @@ reason_can_be_lifted(enum reason reason)
 }
 
 static bool
-set_matches(
-    const struct rule_set *set, const struct spelling *path, bool directory)
+set_matches(const struct rule_set *set, const struct spelling *path,
+    bool directory, struct budget *budget)
 {
-	return set->glob != NULL && glob_rank(set->glob, path, directory) > 0;
+	return set->glob != NULL &&
+	    glob_rank(set->glob, path, directory, budget) > 0;
 }
 
 static bool
@@ -98,9 +115,10 @@ covers_all(const struct rule_set *scope)
 }
 
 static enum reason
-reason_by_name(const struct policy *policy, const struct spelling *path)
+reason_by_name(const struct policy *policy, const struct spelling *path,
+    struct budget *budget)
 {
-	const size_t row = glob_rank(policy->names, path, false);
+	const size_t row = glob_rank(policy->names, path, false, budget);
 
 	return row > 0 ? name_rules[row - 1].reason : REASON_NONE;
 }
@@ -109,7 +127,7 @@ static bool
 is_ignored(
     const struct policy_memo *memo, const struct spelling *path, bool directory)
 {
-	for (size_t i = 0; i < memo->count; i++) {
+	for (size_t i = 0; i < memo->ignore_count; i++) {
 		const struct ignore_above *above = &memo->ignores[i];
 		struct spelling below = *path;
 
@@ -117,8 +135,13 @@ is_ignored(
 			below.in[form].data += above->start[form];
 			below.in[form].len -= above->start[form];
 		}
-		if (ignore_match_spelling(above->rules, &below, directory) ==
-		    IGNORE_YES)
+		if (!ignore_is_compiled(above->file->rules)) {
+			budget_spend(memo->budget, POLICY_TURN_STEPS + 1);
+			return true;
+		}
+		if (above->file->broken || budget_ran_out(memo->budget) ||
+		    ignore_match_spelling(above->file->rules, &below, directory,
+			memo->budget) == IGNORE_YES)
 			return true;
 	}
 	return false;
@@ -127,23 +150,25 @@ is_ignored(
 /* Does an allow rule match the path itself? */
 static bool
 is_lifted(const struct rule_set *allow, const struct verdict *parent,
-    const struct spelling *path, bool directory, enum reason named)
+    const struct spelling *path, bool directory, enum reason named,
+    struct budget *budget)
 {
 	if (allow->glob == NULL)
 		return false;
 	if (named == REASON_GIT &&
-	    !glob_spells_out(allow->glob, path, directory))
+	    !glob_spells_out(allow->glob, path, directory, budget))
 		return false;
 	if (parent->gated == REASON_NONE)
-		return set_matches(allow, path, directory);
+		return set_matches(allow, path, directory, budget);
 	return glob_match_through(
-	    allow->glob, path->in[FORM_EXACT], parent->gate, directory);
+	    allow->glob, path->in[FORM_EXACT], parent->gate, directory, budget);
 }
 
 /* Apply the automatic rules and what lifts them. */
 static void
 judge_automatic(const struct policy *policy, struct verdict *v,
-    const struct spelling *path, bool directory, enum reason named)
+    const struct spelling *path, bool directory, enum reason named,
+    struct budget *budget)
 {
 	const struct span exact = path->in[FORM_EXACT];
 	uint64_t flagged;
@@ -151,7 +176,7 @@ judge_automatic(const struct policy *policy, struct verdict *v,
 	v->allowed &= named != REASON_GIT;
 	if (v->allowed)
 		return;
-	if (is_lifted(&policy->allow, v, path, directory, named)) {
+	if (is_lifted(&policy->allow, v, path, directory, named, budget)) {
 		v->gated = REASON_NONE;
 		v->allowed = !directory || named == REASON_NONE;
 		return;
@@ -162,10 +187,12 @@ judge_automatic(const struct policy *policy, struct verdict *v,
 	}
 	if (v->gated != REASON_NONE) {
 		if (!directory || policy->allow.glob == NULL ||
-		    !glob_leads_through(policy->allow.glob, exact, v->gate))
+		    !glob_leads_through(
+			policy->allow.glob, exact, v->gate, budget))
 			v->hidden = v->gated;
-	} else if (strmap_get(
-		       &policy->flagged, path->in[FORM_FOLDED], &flagged)) {
+	} else if (policy->flagged.count > 0 &&
+	    budget_spend(budget, exact.len) &&
+	    strmap_get(&policy->flagged, path->in[FORM_FOLDED], &flagged)) {
 		v->hidden = (enum reason)flagged;
 	}
 }
@@ -175,110 +202,137 @@ static struct verdict
 judge_name(const struct policy *policy, struct policy_memo *memo,
     struct span name, bool directory)
 {
-	struct verdict v = memo->verdict;
+	struct verdict v = memo->levels[memo->depth - 1].verdict;
+	struct budget *budget = memo->budget;
 	struct spelling path;
 	enum reason named;
 
-	if (v.hidden != REASON_NONE)
+	if (!budget_spend(budget, NAME_STEPS) || v.hidden != REASON_NONE)
 		return v;
-	forms_add(&memo->forms, name);
+	budget_spend(budget, forms_add(&memo->forms, name));
 	path = forms_spelling(&memo->forms);
-	named = reason_by_name(policy, &path);
+	named = reason_by_name(policy, &path, budget);
 	v.in_scope =
-	    v.in_scope || set_matches(&policy->scope, &path, directory);
+	    v.in_scope || set_matches(&policy->scope, &path, directory, budget);
 
 	if (named == REASON_TEMPORARY)
 		v.hidden = named;
 	else if (!v.in_scope &&
-	    !(directory && glob_leads_under(policy->scope.glob, &path)))
+	    !(directory && glob_leads_under(policy->scope.glob, &path, budget)))
 		v.hidden = REASON_SCOPE;
-	else if (set_matches(&policy->exclude, &path, directory))
+	else if (set_matches(&policy->exclude, &path, directory, budget))
 		v.hidden = REASON_EXCLUDE;
 	else if (is_ignored(memo, &path, directory))
 		v.hidden = REASON_IGNORE_FILE;
 	else
-		judge_automatic(policy, &v, &path, directory, named);
+		judge_automatic(policy, &v, &path, directory, named, budget);
 	return v;
 }
 
-/* Take up the .jailboxignore of the directory that the memo has come to. */
+/* Add the .jailboxignore of the memo's directory to those in force. */
 static void
-take_up_ignores(const struct policy *policy, struct policy_memo *memo)
+add_ignores(const struct policy *policy, struct policy_memo *memo)
 {
 	const struct spelling dir = forms_spelling(&memo->forms);
 	uint64_t latest = 0;
 
-	strmap_get(&policy->ignore_dirs, dir.in[FORM_FOLDED], &latest);
-	for (size_t i = (size_t)latest; i > 0;
-	     i = policy->ignores[i - 1].twin) {
-		memo->ignores = xgrow(memo->ignores, memo->count,
-		    &memo->capacity, sizeof(*memo->ignores));
-		memo->ignores[memo->count++] = (struct ignore_above){
-			policy->ignores[i - 1].rules,
+	if (policy->ignore_count > 0 &&
+	    budget_spend(memo->budget, dir.in[FORM_FOLDED].len))
+		strmap_get(&policy->ignore_dirs, dir.in[FORM_FOLDED], &latest);
+	for (size_t i = (size_t)latest;
+	     i > 0 && budget_spend(memo->budget, NAME_STEPS);
+	     i = policy->ignores[i - 1].earlier) {
+		memo->ignores = xgrow(memo->ignores, memo->ignore_count,
+		    &memo->ignore_capacity, sizeof(*memo->ignores));
+		memo->ignores[memo->ignore_count++] = (struct ignore_above){
+			&policy->ignores[i - 1],
 			{ dir.in[FORM_EXACT].len, dir.in[FORM_FOLDED].len }
 		};
 	}
 }
 
+/* Note the verdict on the directory that the memo now spells. */
 static void
-start_at_root(const struct policy *policy, struct policy_memo *memo)
+push_level(const struct policy *policy, struct policy_memo *memo,
+    struct verdict verdict)
 {
-	memo->generation = policy->generation;
-	memo->dir.len = 0;
-	memo->count = 0;
-	for (enum form form = 0; form < FORM_COUNT; form++)
-		memo->forms.in[form].len = 0;
-	memo->verdict = (struct verdict){ .allowed = policy->allow.everything,
+	if (verdict.hidden == REASON_NONE)
+		add_ignores(policy, memo);
+	memo->levels = xgrow(memo->levels, memo->depth, &memo->level_capacity,
+	    sizeof(*memo->levels));
+	memo->levels[memo->depth++] = (struct level){ verdict, memo->dir.len,
+		{ memo->forms.in[FORM_EXACT].len,
+		    memo->forms.in[FORM_FOLDED].len },
+		memo->ignore_count };
+}
+
+/* Go back up to the last directory that `path` shares with the one before. */
+static void
+rewind_memo(
+    const struct policy *policy, struct policy_memo *memo, const char *path)
+{
+	const struct verdict root = { .allowed = policy->allow.everything,
 		.in_scope = covers_all(&policy->scope) };
-	take_up_ignores(policy, memo);
+	struct level level = { 0 };
+	size_t shared = 0;
+
+	if (memo->generation != policy->generation)
+		memo->depth = 0;
+	memo->generation = policy->generation;
+	while (shared < memo->dir.len &&
+	    (uint8_t)path[shared] == memo->dir.data[shared])
+		shared++;
+	while (memo->depth > 0 &&
+	    (level = memo->levels[memo->depth - 1]).dir_len > shared)
+		memo->depth--;
+	memo->dir.len = level.dir_len;
+	memo->ignore_count = level.ignore_count;
+	for (enum form form = 0; form < FORM_COUNT; form++)
+		memo->forms.in[form].len = level.form_len[form];
+	if (memo->depth == 0)
+		push_level(policy, memo, root);
 }
 
-static void
-enter(const struct policy *policy, struct policy_memo *memo, struct span name)
-{
-	memo->verdict = judge_name(policy, memo, name, true);
-	buf_add_span(&memo->dir, name);
-	buf_put_u8(&memo->dir, '/');
-	if (memo->verdict.hidden == REASON_NONE) {
-		forms_add(&memo->forms, span_of("/"));
-		take_up_ignores(policy, memo);
-	}
-}
-
-/* Judge `path`, and leave the memo at its parent. */
 static struct verdict
 judge_next(const struct policy *policy, struct policy_memo *memo,
-    const char *path, bool directory)
+    const char *path, bool directory, struct budget *budget)
 {
-	size_t parent[FORM_COUNT];
-	struct span rest, name;
 	struct verdict verdict;
+	struct span rest;
 
-	if (memo->generation != policy->generation ||
-	    strncmp(path, (const char *)buf_span(&memo->dir).data,
-		memo->dir.len) != 0)
-		start_at_root(policy, memo);
-	if (strcmp(path, ".") == 0)
-		return memo->verdict;
-	rest = span_of(path + memo->dir.len);
-	for (name = next_name(&rest); rest.data != NULL;
-	     name = next_name(&rest))
-		enter(policy, memo, name);
+	memo->budget = budget;
+	budget_spend(budget, 2 * strlen(path));
+	rewind_memo(policy, memo, path);
+	verdict = memo->levels[0].verdict;
+	rest = strcmp(path, ".") != 0 ? span_of(path + memo->dir.len) :
+					SPAN(NULL, 0);
+	while (rest.data != NULL && !budget_ran_out(budget)) {
+		const struct span name = next_name(&rest);
 
-	for (enum form form = 0; form < FORM_COUNT; form++)
-		parent[form] = memo->forms.in[form].len;
-	verdict = judge_name(policy, memo, name, directory);
-	for (enum form form = 0; form < FORM_COUNT; form++)
-		memo->forms.in[form].len = parent[form];
-	return verdict;
+		verdict = judge_name(
+		    policy, memo, name, directory || rest.data != NULL);
+		if (rest.data == NULL)
+			break;
+		buf_add_span(&memo->dir, name);
+		buf_put_u8(&memo->dir, '/');
+		forms_add(&memo->forms, span_of("/"));
+		push_level(policy, memo, verdict);
+	}
+	if (!budget_ran_out(budget))
+		return verdict;
+
+	/* A match that was cut short looks like none, so trust none of it. */
+	memo->depth = 0;
+	return (struct verdict){ .hidden = REASON_UNDECIDED };
 }
 
 static struct verdict
-judge(const struct policy *policy, const char *path, bool directory)
+judge(const struct policy *policy, const char *path, bool directory,
+    struct budget *budget)
 {
 	struct policy_memo *memo = policy_memo_new();
 	const struct verdict verdict =
-	    judge_next(policy, memo, path, directory);
+	    judge_next(policy, memo, path, directory, budget);
 
 	policy_memo_free(memo);
 	return verdict;
@@ -297,6 +351,7 @@ policy_memo_free(struct policy_memo *memo)
 		return;
 	buf_free(&memo->dir);
 	forms_free(&memo->forms);
+	free(memo->levels);
 	free(memo->ignores);
 	free(memo);
 }
@@ -305,13 +360,14 @@ enum reason
 policy_hides_next(const struct policy *policy, struct policy_memo *memo,
     const char *path, bool directory)
 {
-	return judge_next(policy, memo, path, directory).hidden;
+	return judge_next(policy, memo, path, directory, policy->judging)
+	    .hidden;
 }
 
 enum reason
 policy_hides(const struct policy *policy, const char *path, bool directory)
 {
-	return judge(policy, path, directory).hidden;
+	return judge(policy, path, directory, policy->judging).hidden;
 }
 
 enum reason
@@ -322,7 +378,7 @@ policy_hides_name(const struct policy *policy, const char *name)
 
 	forms_add(&forms, span_of(name));
 	spelling = forms_spelling(&forms);
-	return reason_by_name(policy, &spelling);
+	return reason_by_name(policy, &spelling, NULL);
 }
 
 static enum status
@@ -330,6 +386,8 @@ refusal_for(enum reason reason)
 {
 	if (reason == REASON_NONE)
 		return ST_OK;
+	if (reason == REASON_UNDECIDED)
+		return ST_COSTLY;
 	return reason == REASON_SCOPE ? ST_OUT_OF_SCOPE : ST_EXCLUDED;
 }
 
@@ -339,12 +397,21 @@ policy_may_read(const struct policy *policy, const char *path, bool directory)
 	return refusal_for(policy_hides(policy, path, directory));
 }
 
+static bool
+is_allowed(const struct policy *policy, const char *path, struct budget *budget)
+{
+	struct verdict verdict;
+
+	if (policy->allow.glob == NULL)
+		return false;
+	verdict = judge(policy, path, false, budget);
+	return verdict.allowed && verdict.hidden == REASON_NONE;
+}
+
 bool
 policy_allows(const struct policy *policy, const char *path)
 {
-	const struct verdict verdict = judge(policy, path, false);
-
-	return verdict.allowed && verdict.hidden == REASON_NONE;
+	return is_allowed(policy, path, NULL);
 }
 
 /* Shorten `path` to its parent, unless that is the root. */
@@ -363,45 +430,49 @@ go_up(struct spelling *path)
 
 /* The highest rank that matches `path` or a directory above it. */
 static size_t
-rank_above(const struct glob *glob, struct spelling path, bool directory)
+rank_above(const struct glob *glob, struct spelling path, bool directory,
+    struct budget *budget)
 {
 	size_t highest = 0;
 
 	do {
-		const size_t rank = glob_rank(glob, &path, directory);
+		const size_t rank = glob_rank(glob, &path, directory, budget);
 
 		highest = rank > highest ? rank : highest;
 		directory = true;
-	} while (go_up(&path));
+	} while (!budget_ran_out(budget) && go_up(&path));
 	return highest;
 }
 
+/* Is any name in the path an ignore file's or a temporary file's? */
 static bool
-is_protected(const struct policy *policy, struct spelling path)
+is_protected(struct span folded)
 {
-	do {
-		if (span_equal(last_name(path.in[FORM_FOLDED]),
-			span_of(IGNORE_FILE_NAME)) ||
-		    reason_by_name(policy, &path) == REASON_TEMPORARY)
+	while (folded.data != NULL) {
+		const struct span name = next_name(&folded);
+
+		if (span_equal(name, span_of(IGNORE_FILE_NAME)) ||
+		    name_is_temporary(name))
 			return true;
-	} while (go_up(&path));
+	}
 	return false;
 }
 
-enum status
-policy_may_write(const struct policy *policy, const char *path, bool directory,
+static enum status
+judge_write(const struct policy *policy, const char *path, bool directory,
     bool as_parent)
 {
+	struct budget *budget = policy->judging;
 	const struct glob *scope = policy->write_scope.glob;
-	const struct verdict verdict = judge(policy, path, directory);
+	const struct verdict verdict = judge(policy, path, directory, budget);
 	autoforms struct forms forms = { 0 };
 	struct spelling spelling;
 
-	if (strcmp(path, ".") == 0)
-		return as_parent ? ST_OK : ST_PROTECTED;
-	forms_add(&forms, span_of(path));
+	if (budget_ran_out(budget))
+		return ST_COSTLY;
+	budget_spend(budget, forms_add(&forms, span_of(path)));
 	spelling = forms_spelling(&forms);
-	if (is_protected(policy, spelling))
+	if (is_protected(spelling.in[FORM_FOLDED]))
 		return ST_PROTECTED;
 	if (verdict.hidden != REASON_NONE)
 		return refusal_for(verdict.hidden);
@@ -410,35 +481,50 @@ policy_may_write(const struct policy *policy, const char *path, bool directory,
 	if (!as_parent && verdict.gated != REASON_NONE)
 		return ST_EXCLUDED;
 	if (covers_all(&policy->write_scope) ||
-	    rank_above(scope, spelling, directory) > 0 ||
-	    (as_parent && directory && glob_leads_under(scope, &spelling)))
+	    rank_above(scope, spelling, directory, budget) > 0 ||
+	    (as_parent && directory &&
+		glob_leads_under(scope, &spelling, budget)))
 		return ST_OK;
 	return ST_OUT_OF_WRITE_SCOPE;
+}
+
+enum status
+policy_may_write(const struct policy *policy, const char *path, bool directory,
+    bool as_parent)
+{
+	enum status status;
+
+	if (strcmp(path, ".") == 0)
+		return as_parent ? ST_OK : ST_PROTECTED;
+	status = judge_write(policy, path, directory, as_parent);
+	return policy_ran_out(policy) ? ST_COSTLY : status;
 }
 
 enum hazard
 policy_hazard(const struct policy *policy, const char *path)
 {
+	struct budget *budget = policy->judging;
 	autoforms struct forms forms = { 0 };
 	enum hazard hazard = HAZARD_NONE;
 	size_t row;
 
-	forms_add(&forms, span_of(path));
-	row = rank_above(policy->hazards, forms_spelling(&forms), false);
+	if (!budget_ran_out(budget))
+		budget_spend(budget, forms_add(&forms, span_of(path)));
+	row =
+	    rank_above(policy->hazards, forms_spelling(&forms), false, budget);
 	if (row > 0)
 		hazard = hazard_rules[row - 1].hazard;
 
 	/*
 	 * A HEAD makes its directory a bare repository, whose configuration git
-	 * obeys there. It is no row of the table, since "head" is a common
-	 * name.
+	 * obeys there. The table ignores case, and "head" is a common name.
 	 */
 	if (strcmp(path_name(path), "HEAD") == 0 ||
 	    (policy->runs.glob != NULL &&
-		rank_above(policy->runs.glob, forms_spelling(&forms), false) >
-		    0))
+		rank_above(policy->runs.glob, forms_spelling(&forms), false,
+		    budget) > 0))
 		hazard = HAZARD_HOST;
-	return hazard == HAZARD_HOST && policy_allows(policy, path) ?
-	    HAZARD_BUILD :
-	    hazard;
+	if (hazard == HAZARD_HOST && is_allowed(policy, path, budget))
+		hazard = HAZARD_BUILD;
+	return budget_ran_out(budget) ? HAZARD_HOST : hazard;
 }

@@ -2,7 +2,7 @@
  * What the agent may see and change, as pure functions of clean paths. The
  * reader keeps a copy so as to skip what is hidden; the monitor judges every
  * answer again with its own. Functions that take a const policy may run in
- * several threads at once.
+ * several threads at once, unless its work is limited.
  */
 #ifndef COMMON_POLICY_POLICY_H
 #define COMMON_POLICY_POLICY_H
@@ -34,6 +34,7 @@ enum reason {
 	REASON_SCOPE,
 	REASON_OUTSIDE_LINK,
 	REASON_TEMPORARY,
+	REASON_UNDECIDED, /* the budget ran out: see policy_start_turn() */
 	REASON_COUNT
 };
 
@@ -69,9 +70,23 @@ void policy_free(struct policy *policy);
 must_check bool policy_add(struct policy *policy, enum rule_kind kind,
     const char *text, struct error *error);
 
-/* Add the .jailboxignore of `dir`, in place of any it had. It only hides. */
+/* Add the .jailboxignore of `dir`, in UTF-8, in place of any it had. */
 must_check bool policy_add_ignore(struct policy *policy, const char *dir,
     struct span text, struct error *error);
+
+/*
+ * Limit the work of all calls from now until the next turn starts, so that an
+ * event loop stays responsive whatever the rules and paths.
+ *
+ * Once a turn's steps have run out, every path is REASON_UNDECIDED, ST_COSTLY
+ * and HAZARD_HOST. A large ignore file is compiled over several turns, and
+ * judging a path under it before then uses up the turn. If a late line of it is
+ * bad, it hides everything.
+ */
+#define POLICY_TURN_STEPS 40000000
+void policy_start_turn(struct policy *policy);
+bool policy_is_compiling(const struct policy *policy);
+bool policy_ran_out(const struct policy *policy);
 
 /*
  * Why `path` is hidden, itself or through a parent. A directory on the way to
@@ -90,11 +105,10 @@ void policy_memo_free(struct policy_memo *memo);
 enum reason policy_hides_next(const struct policy *policy,
     struct policy_memo *memo, const char *path, bool directory);
 
-/* Why the automatic rules hide this name, wherever it is and whatever lifts
- * them. */
+/* Why the built-in rules hide this name, leaving allow rules aside. */
 enum reason policy_hides_name(const struct policy *policy, const char *name);
 
-/* ST_OK, ST_EXCLUDED or ST_OUT_OF_SCOPE. */
+/* ST_OK, ST_EXCLUDED, ST_OUT_OF_SCOPE or ST_COSTLY. */
 enum status policy_may_read(
     const struct policy *policy, const char *path, bool directory);
 
@@ -105,7 +119,10 @@ enum status policy_may_read(
 enum status policy_may_write(const struct policy *policy, const char *path,
     bool directory, bool as_parent);
 
-/* Has the buyer allowed this file, whatever its content? */
+/*
+ * Has the buyer allowed this file, whatever its content? Neither answer is safe
+ * to guess, so this has no limit: ask only of a path just found to be visible.
+ */
 bool policy_allows(const struct policy *policy, const char *path);
 
 /* Does a file here run by itself? An allowed HAZARD_HOST is HAZARD_BUILD. */

@@ -1,15 +1,19 @@
 #include "common/policy/rules.h"
 
+#include <sys/param.h>
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/base/limits.h"
 #include "common/base/log.h"
 #include "common/policy/path.h"
-#include "common/text/encoding.h"
 
 /* How much of a rule an error repeats. */
 #define SHOWN 200
+
+/* For compiling ignore files, in one turn. */
+#define COMPILE_STEPS 2000000
 
 static struct glob *
 compile_builtin(const struct builtin_rule *rules)
@@ -49,12 +53,13 @@ policy_free(struct policy *policy)
 	glob_free(policy->allow.glob);
 	glob_free(policy->runs.glob);
 	strmap_free(&policy->flagged);
-	for (size_t i = 0; i < policy->ignore_count; i++) {
-		free(policy->ignores[i].dir);
+	for (size_t i = 0; i < policy->ignore_count; i++)
 		ignore_free(policy->ignores[i].rules);
-	}
 	free(policy->ignores);
+	strmap_free(&policy->ignore_slots);
 	strmap_free(&policy->ignore_dirs);
+	free(policy->judging);
+	free(policy->compiling);
 	free(policy);
 }
 
@@ -157,11 +162,12 @@ policy_add(struct policy *policy, enum rule_kind kind, const char *text,
 	    fail(error, "cannot use \"%.*s\": %s", SHOWN, text, why.text);
 }
 
-/* The place for the rules of `dir`, empty if it has had none. */
-static struct ignore_file *
-ignore_slot(struct policy *policy, const char *dir)
+/* Make an empty place for the rules of `dir`. */
+static size_t
+add_ignore_slot(struct policy *policy, const char *dir)
 {
 	autoforms struct forms forms = { 0 };
+	const size_t slot = policy->ignore_count++;
 	uint64_t latest = 0;
 	struct span key;
 
@@ -171,43 +177,83 @@ ignore_slot(struct policy *policy, const char *dir)
 	}
 	key = buf_span(&forms.in[FORM_FOLDED]);
 	strmap_get(&policy->ignore_dirs, key, &latest);
-	for (size_t i = (size_t)latest; i > 0; i = policy->ignores[i - 1].twin)
-		if (strcmp(policy->ignores[i - 1].dir, dir) == 0)
-			return &policy->ignores[i - 1];
+	strmap_put(&policy->ignore_dirs, key, slot + 1);
+	strmap_put(&policy->ignore_slots, span_of(dir), slot);
+	policy->ignores = xgrow(policy->ignores, slot, &policy->ignore_capacity,
+	    sizeof(*policy->ignores));
+	policy->ignores[slot] =
+	    (struct ignore_file){ .earlier = (size_t)latest };
+	return slot;
+}
 
-	policy->ignores = xgrow(policy->ignores, policy->ignore_count,
-	    &policy->ignore_capacity, sizeof(*policy->ignores));
-	policy->ignores[policy->ignore_count] =
-	    (struct ignore_file){ xstrdup(dir), NULL, (size_t)latest };
-	strmap_put(&policy->ignore_dirs, key, ++policy->ignore_count);
-	return &policy->ignores[policy->ignore_count - 1];
+/* Go on with the ignore files that are not yet compiled. */
+static void
+compile_pending(struct policy *policy)
+{
+	for (; policy_is_compiling(policy); policy->ignores_compiled++) {
+		struct ignore_file *file =
+		    &policy->ignores[policy->ignores_compiled];
+		struct error unused;
+
+		policy->generation++;
+		if (!ignore_compile(file->rules, policy->compiling, &unused))
+			file->broken = true;
+		if (!ignore_is_compiled(file->rules))
+			return;
+	}
 }
 
 bool
 policy_add_ignore(struct policy *policy, const char *dir, struct span text,
     struct error *error)
 {
-	autobuf struct buf scratch = { 0 };
-	const enum encoding encoding = encoding_detect(text);
-	struct ignore_file *slot;
 	struct ignore *rules;
+	uint64_t slot;
+	const bool known =
+	    strmap_get(&policy->ignore_slots, span_of(dir), &slot);
 
 	if (!path_is_clean(dir))
 		return fail(error, "it is not in the project");
 	if (text.len > LIMIT_IGNORE_FILE)
 		return fail(error, "it is larger than %zu bytes; use wildcards",
 		    LIMIT_IGNORE_FILE);
-	if (encoding_note(text) != NULL)
-		return fail(error, "%s; save it as UTF-8", encoding_note(text));
-	rules =
-	    ignore_parse(text_decode(&scratch, text, encoding), true, error);
-	if (error->text[0] != '\0') {
+	if (known && span_equal(text, ignore_text(policy->ignores[slot].rules)))
+		return true;
+	rules = ignore_new(text, true);
+	if (!ignore_compile(rules, policy->compiling, error)) {
 		ignore_free(rules);
 		return false;
 	}
-	slot = ignore_slot(policy, dir);
-	ignore_free(slot->rules);
-	slot->rules = rules;
-	policy->generation++;
+	if (!known)
+		slot = add_ignore_slot(policy, dir);
+	ignore_free(policy->ignores[slot].rules);
+	policy->ignores[slot].rules = rules;
+	policy->ignores[slot].broken = false;
+	policy->ignores_compiled = MIN(policy->ignores_compiled, (size_t)slot);
+	compile_pending(policy);
 	return true;
+}
+
+void
+policy_start_turn(struct policy *policy)
+{
+	if (policy->judging == NULL) {
+		policy->judging = xmalloc(sizeof(*policy->judging));
+		policy->compiling = xmalloc(sizeof(*policy->compiling));
+	}
+	policy->judging->left = POLICY_TURN_STEPS;
+	policy->compiling->left = COMPILE_STEPS;
+	compile_pending(policy);
+}
+
+bool
+policy_is_compiling(const struct policy *policy)
+{
+	return policy->ignores_compiled < policy->ignore_count;
+}
+
+bool
+policy_ran_out(const struct policy *policy)
+{
+	return budget_ran_out(policy->judging);
 }

@@ -14,9 +14,9 @@ struct rule_set {
 };
 
 struct ignore_file {
-	char *dir;
 	struct ignore *rules;
-	size_t twin; /* an earlier one whose directory folds alike, plus 1 */
+	bool broken;    /* a bad line was found after the file was accepted */
+	size_t earlier; /* another whose directory folds alike, plus 1 */
 };
 
 struct policy {
@@ -33,7 +33,13 @@ struct policy {
 	struct ignore_file *ignores;
 	size_t ignore_count;
 	size_t ignore_capacity;
-	struct strmap ignore_dirs; /* folded "dir/" to its latest, plus 1 */
+	size_t ignores_compiled;    /* all before this place are */
+	struct strmap ignore_slots; /* a directory, as given, to its place */
+	struct strmap ignore_dirs;  /* folded "dir/" to its latest, plus 1 */
+
+	/* What is left in this turn. Both are NULL if work is not limited. */
+	struct budget *judging;
+	struct budget *compiling;
 };
 
 #endif

@@ -7,6 +7,10 @@
 /* A byte that is not UTF-8 counts as a character beyond Unicode. */
 #define RAW_BYTE 0x110000
 
+/* What the budget is charged for a name, and for a byte of the pattern. */
+#define NAME_STEPS 16
+#define BYTE_STEPS 6
+
 enum bracket {
 	BRACKET_MISS,
 	BRACKET_HIT,
@@ -204,6 +208,28 @@ wild_literal_tail(struct span pattern)
 	return pattern.len - start;
 }
 
+struct span
+wild_next_literal(struct span *pattern)
+{
+	struct span run = SPAN(pattern->data, 0);
+
+	while (pattern->len > 0) {
+		if (strchr("*?[\\/", pattern->data[0]) == NULL) {
+			advance(pattern, 1);
+			run.len++;
+			continue;
+		}
+		if (run.len > 0)
+			break;
+		if (take_if(pattern, '['))
+			take_bracket(pattern, 0);
+		else
+			take_quoted(pattern);
+		run.data = pattern->data;
+	}
+	return run;
+}
+
 /* Take one item other than "*" off `pattern`, and test `c` against it. */
 static bool
 take_item(struct span *pattern, int32_t c)
@@ -213,12 +239,16 @@ take_item(struct span *pattern, int32_t c)
 	return take_if(pattern, '?') || take_quoted(pattern) == c;
 }
 
-/* Only the latest star is ever given more, which is what bounds the time. */
+/* A mismatch goes back to the latest "*" alone, so time is never exponential.
+ */
 static bool
-name_matches(struct span pattern, struct span name)
+name_matches(struct span pattern, struct span name, struct budget *budget)
 {
 	struct span after_star = { 0 }, resume = { 0 };
 
+	if (!budget_spend(
+		budget, NAME_STEPS + BYTE_STEPS * pattern.len + name.len / 8))
+		return false;
 	while (name.len > 0) {
 		if (take_if(&pattern, '*')) {
 			if (pattern.len == 0)
@@ -227,7 +257,10 @@ name_matches(struct span pattern, struct span name)
 			resume = name;
 		} else if (pattern.len == 0 ||
 		    !take_item(&pattern, take_char(&name))) {
-			if (after_star.data == NULL)
+			if (after_star.data == NULL ||
+			    !budget_spend(budget,
+				BYTE_STEPS *
+				    (1 + after_star.len - pattern.len)))
 				return false;
 			take_char(&resume);
 			pattern = after_star;
@@ -251,11 +284,11 @@ is_globstar(struct span name)
 
 /* As name_matches(), with names for characters and "**" for "*". */
 bool
-wild_match(struct span pattern, struct span path)
+wild_match(struct span pattern, struct span path, struct budget *budget)
 {
 	struct span after_star = { 0 }, resume = { 0 };
 
-	while (path.data != NULL) {
+	while (path.data != NULL && budget_spend(budget, NAME_STEPS)) {
 		if (pattern.data != NULL) {
 			const struct span item = next_name(&pattern);
 
@@ -266,7 +299,7 @@ wild_match(struct span pattern, struct span path)
 				resume = path;
 				continue;
 			}
-			if (name_matches(item, next_name(&path)))
+			if (name_matches(item, next_name(&path), budget))
 				continue;
 		}
 		if (resume.data == NULL)
@@ -279,25 +312,27 @@ wild_match(struct span pattern, struct span path)
 }
 
 bool
-wild_may_match_under(struct span pattern, struct span dir)
+wild_may_match_under(
+    struct span pattern, struct span dir, struct budget *budget)
 {
 	while (pattern.data != NULL && dir.data != NULL) {
 		const struct span item = next_name(&pattern);
 
 		if (is_globstar(item))
 			return true;
-		if (!name_matches(item, next_name(&dir)))
+		if (!name_matches(item, next_name(&dir), budget))
 			return false;
 	}
 	return pattern.data != NULL;
 }
 
 bool
-wild_goes_through(struct span pattern, struct span dir)
+wild_goes_through(struct span pattern, struct span dir, struct budget *budget)
 {
 	const struct span name = last_name(dir);
 
-	for (struct span rest = pattern; rest.data != NULL;) {
+	for (struct span rest = pattern;
+	     rest.data != NULL && budget_spend(budget, NAME_STEPS);) {
 		const struct span item = next_name(&rest);
 		const size_t len =
 		    (size_t)(item.data - pattern.data) + item.len;
@@ -305,7 +340,7 @@ wild_goes_through(struct span pattern, struct span dir)
 		if (item.data == pattern.data && is_globstar(item))
 			return false;
 		if (rest.data != NULL && span_equal(item, name) &&
-		    wild_match(SPAN(pattern.data, len), dir))
+		    wild_match(SPAN(pattern.data, len), dir, budget))
 			return true;
 	}
 	return false;

@@ -30,8 +30,10 @@ take_finding(
 
 	if (scan->policy != NULL &&
 	    (secret || finding->reason == REASON_LINKED)) {
-		news->newly_hidden = policy_hides(scan->policy, finding->path,
-					 false) == REASON_NONE;
+		news->newly_hidden = scan->findings_dropped &&
+		    (policy_hides(scan->policy, finding->path, false) ==
+			    REASON_NONE ||
+			policy_ran_out(scan->policy));
 		if (!charge_rule(scan, len, error))
 			return false;
 		if (!policy_add(scan->policy,

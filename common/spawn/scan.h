@@ -21,7 +21,7 @@ struct scan {
 /* What one message says beyond what the scan keeps. It points into it. */
 struct scan_news {
 	struct finding finding;
-	bool newly_hidden; /* the policy showed that finding until now */
+	bool newly_hidden; /* it is dropped, and was visible until now */
 	const char *config_file;
 	uint64_t files; /* of MSG_PROGRESS */
 	uint64_t bytes;

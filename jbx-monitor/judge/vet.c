@@ -5,6 +5,11 @@
 #include "common/base/limits.h"
 #include "common/policy/path.h"
 
+#define CUT_SHORT \
+	"The rest is left out: checking it against the session's rules takes " \
+	"too much work. Ask for less at once, or ask the buyer for fewer " \
+	"wildcard rules in .jailboxignore and the flags."
+
 bool
 vet_failure(const struct policy *policy, const struct answer *answer,
     struct answer *result)
@@ -21,7 +26,7 @@ vet_failure(const struct policy *policy, const struct answer *answer,
 	}
 	result->path = answer->path;
 
-	/* These must read the same whatever is there. */
+	/* A note on a refused path could tell what is there. */
 	if (answer->status != ST_EXCLUDED &&
 	    answer->status != ST_OUT_OF_SCOPE && answer->status != ST_OUTSIDE)
 		result->note = answer->note;
@@ -30,7 +35,8 @@ vet_failure(const struct policy *policy, const struct answer *answer,
 
 /*
  * A hidden entry is dropped rather than held against the reader: a rule may
- * have been added while it worked.
+ * have been added while it worked. If the budget runs out, so are all the
+ * entries after that.
  */
 static bool
 vet_entries(const struct policy *policy, enum tool tool,
@@ -40,7 +46,8 @@ vet_entries(const struct policy *policy, enum tool tool,
 	struct cursor in = cursor_over(answer->entries);
 	bool sound = answer->entries.len <= LIMIT_RESULT;
 
-	for (size_t count = 1; sound && cursor_more(&in); count++) {
+	for (size_t count = 1;
+	     sound && cursor_more(&in) && !policy_ran_out(policy); count++) {
 		const uint8_t *start = in.rest.data;
 		const struct entry entry = entry_get(&in);
 
@@ -113,6 +120,10 @@ vet_reading(const struct policy *policy, const struct call *call,
 		if (!vet_entries(policy, call->tool, answer, entries))
 			return false;
 		result->entries = buf_span(entries);
+		if (policy_ran_out(policy)) {
+			result->truncated = true;
+			result->note = CUT_SHORT;
+		}
 		return true;
 	}
 }

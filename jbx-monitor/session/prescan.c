@@ -53,7 +53,8 @@ void
 prescan_hide(struct session *s, const struct finding *finding)
 {
 	const bool was_visible =
-	    policy_hides(s->policy, finding->path, false) == REASON_NONE;
+	    policy_hides(s->policy, finding->path, false) == REASON_NONE ||
+	    policy_ran_out(s->policy);
 	struct error error;
 
 	if (!session_add_rule(s, RULE_SOVGUARD, finding->path, &error))
@@ -122,8 +123,7 @@ prescan_on_message(struct session *s, struct delivery *d)
 		sovguard_add_file(s, news.config_file);
 	else if (d->type == MSG_PROGRESS && starting && p->running > 0)
 		console_progress(s->console, news.files, news.bytes);
-	else if (news.newly_hidden &&
-	    !starting) /* a restart finds the rest again */
+	else if (news.newly_hidden)
 		announce_hidden(s, &news.finding);
 	return true;
 }
@@ -201,7 +201,8 @@ prescan_advance(struct session *s)
 {
 	struct prescan_state *p = &s->prescan;
 
-	if (p->running > 0 || !sweep(s) || !sovguard_prescan(s))
+	if (p->running > 0 || policy_is_compiling(s->policy) || !sweep(s) ||
+	    !sovguard_prescan(s))
 		return;
 	if (p->stale) {
 		prescan_start(s);

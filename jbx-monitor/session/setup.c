@@ -353,6 +353,38 @@ ended_in_order(const struct session *s)
 	    (s->ending != END_ACCEPTED || s->attested);
 }
 
+static void
+on_rules_compiled(evutil_socket_t fd, short what, void *arg)
+{
+	(void)fd;
+	(void)what;
+	session_advance(arg);
+}
+
+/* Each turn of the event loop gives the policy a new budget. */
+static void
+run_event_loop(struct session *s)
+{
+	bool warned = false;
+
+	do {
+		/* The loop must not sleep while there are rules to compile. */
+		if (policy_is_compiling(s->policy) &&
+		    event_base_once(s->base, -1, EV_TIMEOUT, on_rules_compiled,
+			s, NULL) == -1)
+			fatal("out of memory");
+		if (policy_ran_out(s->policy) && !warned) {
+			console_notice(s->console, NOTICE_WARNING,
+			    "A call was refused or cut short: checking its paths takes too much work. "
+			    "If that recurs, use fewer wildcard rules in " IGNORE_FILE_NAME
+			    " and the flags.");
+			warned = true;
+		}
+		policy_start_turn(s->policy);
+	} while (event_base_loop(s->base, EVLOOP_ONCE) == 0 &&
+	    !event_base_got_break(s->base));
+}
+
 int
 session_run(struct options *options, const struct project *project,
     enum console_kind console, const int client[2])
@@ -372,7 +404,7 @@ session_run(struct options *options, const struct project *project,
 
 	/* Before it hears a word from any child. */
 	confine_monitor(&s);
-	event_base_dispatch(s.base);
+	run_event_loop(&s);
 
 	if (s.log.file != NULL && (s.was_active || ended_in_order(&s)))
 		summarise(&s);

@@ -32,6 +32,40 @@ test('.jailboxignore hides from every tool, and the agent cannot change it', asy
   for (const [name, content] of Object.entries(FILES)) assert.equal(host.read(name), content);
 });
 
+test('a .jailboxignore is read in the encodings that editors save', async (t) => {
+  const utf16 = Buffer.from('\ufeffcaf\u00e9\r\n', 'utf16le');
+  const saved = { le: utf16, be: Buffer.from(utf16).swap16(), latin: Buffer.from('caf\u00e9\r', 'latin1') };
+  const host = new Host(t);
+  for (const [dir, bytes] of Object.entries(saved)) {
+    host.write(`${dir}/.jailboxignore`, bytes);
+    host.write(`${dir}/caf\u00e9`, 'private\n');
+  }
+  const agent = await host.agent([]);
+
+  for (const dir of Object.keys(saved)) await agent.fails('read_file', { path: `${dir}/caf\u00e9` }, /excluded/);
+});
+
+test('thousands of rules give a whole listing, and costly ones a short one that says why', async (t) => {
+  const lines = (count, line) => Array.from({ length: count }, (_, i) => `${line(i)}\n`).join('');
+  const host = new Host(t, {
+    'many/.jailboxignore': lines(5000, (i) => `*x*q${i}*`),
+    'many/xq4999': '',
+    'costly/.jailboxignore': `*z\n${lines(500, () => '*x?x?x?y*')}`,
+  });
+  for (let i = 0; i < 2000; i++) host.write(`many/${'x'.repeat(200)}${i}`, '');
+  for (let i = 0; i < 60; i++) host.write(`costly/${'x'.repeat(200)}${i}${i % 2 ? 'z' : ''}`, '');
+  const session = await host.session();
+  const agent = await host.agent();
+
+  assert.equal((await agent.json('list_directory', { path: 'many' })).length, 2001);
+  const { text, note } = await agent.call('list_directory', { path: 'costly' });
+  assert.ok(JSON.parse(text).length < 30);
+  assert.doesNotMatch(text, /\dz/);
+  assert.match(note, /too much work.*fewer wildcard rules/);
+  await session.expect('fewer wildcard rules');
+  await agent.ok('read_file', { path: `costly/${'x'.repeat(200)}58` });
+});
+
 test('a .jailboxignore that cannot be used stops a session and a scan', async (t) => {
   const host = new Host(t, { '.jailboxignore': 'fine\n[unclosed\n' });
 

@@ -291,12 +291,8 @@ TEST(an_ignore_file_is_understood_or_refused)
 {
 	struct error error;
 
-	add_ignore("le",
-	    SPAN("\xff\xfe"
-		 "a\0\r\0\n\0",
-		8));
-	add_ignore("latin", span_of("caf\xe9\n"));
-	HIDDEN(IGNORE_FILE, "le/a", "latin/caf\u00e9");
+	add_ignore("le", span_of("a\r\n"));
+	HIDDEN(IGNORE_FILE, "le/a");
 
 	assert_false(
 	    policy_add_ignore(policy, "le", span_of("b\n[c\n"), &error));
@@ -304,7 +300,7 @@ TEST(an_ignore_file_is_understood_or_refused)
 	HIDDEN(IGNORE_FILE, "le/a");
 	assert_false(
 	    policy_add_ignore(policy, ".", SPAN("a\0b\0\n\0", 6), &error));
-	assert_non_null(strstr(error.text, "UTF-16"));
+	assert_non_null(strstr(error.text, "NUL"));
 	assert_false(policy_add_ignore(policy, "..", span_of("a"), &error));
 }
 
@@ -396,6 +392,99 @@ TEST(the_memo_agrees_and_what_is_visible_has_visible_parents)
 	}
 }
 
+/* Add `count` lines made from `format`. Returns the turns that it took. */
+static int
+add_lines_in_turns(const char *format, int count)
+{
+	autobuf struct buf text = { 0 };
+	int turns = 1;
+
+	for (int i = 0; i < count; i++) {
+		const char *mark = strchr(format, '#');
+
+		buf_printf(&text, "%.*s%d%s\n", (int)(mark - format), format, i,
+		    mark + 1);
+	}
+	policy_start_turn(policy);
+	add_ignore(".", buf_span(&text));
+	for (; policy_is_compiling(policy); turns++) {
+		HIDDEN(UNDECIDED, "a");
+		policy_start_turn(policy);
+	}
+	return turns;
+}
+
+TEST(thousands_of_wildcards_and_a_full_listing_fit_in_a_turn)
+{
+	struct policy_memo *memo = policy_memo_new();
+
+	assert_true(add_lines_in_turns("*x*q#*", 5000) > 1);
+	for (int i = 0; i < 10000; i++) {
+		autofree char *path =
+		    xasprintf("src/a/b/c/d%d/xxxxxxxxxxxxxxxxxxxx-%d%s", i / 3,
+			i, i % 100 ? "" : "q4999");
+
+		assert_int_equal(policy_hides_next(policy, memo, path, false),
+		    i % 100 ? REASON_NONE : REASON_IGNORE_FILE);
+	}
+	policy_memo_free(memo);
+}
+
+TEST(a_move_of_a_thousand_files_fits_in_a_turn)
+{
+	add_lines_in_turns("*.ext#", 300);
+	for (int i = 0; i < 2 * 1000; i++) {
+		autofree char *path = xasprintf(
+		    "app/src/main/java/org/example/shop/orders/Order%d.java",
+		    i);
+
+		assert_int_equal(policy_hazard(policy, path), HAZARD_NONE);
+		WRITING(ST_OK, path);
+	}
+}
+
+TEST(when_the_budget_runs_out_nothing_is_shown_or_written)
+{
+	struct policy_memo *memo = policy_memo_new();
+	char path[] = "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/f";
+	int judged = 0;
+
+	/* All these share a key. The rule that hides `path` is tried last. */
+	for (int i = 0; i < 1000; i++)
+		add(RULE_EXCLUDE, i == 0 ? "*a*a" : "*a?a?a?b*");
+	add(RULE_ALLOW, "allowed");
+	policy_start_turn(policy);
+	while (policy_hides(policy, path, false) == REASON_EXCLUDE)
+		assert_true(++judged < 1000);
+	assert_true(judged > 0 && policy_ran_out(policy));
+	assert_int_equal(
+	    policy_hides_next(policy, memo, path, false), REASON_UNDECIDED);
+	assert_int_equal(policy_may_read(policy, "b", false), ST_COSTLY);
+	WRITING(ST_COSTLY, "b");
+	HAZARD(HOST, "b");
+	assert_true(policy_allows(policy, "allowed"));
+
+	policy_start_turn(policy);
+	assert_int_equal(
+	    policy_hides_next(policy, memo, path, false), REASON_EXCLUDE);
+	WRITING(ST_OK, "b");
+	policy_memo_free(memo);
+}
+
+TEST(a_bad_line_that_is_found_late_hides_everything)
+{
+	autobuf struct buf text = { 0 };
+
+	for (int i = 0; i < 5000; i++)
+		buf_add_str(&text, i < 4999 ? "a\n" : "[\n");
+	policy_start_turn(policy);
+	add_ignore("sub", buf_span(&text));
+	while (policy_is_compiling(policy))
+		policy_start_turn(policy);
+	HIDDEN(IGNORE_FILE, "sub/b");
+	VISIBLE("b");
+}
+
 #define FRESH(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int
@@ -416,6 +505,10 @@ main(void)
 		FRESH(an_ignore_file_only_hides),
 		FRESH(an_ignore_file_is_understood_or_refused),
 		FRESH(files_that_run_are_known),
+		FRESH(thousands_of_wildcards_and_a_full_listing_fit_in_a_turn),
+		FRESH(a_move_of_a_thousand_files_fits_in_a_turn),
+		FRESH(when_the_budget_runs_out_nothing_is_shown_or_written),
+		FRESH(a_bad_line_that_is_found_late_hides_everything),
 		FRESH(many_literal_rules_are_all_kept),
 		FRESH(the_memo_agrees_and_what_is_visible_has_visible_parents),
 	};
