@@ -107,12 +107,15 @@ add_column(struct buf *out, const char *word)
 	} while (out->len < end);
 }
 
+static bool
+involves(const struct change *change, enum file_type type)
+{
+	return change->before.type == type || change->after.type == type;
+}
+
 static void
 add_change(struct buf *out, const struct change *change)
 {
-	const bool directory = change->before.type == FT_DIRECTORY ||
-	    change->after.type == FT_DIRECTORY;
-
 	buf_add_str(out, "\n" INDENT);
 	if (change->from != NULL) {
 		buf_add_str(out, "move ");
@@ -125,18 +128,21 @@ add_change(struct buf *out, const struct change *change)
 		    change->after.type == FT_ABSENT ? "delete " : "change ");
 	}
 	add_text(out, span_of(change->path));
-	buf_add_str(out, directory ? "/" : "");
+	buf_add_str(out, involves(change, FT_DIRECTORY) ? "/" : "");
+	buf_add_str(
+	    out, involves(change, FT_SYMLINK) ? " (symbolic link)" : "");
 }
 
 /* A write that only replaces its own path needs no second line. */
 static bool
-goes_without_saying(const json_t *entry, const struct changes *changes)
+only_replaces_own_path(const json_t *entry, const struct changes *changes)
 {
 	autofree char *path = record_get_string(entry, "path");
 
 	return changes->count == 1 && path != NULL &&
 	    strcmp(changes->items[0].path, path) == 0 &&
-	    changes->items[0].before.type == changes->items[0].after.type;
+	    changes->items[0].before.type == changes->items[0].after.type &&
+	    !involves(&changes->items[0], FT_SYMLINK);
 }
 
 static void
@@ -147,7 +153,7 @@ add_changes(struct buf *out, const json_t *entry)
 	if (!record_get_changes(entry, &changes)) {
 		buf_add_str(out, " changes=");
 		add_value(out, json_object_get(entry, "changes"));
-	} else if (!goes_without_saying(entry, &changes)) {
+	} else if (!only_replaces_own_path(entry, &changes)) {
 		for (size_t i = 0; i < changes.count; i++)
 			add_change(out, &changes.items[i]);
 	}

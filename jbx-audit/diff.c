@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/audit/catalog.h"
 #include "common/base/cli.h"
 #include "common/base/log.h"
 #include "common/base/print.h"
@@ -24,10 +25,28 @@ static const struct flag flags[] = {
 	{ NULL },
 };
 
+/* What the log says of the session's writes. */
+struct writes {
+	struct log_changes logged;
+	bool unrecorded;
+};
+
 static bool
-is_file(const struct change *change)
+visit_entry(void *arg, const json_t *entry)
 {
-	return change->before.type == FT_FILE || change->after.type == FT_FILE;
+	struct writes *writes = arg;
+
+	if (record_is(entry, "start"))
+		writes->unrecorded =
+		    writes_are_unrecorded(record_get_word(entry, "transport"),
+			record_get_word(entry, "mode"));
+	return log_changes_visit(&writes->logged, entry);
+}
+
+static bool
+is_file_or_link(const struct change *change)
+{
+	return has_content(&change->before) || has_content(&change->after);
 }
 
 /* Turn each deletion and creation of the same file into one move. */
@@ -58,7 +77,7 @@ find_moves(struct changes *net)
 	strmap_free(&deleted);
 }
 
-/* Say what of the session the patch does not tell. */
+/* Warn of what the session did that the patch cannot show. */
 static void
 warn_of_gaps(const struct log_changes *logged, const struct changes *net)
 {
@@ -80,7 +99,8 @@ warn_of_gaps(const struct log_changes *logged, const struct changes *net)
 			log_warn(
 			    "%s was also changed outside the session, and the patch includes that",
 			    change->path);
-		if (!is_file(change) && !strmap_get(&parents, path, NULL))
+		if (!is_file_or_link(change) &&
+		    !strmap_get(&parents, path, NULL))
 			log_warn(
 			    "left out %s/: a patch cannot hold an empty directory",
 			    change->path);
@@ -88,8 +108,8 @@ warn_of_gaps(const struct log_changes *logged, const struct changes *net)
 	for (size_t i = 0; i < logged->effect.paths.count; i++) {
 		const struct change *change = &logged->effect.paths.items[i];
 
-		/* patch(1) puts off deleting the one until the very end. */
-		if (is_file(change) &&
+		/* patch(1) deletes last, so the old one is still in the way. */
+		if (is_file_or_link(change) &&
 		    (change->before.type == FT_DIRECTORY ||
 			change->after.type == FT_DIRECTORY))
 			log_warn(
@@ -103,54 +123,48 @@ warn_of_gaps(const struct log_changes *logged, const struct changes *net)
 	strmap_free(&parents);
 }
 
-static void
-load(const struct store *store, const char *path, struct file_state *state,
-    struct buf *content)
+static bool
+needs_contents(const struct change *change)
 {
+	return change->from == NULL &&
+	    (change->before.type != change->after.type ||
+		!digest_equal(&change->before.hash, &change->after.hash));
+}
+
+static bool
+is_too_large(const struct store *store, const struct change *change)
+{
+	return needs_contents(change) &&
+	    (store_size(store, &change->before.hash) > STORE_PIECE_MAX ||
+		store_size(store, &change->after.hash) > STORE_PIECE_MAX);
+}
+
+/* Point the two sides of a change at their contents, loaded into `contents`. */
+static void
+load(const struct store *store, struct change *change, struct buf contents[2])
+{
+	struct file_state *const sides[] = { &change->before, &change->after };
 	struct error error;
 
-	if (state->type == FT_FILE &&
-	    !store_load(store, &state->hash, content, &error))
-		fatal("no patch can be made for %s: %s", path, error.text);
-	state->content = buf_span(content);
-}
-
-/* Half a patch would still apply, and a pipeline would hide the failure. */
-static void
-check_contents(const struct store *store, const struct changes *net)
-{
-	autobuf struct buf content = { 0 };
-
-	for (size_t i = 0; i < net->count; i++) {
-		struct change change = net->items[i];
-
-		if (change.from == NULL) {
-			load(store, change.path, &change.before, &content);
-			load(store, change.path, &change.after, &content);
-		}
+	for (size_t i = 0; i < nitems(sides); i++) {
+		contents[i].len = 0;
+		if (needs_contents(change) && has_content(sides[i]) &&
+		    !store_load(store, &sides[i]->hash, &contents[i], &error))
+			fatal("no patch can be made for %s: %s", change->path,
+			    error.text);
+		sides[i]->content = buf_span(&contents[i]);
 	}
 }
 
-static void
-print_change(const struct store *store, struct change change, bool as_text)
-{
-	autobuf struct buf before = { 0 };
-	autobuf struct buf after = { 0 };
-	autobuf struct buf patch = { 0 };
-
-	if (change.from == NULL) {
-		load(store, change.path, &change.before, &before);
-		load(store, change.path, &change.after, &after);
-	}
-	patch_add(&patch, &change, as_text);
-	print_data(buf_span(&patch));
-}
-
-static void
+/* Returns false if a file had to be left out. */
+static bool
 print_patch(const struct input *input, struct changes *net, bool as_text)
 {
+	struct buf contents[2] = { 0 };
+	autobuf struct buf patch = { 0 };
 	struct store *store;
 	struct error error;
+	bool whole = true;
 
 	if (input->contents.name == NULL)
 		fatal_usage("a patch needs the session's " CONTENTS_NAME
@@ -160,11 +174,31 @@ print_patch(const struct input *input, struct changes *net, bool as_text)
 	if (store == NULL)
 		fatal_usage("%s", error.text);
 	find_moves(net);
-	check_contents(store, net);
-	for (size_t i = 0; i < net->count; i++)
-		if (is_file(&net->items[i]))
-			print_change(store, net->items[i], as_text);
+
+	/* Find any damage first: half a patch would still apply. */
+	for (size_t i = 0; i < net->count; i++) {
+		struct change *change = &net->items[i];
+
+		if (is_too_large(store, change)) {
+			log_warn(
+			    "left out %s: it is too large for a patch, at over %zu MiB",
+			    change->path, STORE_PIECE_MAX / MIB(1));
+			change->before.type = change->after.type = FT_ABSENT;
+			whole = false;
+		}
+		load(store, change, contents);
+	}
+	for (size_t i = 0; i < net->count; i++, patch.len = 0) {
+		if (!is_file_or_link(&net->items[i]))
+			continue;
+		load(store, &net->items[i], contents);
+		patch_add(&patch, &net->items[i], as_text);
+		print_data(buf_span(&patch));
+	}
+	buf_free(&contents[0]);
+	buf_free(&contents[1]);
 	store_close(store);
+	return whole;
 }
 
 int
@@ -175,14 +209,14 @@ audit_diff(int argc, char **argv)
 		"Print a session's net change as a patch for `git apply` or `patch -p1`.",
 		flags, argc, argv
 	};
-	struct log_changes logged = { 0 };
+	struct writes writes = { 0 };
 	autoverifier struct verifier verifier = {
-		.visit = log_changes_visit, .arg = &logged, .quick = true
+		.visit = visit_entry, .arg = &writes, .quick = true
 	};
 	struct input input = { 0 };
 	struct changes net = { 0 };
 	enum verdict verdict;
-	bool as_text = false;
+	bool as_text = false, whole = true;
 
 	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
 		if (flag == FLAG_KEY)
@@ -192,22 +226,29 @@ audit_diff(int argc, char **argv)
 		else
 			input_add(&input, cli.value);
 	}
-	input_confine(&input);
+	input_confine(&input, NEED_CHANGES);
 	verdict = input_read(&input, &verifier);
 	if (verifier.failed)
 		return (int)verdict;
-	if (logged.malformed)
+	if (writes.unrecorded)
+		fatal(
+		    "session %s was a box with --write, whose writes were not recorded; "
+		    "`git diff` in %s may show them",
+		    verifier.summary.certificate.session,
+		    writes.logged.project != NULL ? writes.logged.project :
+						    "the project");
+	if (writes.logged.malformed)
 		fatal("%s: line %ju has a malformed project or changes",
 		    input.log.name, (uintmax_t)verifier.summary.entries);
 
-	net_changes_list(&logged.effect, &net);
-	warn_of_gaps(&logged, &net);
+	net_changes_list(&writes.logged.effect, &net);
+	warn_of_gaps(&writes.logged, &net);
 	if (net.count > 0)
-		print_patch(&input, &net, as_text);
+		whole = print_patch(&input, &net, as_text);
 	else
 		log_warn("session %s has no net change",
 		    verifier.summary.certificate.session);
 	changes_free(&net);
-	log_changes_free(&logged);
-	return EXIT_SUCCESS;
+	log_changes_free(&writes.logged);
+	return whole ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/audit/attestation.h"
+#include "common/audit/catalog.h"
 #include "common/audit/relay_attestation.h"
 #include "common/base/log.h"
 #include "common/confine/confine.h"
@@ -58,7 +59,7 @@ take(struct input_file *file, const char *name, int fd)
 	*file = (struct input_file){ xstrdup(name), fd };
 }
 
-/* A file that came in a directory, which must not make us wait. */
+/* Open a file of a session's directory, without blocking if it is a FIFO. */
 static void
 open_member(
     struct input_file *file, const char *dir, const char *name, bool needed)
@@ -115,7 +116,7 @@ starts_with(int fd, const char *magic)
 	    memcmp(start, magic, len) == 0;
 }
 
-/* It takes the place of one that was found in a session's directory. */
+/* A named relay attestation replaces one found in a session's directory. */
 static void
 name_relay_attestation(struct input *input, const char *name, int fd)
 {
@@ -146,27 +147,70 @@ add_file(struct input *input, const char *name, int fd)
 	note_if_local(input, dir);
 }
 
-/* With no `id`, the latest. */
-static void
-add_session(struct input *input, const char *id)
+static bool
+meets(const struct catalog *catalog, const struct catalog_entry *entry,
+    enum need need)
 {
-	struct strlist ids = { 0 };
+	switch (need) {
+	case NEED_CHANGES:
+		return writes_are_unrecorded(entry->transport, entry->mode) ||
+		    catalog_has_file(catalog, entry, CONTENTS_NAME);
+	case NEED_ATTESTATION:
+		return catalog_has_file(catalog, entry, ATTESTATION_NAME);
+	default:
+		return true;
+	}
+}
+
+/*
+ * The id of the latest session that meets the need. If none does, that of the
+ * latest, for the command to say what it lacks. The caller frees it.
+ */
+static char *
+choose_session(const struct state *state, enum need need)
+{
+	autofree char *cwd = getcwd(NULL, 0);
+	autocatalog struct catalog catalog = { 0 };
+	const struct catalog_entry *entry, *latest = NULL;
+	struct error error;
+
+	if (!catalog_open(&catalog, state, cwd, &error))
+		fatal_usage("%s", error.text);
+	while ((entry = catalog_next(&catalog)) != NULL) {
+		if (entry->project[0] == '\0' &&
+		    !catalog_has_file(&catalog, entry, LOG_NAME))
+			continue;
+		if (latest == NULL)
+			latest = entry;
+		if (meets(&catalog, entry, need))
+			break;
+	}
+	if (latest == NULL)
+		fatal_usage("there are no sessions yet in %s", state->path);
+	if (entry != NULL && entry != latest)
+		log_warn("taking session %s, since no later one %s", entry->id,
+		    need == NEED_CHANGES ? "changed anything" : "was accepted");
+	return xstrdup(entry != NULL ? entry->id : latest->id);
+}
+
+/* With no `id`, the one that suits `need`. */
+static void
+add_session(struct input *input, const char *id, enum need need)
+{
+	autofree char *chosen = NULL;
 	struct session_dir dir;
 	struct state state;
 	struct error error;
 
-	if (!state_open(&state, false, &error) ||
-	    (id == NULL && !state_sessions(&state, &ids, &error)))
+	if (!state_open(&state, false, &error))
 		fatal_usage("%s", error.text);
-	if (id == NULL && ids.count == 0)
-		fatal_usage("there are no sessions yet in %s", state.path);
-	if (!session_dir_open(&dir, &state,
-		id != NULL ? id : ids.items[ids.count - 1], &error))
+	if (id == NULL)
+		id = chosen = choose_session(&state, need);
+	if (!session_dir_open(&dir, &state, id, &error))
 		fatal_usage("%s", error.text);
 	add_directory(input, dir.path);
 	snprintf(input->session, sizeof(input->session), "%s", dir.id);
 	session_dir_close(&dir);
-	strlist_free(&ids);
 	state_close(&state);
 }
 
@@ -180,7 +224,7 @@ input_add(struct input *input, const char *operand)
 		take(&input->log, "standard input", STDIN_FILENO);
 	} else if (names_session(operand)) {
 		/* An agent can plant a log under that name in the project. */
-		add_session(input, operand);
+		add_session(input, operand, NEED_LOG);
 	} else if (stat(operand, &st) == 0 && S_ISDIR(st.st_mode)) {
 		add_directory(input, operand);
 	} else if ((fd = open(operand, O_RDONLY | O_NOCTTY | O_CLOEXEC)) !=
@@ -209,11 +253,11 @@ load_local_identity(struct input *input)
 }
 
 void
-input_confine(struct input *input)
+input_confine(struct input *input, enum need need)
 {
 	if (input->log.name == NULL && input->attestation.name == NULL &&
 	    input->relay_attestation.name == NULL)
-		add_session(input, NULL);
+		add_session(input, NULL, need);
 	if (input->session[0] != '\0' && input->whose != IDENTITY_GIVEN)
 		load_local_identity(input);
 	confine(&(struct confinement){ .role = ROLE_AUDIT });

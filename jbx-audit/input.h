@@ -2,6 +2,7 @@
  * What a command is asked to examine: a local session, a copy of a session's
  * directory, or loose files. Logs come from strangers, so everything is opened
  * first, and the process gives up the file system before it parses a byte.
+ * Only to choose a default does it first read the start of the user's own logs.
  * These functions exit with EXIT_USAGE on what they cannot use.
  */
 #ifndef JBX_AUDIT_INPUT_H
@@ -26,7 +27,7 @@ struct input {
 	struct input_file attestation;
 	struct input_file contents;
 
-	/* The relay's attestation. One that was only found decides nothing. */
+	/* The relay's attestation. It affects the verdict only if named. */
 	struct input_file relay_attestation;
 	bool relay_attestation_named;
 
@@ -48,8 +49,18 @@ struct public_key input_read_key(const char *flag, const char *value);
 void input_set_key(struct input *input, const char *value);
 void input_add(struct input *input, const char *operand);
 
-/* Take the latest session if there was no operand, and confine the process. */
-void input_confine(struct input *input);
+/* What a command needs of a session in order to answer for it. */
+enum need {
+	NEED_LOG,
+	NEED_CHANGES,
+	NEED_ATTESTATION
+};
+
+/*
+ * If there was no operand, take the latest session that meets the need. Then
+ * confine the process.
+ */
+void input_confine(struct input *input, enum need need);
 
 /* The identity that it must be of, or NULL if any will do. */
 const struct public_key *input_identity(const struct input *input);

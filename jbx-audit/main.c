@@ -35,7 +35,8 @@ no_command(int argc, char **argv)
 		buf_printf(
 		    &usage, "  %-24s %s\n", commands[i].name, commands[i].help);
 	buf_add_str(&usage,
-	    "\nSESSION is an id or the start of one, by default the latest.\n"
+	    "\nSESSION is an id or the start of one, by default the latest that the\n"
+	    "command can answer for. Inside a project, only its own sessions count.\n"
 	    "Each command has a --help of its own.");
 	cli.usage = buf_cstr(&usage);
 	if (cli_next(&cli) == CLI_END)

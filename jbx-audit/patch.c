@@ -12,6 +12,12 @@
 #define STORED_BLOCK_MAX 65535
 #define BASE85_LINE_MAX 52
 
+bool
+has_content(const struct file_state *state)
+{
+	return state->type == FT_FILE || state->type == FT_SYMLINK;
+}
+
 static bool
 needs_quoting(uint8_t byte)
 {
@@ -37,21 +43,23 @@ add_name(struct buf *out, const char *prefix, const char *path)
 	buf_add_str(out, quoted ? "\"" : "");
 }
 
-/* The only two modes that git knows for a file. */
+/* Of permissions, git knows only whether a file is executable. */
 static const char *
 git_mode(const struct file_state *state)
 {
+	if (state->type == FT_SYMLINK)
+		return "120000";
 	return state->mode & S_IXUSR ? "100755" : "100644";
 }
 
-/* git needs these for binary files, and patch(1) for empty ones. */
+/* git needs blob ids for binary files, and patch(1) for empty ones. */
 static void
 add_blob_id(struct buf *out, const struct file_state *state)
 {
 	struct sha1 id = { 0 };
 	char header[32];
 
-	if (state->type == FT_FILE) {
+	if (has_content(state)) {
 		snprintf(
 		    header, sizeof(header), "blob %zu", state->content.len);
 		id = sha1_of(SPAN(header, strlen(header) + 1), state->content);
@@ -60,8 +68,7 @@ add_blob_id(struct buf *out, const struct file_state *state)
 		buf_printf(out, "%02x", id.bytes[i]);
 }
 
-/* A zlib stream (RFC 1950) of stored blocks (RFC 1951): valid, if no smaller.
- */
+/* A zlib stream (RFC 1950) of uncompressed blocks (RFC 1951). */
 static void
 add_zlib(struct buf *out, struct span data)
 {
@@ -127,7 +134,7 @@ add_label(struct buf *out, const char *mark, const char *prefix,
     const char *path, const struct file_state *state)
 {
 	buf_add_str(out, mark);
-	if (state->type == FT_FILE)
+	if (has_content(state))
 		add_name(out, prefix, path);
 	else
 		buf_add_str(out, "/dev/null");
@@ -187,6 +194,16 @@ patch_add(struct buf *out, const struct change *change, bool as_text)
 	const bool same = before->type == after->type &&
 	    span_equal(before->content, after->content);
 
+	/* A change of type is a removal and a creation. */
+	if (has_content(before) && has_content(after) &&
+	    before->type != after->type) {
+		patch_add(out,
+		    &(struct change){ change->path, .before = *before },
+		    as_text);
+		patch_add(out,
+		    &(struct change){ change->path, .after = *after }, as_text);
+		return;
+	}
 	if (same && strcmp(git_mode(before), git_mode(after)) == 0)
 		return;
 	add_header(out, change);
@@ -196,6 +213,8 @@ patch_add(struct buf *out, const struct change *change, bool as_text)
 	add_blob_id(out, before);
 	buf_add_str(out, "..");
 	add_blob_id(out, after);
+	if (before->type == FT_SYMLINK && after->type == FT_SYMLINK)
+		buf_printf(out, " %s", git_mode(after));
 	buf_add_str(out, "\n");
 	if (!as_text &&
 	    (is_binary(before->content) || is_binary(after->content))) {

@@ -4,9 +4,13 @@
 
 #include "common/protocol/change.h"
 
+/* Is it a file or a symbolic link, whose content is then its target? */
+bool has_content(const struct file_state *state);
+
 /*
- * Append the patch for a change to a file, whose contents are at hand unless
- * it is a move. A file with a NUL gets a git binary patch, unless `as_text`.
+ * Append the patch for a change to a file or link. Its contents are at hand,
+ * unless it is a move or they are the same. A file with a NUL gets a git binary
+ * patch, unless `as_text`.
  */
 void patch_add(struct buf *out, const struct change *change, bool as_text);
 

@@ -40,8 +40,7 @@ add_path(struct view *view, const char *path)
 {
 	autofree char *clean = NULL;
 
-	/* What was refused for leaving the project is logged as it was asked.
-	 */
+	/* A path outside the project is logged as the agent wrote it. */
 	strlist_add(&view->paths,
 	    path_clean(path, NULL, &clean) == ST_OK ? clean : path);
 }
@@ -123,7 +122,7 @@ audit_show(int argc, char **argv)
 		else
 			input_add(&input, cli.value);
 	}
-	input_confine(&input);
+	input_confine(&input, NEED_LOG);
 	verdict = input_read(&input, &verifier);
 	strlist_free(&view.paths);
 	return verifier.failed ? (int)verdict : EXIT_SUCCESS;

@@ -41,7 +41,6 @@ parse(struct input *input, struct cli *cli, struct public_key *relay_key)
 			*relay_key = input_read_key("--relay-key", cli->value);
 		given |= flag == FLAG_RELAY_KEY;
 	}
-	input_confine(input);
 	return given;
 }
 
@@ -168,6 +167,7 @@ audit_verify(int argc, char **argv)
 	const bool pinned = parse(&input, &cli, &relay_key);
 	enum verdict relay_attested = VERDICT_SEALED;
 
+	input_confine(&input, NEED_LOG);
 	if (pinned && input.relay_attestation.name == NULL)
 		fatal_usage(
 		    "there is no " RELAY_ATTESTATION_NAME
@@ -217,6 +217,7 @@ audit_attest(int argc, char **argv)
 	enum verdict verdict;
 
 	parse(&input, &cli, &(struct public_key){ 0 });
+	input_confine(&input, NEED_ATTESTATION);
 	verdict = input_read(&input, &verifier);
 	if (verifier.failed)
 		return (int)verdict;

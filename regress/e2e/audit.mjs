@@ -7,6 +7,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 
+import { runBox } from '../lib/box.mjs';
 import { Host, seeded, snapshot, until } from '../lib/jailbox.mjs';
 import { certified, checkAttestation, count, sha256, verifyLog } from '../lib/verify.mjs';
 
@@ -401,4 +402,32 @@ test('a mistake gets one line and status 2', async (t) => {
   }
   for (const command of ['attest', 'diff', 'key', 'list', 'prune', 'show', 'verify'])
     expect(await audit(host, command, '--help'), 0, new RegExp(`^usage: jbx-audit ${command}`));
+});
+
+test('each command defaults to the latest session that it can answer for', async (t) => {
+  const host = new Host(t, FILES);
+  const accepted = path.basename(await record(host, everyday));
+  await host.run('jailbox', ['mcp', host.project]);
+  await runBox(host, [], 'true');
+
+  expect(await audit(host, 'diff'), 0, /^\+int n;$/m);
+  expect(await audit(host, 'attest'), 0, new RegExp(`taking session ${accepted}, since no later one was accepted`));
+  expect(await audit(host, 'show'), 0, /transport=box/);
+  expect(await audit(host, 'diff', path.basename(host.sessions().at(-1))), 0, /no net change/);
+
+  await runBox(host, ['--write'], 'rm a.txt');
+  expect(await audit(host, 'diff'), 1, /writes were not recorded/);
+});
+
+test('inside a project, only its own sessions are defaults', async (t) => {
+  const host = new Host(t, FILES);
+  const other = path.join(host.root, 'other');
+  fs.mkdirSync(other);
+  await host.run('jailbox', ['mcp', other]);
+  await record(host, everyday);
+
+  expect(await host.run('jbx-audit', ['diff'], { cwd: other }), 0, /no net change/);
+  expect(await host.run('jbx-audit', ['attest'], { cwd: other }), 1, /only an accepted one/);
+  for (const cwd of [host.path('src'), host.root])
+    expect(await host.run('jbx-audit', ['diff'], { cwd }), 0, /^\+int n;$/m);
 });

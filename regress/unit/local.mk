@@ -34,6 +34,7 @@ unit_tests += regress/unit/reader_search_test
 unit_tests += regress/unit/net_changes_test
 unit_tests += regress/unit/logfile_test
 unit_tests += regress/unit/record_test
+unit_tests += regress/unit/patch_test
 unit_tests += regress/unit/path_test
 unit_tests += regress/unit/policy_test
 unit_tests += regress/unit/relayd_test
