@@ -305,7 +305,7 @@ options_parse(struct options *options, enum form form, const char *usage,
 	    cli.value != NULL && cli.value[0] != '\0')
 		set_secret(&options->uid, "JAILBOX_UID", &cli);
 
-	/* It makes sessions for anyone, so it is not left lying about. */
+	/* Wipe the relay operator's key: whoever has it can create sessions. */
 	cli.value = getenv("JBX_RELAYD_KEY");
 	if (cli.value != NULL && cli.value[0] != '\0' && options->share)
 		set_secret(&options->operator_key, "JBX_RELAYD_KEY", &cli);

@@ -1,4 +1,4 @@
-/* The command line of everything that runs a session, or looks as one would. */
+/* The command line of the commands that run a session or a scan. */
 #ifndef JBX_MONITOR_OPTIONS_H
 #define JBX_MONITOR_OPTIONS_H
 

@@ -43,7 +43,7 @@ counts_add_entry(struct counts *counts, const json_t *entry)
 			return;
 		}
 
-	/* By "blocked", so that a status from a later release counts right. */
+	/* Go by "blocked", since the status may be a later release's. */
 	if (strcmp(record_get_word(entry, "status"), status_name(ST_OK)) == 0)
 		count_success(
 		    counts, operation, record_get_number(entry, "sizeBytes"));

@@ -21,7 +21,7 @@ struct key_text key_format(const struct public_key *key);
 must_check bool key_parse(struct public_key *key, const char *text);
 bool key_equal(const struct public_key *a, const struct public_key *b);
 
-/* The public half of the identity, which is made if `create` and need be. */
+/* The public half of the identity, made if missing and `create`. */
 must_check bool identity_public(const struct state *state, bool create,
     struct public_key *key, struct error *error);
 

@@ -1,5 +1,5 @@
 /*
- * A relay's attestation: the line that jbx-relayd(8) signs, as a witness, when
+ * A relay's attestation: the line that jbx-relayd(8) signs when
  * the buyer accepts a session. It says what the relay saw pass.
  */
 #ifndef COMMON_AUDIT_RELAY_ATTESTATION_H
@@ -12,7 +12,7 @@
 /* In the buyer's directory of the session. */
 #define RELAY_ATTESTATION_NAME "relay-attestation.json"
 
-/* How every one begins. */
+/* How every relay attestation begins. */
 #define RELAY_ATTESTATION_MAGIC "{\"type\":\"jailbox-relay-attestation\""
 
 /* What the buyer told the relay. A part that it did not tell is all zeros. */

@@ -42,7 +42,7 @@ buf_grow(struct buf *buf, size_t len)
 
 	if (len > SIZE_MAX / 2 - buf->len)
 		abort();
-	/* The slack spares a large body a move for its last fields. */
+	/* Spare room saves moving a large body to add its last fields. */
 	if (capacity < buf->len + len)
 		capacity = buf->len + len + 256;
 	buf->data = xreallocarray(buf->data, capacity, 1);

@@ -1,7 +1,8 @@
 /*
  * Making untrusted text safe for a terminal. Control characters and bytes
  * that are not UTF-8 become \xNN; characters that are invisible or that move
- * other text become \u{NNNN}.
+ * other text become \u{NNNN}. glibc has no vis(3), and iswprint(3) needs a
+ * locale.
  */
 #ifndef COMMON_BASE_ESCAPE_H
 #define COMMON_BASE_ESCAPE_H

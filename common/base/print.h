@@ -1,5 +1,4 @@
-/* Untrusted text on standard output. The caller checks the stream for errors.
- */
+/* Untrusted text on standard output. The caller checks for write errors. */
 #ifndef COMMON_BASE_PRINT_H
 #define COMMON_BASE_PRINT_H
 

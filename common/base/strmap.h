@@ -2,7 +2,8 @@
  * Collections of strings. All zeros is an empty one.
  *
  * A strmap's keys are often an adversary's, so it hashes them with SipHash
- * under a key of the process's own.
+ * under a key of the process's own. The C library's hsearch(3) has no keyed
+ * hash, does not grow and cannot remove.
  */
 #ifndef COMMON_BASE_STRMAP_H
 #define COMMON_BASE_STRMAP_H

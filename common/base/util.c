@@ -92,7 +92,7 @@ void
 reuse_large_blocks(void)
 {
 #ifdef M_MMAP_THRESHOLD
-	/* Where the first is refused, libc's own tuning is best left on. */
+	/* If libc refuses the first setting, leave its own tuning on. */
 	if (mallopt(M_MMAP_THRESHOLD, (int)MIB(16)) == 1)
 		mallopt(M_TRIM_THRESHOLD, (int)MIB(32));
 #endif

@@ -42,7 +42,7 @@ must_check void *xgrow(
 void *xcheck(void *object) __attribute__((returns_nonnull));
 
 /*
- * Have malloc() reuse the room of a file's body. Fresh pages from the kernel
+ * Have malloc() keep and reuse large blocks. Fresh pages from the kernel
  * cost more than all the copying that is done in them.
  */
 void reuse_large_blocks(void);

@@ -1,6 +1,6 @@
 /*
  * The rules that every policy starts with: see jailbox-policy(7). They match
- * in any case, and where several match the last one decides.
+ * in any case, and where several match, the last one decides.
  */
 #ifndef COMMON_POLICY_BUILTIN_H
 #define COMMON_POLICY_BUILTIN_H

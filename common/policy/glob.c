@@ -456,7 +456,7 @@ glob_leads_under(
 }
 
 bool
-glob_match_through(const struct glob *glob, struct span path, size_t gate,
+glob_match_through(const struct glob *glob, struct span path, size_t dir_len,
     bool directory, struct budget *budget)
 {
 	for (size_t i = 0; i < glob->count && !budget_ran_out(budget); i++) {
@@ -464,7 +464,7 @@ glob_match_through(const struct glob *glob, struct span path, size_t gate,
 
 		if (matches(p, path, directory, budget) &&
 		    wild_goes_through(
-			buf_span(&p->text), SPAN(path.data, gate), budget))
+			buf_span(&p->text), SPAN(path.data, dir_len), budget))
 			return true;
 	}
 	return rank_in_set(0, &glob->literals[FORM_EXACT][TARGET_PATH], path,
@@ -472,14 +472,14 @@ glob_match_through(const struct glob *glob, struct span path, size_t gate,
 }
 
 bool
-glob_leads_through(const struct glob *glob, struct span dir, size_t gate,
+glob_leads_through(const struct glob *glob, struct span dir, size_t dir_len,
     struct budget *budget)
 {
 	for (size_t i = 0; i < glob->count && !budget_ran_out(budget); i++) {
 		const struct span text = buf_span(&glob->patterns[i].text);
 
 		if (wild_may_match_under(text, dir, budget) &&
-		    wild_goes_through(text, SPAN(dir.data, gate), budget))
+		    wild_goes_through(text, SPAN(dir.data, dir_len), budget))
 			return true;
 	}
 	return rank_in_map(&glob->parents[FORM_EXACT], dir, budget) > 0;

@@ -53,12 +53,12 @@ bool glob_spells_out(const struct glob *glob, const struct spelling *path,
     bool directory, struct budget *budget);
 
 /*
- * Ask only the patterns that name the directory which the first `gate` bytes
+ * Ask only the patterns that name the directory which the first `dir_len` bytes
  * of `path` are, and continue under it. For exact case and form alone.
  */
-bool glob_match_through(const struct glob *glob, struct span path, size_t gate,
-    bool directory, struct budget *budget);
-bool glob_leads_through(const struct glob *glob, struct span dir, size_t gate,
-    struct budget *budget);
+bool glob_match_through(const struct glob *glob, struct span path,
+    size_t dir_len, bool directory, struct budget *budget);
+bool glob_leads_through(const struct glob *glob, struct span dir,
+    size_t dir_len, struct budget *budget);
 
 #endif

@@ -47,11 +47,11 @@ struct verdict {
 	bool allowed;
 
 	/*
-	 * Set in a hidden directory that shows only the way to something
-	 * allowed: why it is hidden, and the length of its path.
+	 * Set in and under a hidden directory that shows only the way to
+	 * something allowed: why it is hidden, and the length of its path.
 	 */
-	enum reason gated;
-	size_t gate;
+	enum reason hidden_dir;
+	size_t hidden_dir_len;
 };
 
 /* A .jailboxignore above the path, and where the part it judges starts. */
@@ -158,10 +158,10 @@ is_lifted(const struct rule_set *allow, const struct verdict *parent,
 	if (named == REASON_GIT &&
 	    !glob_spells_out(allow->glob, path, directory, budget))
 		return false;
-	if (parent->gated == REASON_NONE)
+	if (parent->hidden_dir == REASON_NONE)
 		return set_matches(allow, path, directory, budget);
-	return glob_match_through(
-	    allow->glob, path->in[FORM_EXACT], parent->gate, directory, budget);
+	return glob_match_through(allow->glob, path->in[FORM_EXACT],
+	    parent->hidden_dir_len, directory, budget);
 }
 
 /* Apply the automatic rules and what lifts them. */
@@ -177,19 +177,19 @@ judge_automatic(const struct policy *policy, struct verdict *v,
 	if (v->allowed)
 		return;
 	if (is_lifted(&policy->allow, v, path, directory, named, budget)) {
-		v->gated = REASON_NONE;
+		v->hidden_dir = REASON_NONE;
 		v->allowed = !directory || named == REASON_NONE;
 		return;
 	}
 	if (named != REASON_NONE) {
-		v->gated = named;
-		v->gate = exact.len;
+		v->hidden_dir = named;
+		v->hidden_dir_len = exact.len;
 	}
-	if (v->gated != REASON_NONE) {
+	if (v->hidden_dir != REASON_NONE) {
 		if (!directory || policy->allow.glob == NULL ||
 		    !glob_leads_through(
-			policy->allow.glob, exact, v->gate, budget))
-			v->hidden = v->gated;
+			policy->allow.glob, exact, v->hidden_dir_len, budget))
+			v->hidden = v->hidden_dir;
 	} else if (policy->flagged.count > 0 &&
 	    budget_spend(budget, exact.len) &&
 	    strmap_get(&policy->flagged, path->in[FORM_FOLDED], &flagged)) {
@@ -478,7 +478,7 @@ judge_write(const struct policy *policy, const char *path, bool directory,
 		return refusal_for(verdict.hidden);
 	if (!as_parent && !verdict.in_scope)
 		return ST_OUT_OF_SCOPE;
-	if (!as_parent && verdict.gated != REASON_NONE)
+	if (!as_parent && verdict.hidden_dir != REASON_NONE)
 		return ST_EXCLUDED;
 	if (covers_all(&policy->write_scope) ||
 	    rank_above(scope, spelling, directory, budget) > 0 ||

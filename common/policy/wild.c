@@ -239,8 +239,7 @@ take_item(struct span *pattern, int32_t c)
 	return take_if(pattern, '?') || take_quoted(pattern) == c;
 }
 
-/* A mismatch goes back to the latest "*" alone, so time is never exponential.
- */
+/* A mismatch goes back only to the latest "*", which bounds the time. */
 static bool
 name_matches(struct span pattern, struct span name, struct budget *budget)
 {

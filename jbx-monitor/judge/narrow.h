@@ -4,8 +4,7 @@
 
 #include "jbx-monitor/options.h"
 
-/* Apply the flags that narrow `rights`. One that would widen them is an error.
- */
+/* Apply the flags that narrow `rights`. Fails if one would widen them. */
 must_check bool narrow_rights(
     struct rights *rights, const struct options *flags, struct error *error);
 

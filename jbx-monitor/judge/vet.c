@@ -44,25 +44,25 @@ vet_entries(const struct policy *policy, enum tool tool,
 {
 	struct policy_memo *memo = policy_memo_new();
 	struct cursor in = cursor_over(answer->entries);
-	bool sound = answer->entries.len <= LIMIT_RESULT;
+	bool valid = answer->entries.len <= LIMIT_RESULT;
 
 	for (size_t count = 1;
-	     sound && cursor_more(&in) && !policy_ran_out(policy); count++) {
+	     valid && cursor_more(&in) && !policy_ran_out(policy); count++) {
 		const uint8_t *start = in.rest.data;
 		const struct entry entry = entry_get(&in);
 
-		sound = !in.bad && count <= LIMIT_ENTRIES &&
+		valid = !in.bad && count <= LIMIT_ENTRIES &&
 		    path_is_clean(entry.path) &&
 		    path_within(entry.path, answer->path) &&
 		    (tool == TOOL_SEARCH_FILES ? entry.type == FT_FILE :
 						 entry.data.len == 0);
-		if (sound &&
+		if (valid &&
 		    policy_hides_next(policy, memo, entry.path,
 			entry.type == FT_DIRECTORY) == REASON_NONE)
 			buf_add(kept, start, (size_t)(in.rest.data - start));
 	}
 	policy_memo_free(memo);
-	return sound;
+	return valid;
 }
 
 static bool

@@ -6,7 +6,7 @@
 
 /*
  * These fill `result` with what policy lets out of `answer` and nothing else,
- * or with a refusal. They return false if no sound reader answers so.
+ * or with a refusal. They return false if no correct reader would answer so.
  */
 
 /* For an answer to any tool whose status is not ST_OK. */

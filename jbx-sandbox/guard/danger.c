@@ -1,7 +1,7 @@
 /*
  * Both versions of the file are searched whole, and a match in the new one
- * counts unless the old one has its like. Searching only the lines of a diff
- * would miss a command that is put together over several writes.
+ * counts unless the old one has the same match. Searching only the lines of a
+ * diff would miss a command that is put together over several writes.
  */
 #include "jbx-sandbox/guard/danger.h"
 
@@ -78,7 +78,7 @@ without_nuls(struct buf *scratch, struct span file)
 	return buf_span(scratch);
 }
 
-/* Whatever flaws follow the mark, since PowerShell, for one, reads on. */
+/* Decode after a BOM even if the rest is malformed, as PowerShell does. */
 static struct span
 as_utf16(struct buf *scratch, struct span file)
 {
@@ -91,7 +91,7 @@ as_utf16(struct buf *scratch, struct span file)
 	return file;
 }
 
-/* Each returns `file` itself if it has nothing to change. */
+/* Ways to read a file. Each returns `file` itself if it changes nothing. */
 typedef struct span reading_fn(struct buf *scratch, struct span file);
 
 /* A few control characters do not make a script a binary file. */
@@ -147,8 +147,7 @@ setting_of(const struct version *version, const struct match *match)
 	if (version->kind == KIND_PAGE)
 		return IN_PAGE;
 
-	/* To a shell, a "#" after a lone CR or a form feed starts no comment.
-	 */
+	/* To a shell, "#" after a lone CR or form feed is no comment. */
 	if (line.len == MATCH_BEHIND ||
 	    (line.len < match->behind.len && *(line.data - 1) == '\r'))
 		return IN_CODE;
@@ -219,7 +218,7 @@ found_in_old(void *arg, const struct match *match)
 	return false;
 }
 
-/* Does the old version have this match? Each of its own excuses one. */
+/* Does the old version have this match? Each old one cancels one new one. */
 static bool
 was_there(struct review *review, const struct match *match, uint8_t score)
 {

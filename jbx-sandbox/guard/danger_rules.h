@@ -9,8 +9,7 @@ enum setting {
 	IN_CODE,
 	IN_COMMENT,
 	IN_PROSE,
-	IN_PAGE, /* HTML, where a shell command is only shown but a script runs
-		  */
+	IN_PAGE, /* HTML: scripts run, shell commands are only shown */
 	SETTING_COUNT
 };
 

@@ -4,7 +4,7 @@
 
 #include "jbx-sandbox/guard/ascii.h"
 
-/* Lists of names and extensions. These ones are not what they seem. */
+/* Lists of names and extensions. First, names with a misleading extension. */
 static const char *const exceptions[] = { "cmakelists.txt",
 	"npm-shrinkwrap.json", "package-lock.json", "packages.lock.json",
 	"pnpm-lock.yaml", "requirements.txt", NULL };
@@ -35,11 +35,11 @@ static const char *const c_like[] = { ".c", ".cc", ".cjs", ".cpp", ".cs",
 	".kt", ".mjs", ".mts", ".php", ".rs", ".scala", ".swift", ".ts", ".tsx",
 	NULL };
 
-/* What decides if the ending does not: "Dockerfile.api", "README.es". */
+/* Stems that decide if the extension does not: "Dockerfile.api". */
 static const char *const config_stems[] = { ".env", "containerfile",
 	"dockerfile", "env", NULL };
 
-/* These count only in capitals, since "install" is usually a script. */
+/* Names that count only in capitals, since "install" is usually a script. */
 static const char *const prose_stems[] = { "building", "changelog",
 	"contributing", "faq", "hacking", "install", "readme", "upgrading",
 	NULL };
@@ -116,8 +116,7 @@ last_component(struct span path)
 	    SPAN(slash + 1, path.len - (size_t)(slash + 1 - path.data));
 }
 
-/* From `start`, which is within `name`, up to the next dot, dash or underscore.
- */
+/* The part of `name` from `start` to the next dot, dash or underscore. */
 static struct span
 word_at(struct span name, size_t start)
 {

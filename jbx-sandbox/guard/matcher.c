@@ -12,7 +12,7 @@
 #include "common/base/log.h"
 #include "jbx-sandbox/guard/ascii.h"
 
-/* The steps that one match is first allowed, and at last. */
+/* The limits on the steps of one match: the first tried, and the highest. */
 #define STEPS_LEAST 32
 #define STEPS_MOST (STEPS_LEAST << 12)
 

@@ -20,7 +20,7 @@ static const char placeholders[] =
     "example sample placeholder redacted "
     "changeme replace insert xxxxxx notreal deadbeef";
 
-/* These would turn up by chance, so they count only where a word starts. */
+/* Short placeholders occur by chance, so they count only at a word's start. */
 static const char short_placeholders[] = "your dummy fake xxxx";
 
 /* Parts of the credentials that vendors print in their documentation. */
@@ -33,13 +33,13 @@ static const char published[] =
     "eyJzdWIiOiIxMjM0NTY3ODkw "                  /* jwt.io */
     "eyJpc3MiOiJqb2Ui";                          /* RFC 7519 */
 
-/* Passwords that stand for one, or are a product's well-known default. */
+/* Placeholder passwords, and the well-known defaults of products. */
 static const char stand_ins[] =
     "password passwd pass pwd pw secret token key "
     "test admin root user username guest default foo bar baz foobar abc "
     "postgres mysql redis mongo my db some the super top here name x oauth basic";
 
-/* A host that is named from these alone is one that examples use. */
+/* The words that the host names in examples are made of. */
 static const char example_labels[] =
     "com org net local www db host hostname "
     "server domain foo bar baz test localhost 127 0 1 proxy myhost myserver mydomain "
@@ -278,7 +278,7 @@ is_template(struct span value)
 	    (strchr("{[(%", first) != NULL && strchr("}])%", last) != NULL))
 		return true;
 
-	/* A generated password may have these too. */
+	/* A generated password may have these characters too. */
 	return (first == '$' || mentions(value, "$( %( %s")) &&
 	    !is_random(value);
 }
@@ -375,8 +375,7 @@ plausible_key(const struct match *match)
 	return body >= KEY_MIN;
 }
 
-/* Is there a random "d", "k" or "p" member in `text`, before any closing brace?
- */
+/* Has `text` a random "d", "k" or "p" member before any closing brace? */
 static bool
 has_private_member(struct span text)
 {
@@ -473,7 +472,7 @@ plausible_go_dsn(const struct match *match)
 		password, alnum_run(match->ahead, 0, "_-."));
 }
 
-/* Commas would make it a call with keyword arguments. */
+/* With commas, the line is a function call with keyword arguments. */
 bool
 plausible_libpq(const struct match *match)
 {

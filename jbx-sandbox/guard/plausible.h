@@ -10,10 +10,10 @@
 /* The value is no placeholder. */
 bool plausible_token(const struct match *match);
 
-/* Nor is it all in one case: for prefixes that identifiers have too. */
+/* The value is no placeholder and mixes cases, unlike most identifiers. */
 bool plausible_mixed(const struct match *match);
 
-/* Nor is it made of words. */
+/* The value is no placeholder and is not made of words. */
 bool plausible_random(const struct match *match);
 
 /* The secret comes before the literal, and is no placeholder. */
@@ -35,8 +35,7 @@ bool plausible_connection(const struct match *match);
 bool plausible_go_dsn(const struct match *match);
 bool plausible_libpq(const struct match *match);
 
-/* The name that has the literal in it is a secret's, and the value is random.
- */
+/* The name around the literal is a secret's, and the value is random. */
 bool plausible_assignment(const struct match *match);
 
 #endif

@@ -52,9 +52,9 @@ count_bits(unsigned int bits)
 	return (bits + (bits >> 8)) & 31;
 }
 
-/* Roughly how often source code would pass for one of two buckets, merged. */
+/* Roughly how often source code would match two buckets if they were merged. */
 static uint64_t
-traffic(const struct bucket *a, const struct bucket *b)
+false_positives(const struct bucket *a, const struct bucket *b)
 {
 	/* The rows of ASCII with the space and the lower-case letters. */
 	const unsigned int busy_rows = 1 << 2 | 1 << 6 | 1 << 7;
@@ -69,7 +69,7 @@ traffic(const struct bucket *a, const struct bucket *b)
 	return product;
 }
 
-/* The bucket that would let least more through for taking in `alone`. */
+/* The bucket whose false positives grow least if `alone` is merged into it. */
 static unsigned int
 choose_bucket(const struct prefilter *filter, const struct bucket *alone)
 {
@@ -78,8 +78,8 @@ choose_bucket(const struct prefilter *filter, const struct bucket *alone)
 
 	for (unsigned int i = 0; i < PREFILTER_BUCKETS; i++) {
 		const struct bucket *bucket = &filter->buckets[i];
-		const uint64_t more =
-		    traffic(bucket, alone) - traffic(bucket, bucket);
+		const uint64_t more = false_positives(bucket, alone) -
+		    false_positives(bucket, bucket);
 
 		if (more < least) {
 			least = more;

@@ -11,7 +11,7 @@
 /* The secret part of a token: `count` of `class`, and no more. */
 #define BODY(class, count) "(" class "{" count "})" END
 
-/* The start of one whose length its issuer does not fix. */
+/* The start of a token whose length its issuer does not fix. */
 #define AT_LEAST(class, count) "(" class "{" count ",128})"
 
 /* Between a name and its value, in most languages and inside JSON strings. */
@@ -24,7 +24,7 @@
 #define SUFFIX \
 	"(?:[0-9]{1,2}|prod|production|staging|live|dev|(?:[_-][a-z0-9]{1,12}){1,3})?"
 
-/* The other ways to a value. The last two count only after words like ENV. */
+/* Other forms of assignment. The last two count only after words like ENV. */
 #define YAML_BLOCK ":[ \\t]{1,8}[>|][+-]?[ \\t]{0,8}\\r?\\n[ \\t]{1,40}"
 #define TERRAFORM_DEFAULT \
 	"\" ?\\{[^{}]{0,400}?\\bdefault[ \\t]{0,40}=[ \\t]{0,8}\""

@@ -9,13 +9,13 @@
 #include "jbx-sandbox/guard/secret_rules.h"
 #include "jbx-sandbox/guard/wide.h"
 
-/* In pieces, so that a few wide strings in a large binary cost little. */
+/* Scan in pieces, so that a few wide strings in a large binary cost little. */
 #define WIDE_PIECE KIB(128)
 
 static_assert((MATCH_BEHIND + MATCH_AHEAD + 2) * 4 <= SECRET_OVERLAP,
     "what one piece leaves out, even of UTF-32, the next must cover");
 
-/* Apart, so that code is not slowed by words as common as "key". */
+/* Two matchers, so that common words like "key" do not slow source code. */
 static struct matcher for_code, for_config;
 
 void
@@ -78,7 +78,7 @@ find_narrow(struct matcher *matcher, struct span text, bool first, bool last,
 		.arg = &hunt,
 	};
 
-	/* What stands if matching fails: what cannot be judged is hidden. */
+	/* The result if matching fails: what cannot be judged is hidden. */
 	*secret = (struct secret){ "unscannable", 0 };
 	return matcher_search(matcher, &search) != SEARCH_FINISHED ||
 	    hunt.vague_until != 0;

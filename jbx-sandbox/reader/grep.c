@@ -7,7 +7,7 @@
 #define HIT_LEAD 100 /* bytes kept before the match when a line is cut */
 
 /* Small enough to stay in the processor's cache from the read to the search. */
-#define GLANCE KIB(64)
+#define PEEK_SIZE KIB(64)
 
 void
 grep_init(struct grep *grep, struct job *job, const struct regex *regex,
@@ -109,7 +109,8 @@ grep_pieces(struct grep *grep, struct source *source, struct hits *hits)
 		if (!source->last)
 			line += lines_count(source->piece, source->layout);
 	}
-	if (source->status == ST_OK && source->put_off && hits->count > before)
+	if (source->status == ST_OK && source->scan_deferred &&
+	    hits->count > before)
 		source_scan(source);
 	if (source->status == ST_OK) {
 		hits->omitted.count[OMIT_COSTLY] += result == MATCH_COSTLY;
@@ -123,9 +124,9 @@ grep_pieces(struct grep *grep, struct source *source, struct hits *hits)
  * mean that it need not be read.
  */
 static enum status
-glance(struct grep *grep, struct source *source, bool cache)
+rule_out(struct grep *grep, struct source *source, bool cache)
 {
-	struct span bytes = source_peek(source, 0, GLANCE);
+	struct span bytes = source_peek(source, 0, PEEK_SIZE);
 	uint64_t offset = 0;
 
 	if (head_is_binary(bytes))
@@ -134,12 +135,12 @@ glance(struct grep *grep, struct source *source, bool cache)
 		return source->status;
 	while (
 	    source->status == ST_OK && !regex_may_match(grep->regex, bytes)) {
-		if (bytes.len < GLANCE)
+		if (bytes.len < PEEK_SIZE)
 			return ST_NO_MATCH;
 		if (!job_tick(grep->job, 0, 0))
 			return ST_CANCELLED;
-		offset += GLANCE - NEEDLE_MAX;
-		bytes = source_peek(source, offset, GLANCE);
+		offset += PEEK_SIZE - NEEDLE_MAX;
+		bytes = source_peek(source, offset, PEEK_SIZE);
 	}
 	return source->status;
 }
@@ -156,10 +157,10 @@ grep_file(struct grep *grep, int dir, const char *name, const char *path,
 	if (!job_tick(grep->job, 1, (uint64_t)source.st.st_size))
 		status = ST_CANCELLED;
 	if (status == ST_OK) {
-		source.put_off =
+		source.scan_deferred =
 		    scan_cache_has(&grep->job->view->cache, path, &source.st);
-		if ((uint64_t)source.st.st_size > GLANCE)
-			status = glance(grep, &source, source.put_off);
+		if ((uint64_t)source.st.st_size > PEEK_SIZE)
+			status = rule_out(grep, &source, source.scan_deferred);
 	}
 	if (status == ST_OK)
 		status = grep_pieces(grep, &source, hits);

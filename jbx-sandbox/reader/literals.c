@@ -10,8 +10,8 @@
 struct parser {
 	const char *at;
 	bool any_case;
-	bool lost;       /* in syntax that we do not follow */
-	bool whole_line; /* a match may depend on where the subject ends */
+	bool unsupported; /* syntax that this parser does not know */
+	bool whole_line;  /* a match may depend on where the subject ends */
 };
 
 enum repeat {
@@ -104,7 +104,7 @@ parse_repeat(struct parser *p)
 		skip(p, "?");
 	/* One repeat on another, or braces that were no repeat after all. */
 	if (is_one_of(*p->at, "*+?{"))
-		p->lost = true;
+		p->unsupported = true;
 	return repeat;
 }
 
@@ -116,7 +116,7 @@ parse_escape(struct parser *p)
 
 	if (c == '\0' || (uint8_t)c >= 0x80 ||
 	    (ascii_alnum((uint8_t)c) && !is_one_of(c, "AbBdDhHnrsStwWzZ"))) {
-		p->lost = true;
+		p->unsupported = true;
 		return 0;
 	}
 	p->at++;
@@ -133,13 +133,13 @@ parse_class(struct parser *p)
 {
 	skip(p, "^");
 	skip(p, "]");
-	while (!p->lost && !skip(p, "]")) {
+	while (!p->unsupported && !skip(p, "]")) {
 		if (*p->at == '\0') {
-			p->lost = true;
+			p->unsupported = true;
 		} else if (skip(p, "[:")) {
 			skip(p, "^");
 			p->at += strspn(p->at, "abcdefghijklmnopqrstuvwxyz");
-			p->lost = !skip(p, ":]");
+			p->unsupported = !skip(p, ":]");
 		} else if (*p->at++ == '\\') {
 			parse_escape(p);
 		}
@@ -151,11 +151,11 @@ static void
 parse_group(struct parser *p, unsigned int depth, struct literals *out)
 {
 	if (depth == MAX_NESTING || (!skip(p, "?:") && is_one_of(*p->at, "?*")))
-		p->lost = true;
+		p->unsupported = true;
 	else
 		parse_branches(p, depth + 1, out);
 	if (!skip(p, ")"))
-		p->lost = true;
+		p->unsupported = true;
 }
 
 /* Take one item. Returns it if it is a character that a needle can hold. */
@@ -180,7 +180,7 @@ parse_item(struct parser *p, unsigned int depth, struct literals *group)
 static void
 parse_branch(struct parser *p, unsigned int depth, struct branch *branch)
 {
-	while (!p->lost && *p->at != '\0' && !is_one_of(*p->at, "|)")) {
+	while (!p->unsupported && *p->at != '\0' && !is_one_of(*p->at, "|)")) {
 		struct literals group = { .count = 0 };
 		const char c = parse_item(p, depth, &group);
 		const enum repeat repeat = parse_repeat(p);
@@ -212,7 +212,7 @@ parse_branches(struct parser *p, unsigned int depth, struct literals *out)
 			complete = false;
 		for (size_t i = 0; complete && i < best->count; i++)
 			out->needles[out->count++] = best->needles[i];
-	} while (!p->lost && skip(p, "|"));
+	} while (!p->unsupported && skip(p, "|"));
 	if (!complete)
 		out->count = 0;
 }
@@ -225,7 +225,7 @@ literals_extract(struct literals *literals, const char *pattern, bool any_case)
 	if (skip(&p, "(?i)"))
 		p.any_case = true;
 	parse_branches(&p, 0, literals);
-	if (p.lost || *p.at != '\0') {
+	if (p.unsupported || *p.at != '\0') {
 		literals->count = 0;
 		return false;
 	}

@@ -9,7 +9,7 @@
 struct parallel_walk {
 	const struct parallel_walk_ops *ops;
 	void *arg;
-	struct errand errand;
+	struct task task;
 
 	pthread_mutex_t lock; /* over the rest */
 	struct walk *walk;
@@ -18,11 +18,11 @@ struct parallel_walk {
 	size_t batches;
 	size_t files;
 	bool done;
-	bool hired;
+	bool offered;
 };
 
 static void
-take_part(void *arg)
+run_worker(void *arg)
 {
 	struct parallel_walk *shared = arg;
 
@@ -66,9 +66,9 @@ fill_batch(struct parallel_walk *shared, struct batch *batch)
 	shared->files += batch->paths.count;
 }
 
-/* Another thread's turn is mostly over sooner than we could sleep and wake. */
+/* Spin first: the lock is mostly held for less time than sleeping takes. */
 static void
-take_turn(struct parallel_walk *shared)
+lock_walk(struct parallel_walk *shared)
 {
 	for (unsigned int i = 0; i < TRIES; i++) {
 		if (pthread_mutex_trylock(&shared->lock) == 0)
@@ -87,14 +87,13 @@ parallel_walk_next(struct parallel_walk *shared, struct batch *batch)
 		cleanup_close(&batch->dir);
 	strlist_free(&batch->paths);
 	*batch = (struct batch){ .dir = -1 };
-	take_turn(shared);
+	lock_walk(shared);
 	if ((more = !shared->done))
 		fill_batch(shared, batch);
-	if (!shared->hired && !shared->done &&
+	if (!shared->offered && !shared->done &&
 	    shared->files + walk_dir(shared->walk)->count > SOLO_FILES) {
-		shared->hired = true;
-		threadpool_offer(
-		    &shared->walk->job->view->pool, &shared->errand);
+		shared->offered = true;
+		threadpool_offer(&shared->walk->job->view->pool, &shared->task);
 	}
 	pthread_mutex_unlock(&shared->lock);
 	return more;
@@ -116,11 +115,11 @@ parallel_walk_run(
 	struct parallel_walk shared = {
 		.ops = ops,
 		.arg = arg,
-		.errand = { take_part, &shared },
+		.task = { run_worker, &shared },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.walk = walk,
 	};
 
-	take_part(&shared);
-	threadpool_recall(&walk->job->view->pool, &shared.errand);
+	run_worker(&shared);
+	threadpool_recall(&walk->job->view->pool, &shared.task);
 }

@@ -25,7 +25,7 @@ struct parallel_walk_ops {
 	 */
 	bool (*choose)(void *arg, const struct walk_entry *entry);
 
-	/* The body of each thread, which calls crew_next() until that fails. */
+	/* The body of each thread, which loops over parallel_walk_next(). */
 	void (*work)(void *arg, struct parallel_walk *shared);
 };
 

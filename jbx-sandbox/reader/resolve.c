@@ -80,7 +80,7 @@ judge(struct view *view, const char *path, enum file_type type,
 		return ST_OUT_OF_SCOPE;
 	if (wanted != FT_ABSENT)
 		return wanted == FT_DIRECTORY ? dir : file;
-	if (type == FT_SYMLINK) /* Its target will decide. */
+	if (type == FT_SYMLINK) /* A link is judged by its target. */
 		return file == ST_OK ? file : dir;
 	return file != ST_OK ? file : dir;
 }
@@ -182,7 +182,7 @@ look_up(struct resolver *r, char name[NAME_MAX + 1])
 			place->type = type_of_mode(place->st.st_mode);
 			return;
 		}
-		/* So gVisor answers for a FIFO, a socket or a device. */
+		/* gVisor gives this error for a FIFO, socket or device. */
 		if (errno == EPERM) {
 			place->type = FT_OTHER;
 			return;
@@ -347,7 +347,7 @@ resolve(
 	if (status != ST_OK)
 		return status;
 
-	/* A rule may speak of the path as it was asked for. */
+	/* A rule may match the path as the agent wrote it. */
 	if (goal != GOAL_UNJUDGED && strcmp(path, place_path(place)) != 0 &&
 	    path_is_clean(path) &&
 	    (status = judge(view, path, place->type, FT_DIRECTORY)) != ST_OK)

@@ -1,6 +1,6 @@
 /*
- * search_files. Batches go out in the order of their paths and each one that
- * goes out is finished, so a result that is cut is always the same first hits.
+ * search_files. Batches are handed out in path order and each is finished, so a
+ * truncated result always has the same first hits.
  */
 
 #include <stdlib.h>

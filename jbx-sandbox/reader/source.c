@@ -88,7 +88,7 @@ source_scan(struct source *source)
 	struct view *view = source->job->view;
 	struct secret secret;
 
-	source->put_off = false;
+	source->scan_deferred = false;
 	if (source->exempt)
 		return;
 	if (!secrets_find(source->path, window, source->offset == 0,
@@ -164,7 +164,7 @@ source_next(struct source *source)
 		source->layout = lines_layout(source->piece);
 	if (!source->last)
 		source->piece.len = piece_length(source->piece, source->layout);
-	if (!source->put_off || !source->last)
+	if (!source->scan_deferred || !source->last)
 		source_scan(source);
 	return source->status == ST_OK;
 }

@@ -18,8 +18,8 @@ struct source {
 	struct stat st;
 	enum status status; /* ST_EXCLUDED once a secret is found */
 
-	/* Set to put off the scan of a one-piece file until source_scan(). */
-	bool put_off;
+	/* Set to defer the scan of a one-piece file until source_scan(). */
+	bool scan_deferred;
 
 	struct span piece; /* valid until the next */
 	bool first;
@@ -44,7 +44,7 @@ void source_close(struct source *source);
 bool source_next(struct source *source);
 void source_scan(struct source *source);
 
-/* Read bytes for a glance, unscanned, without disturbing source_next(). */
+/* Read bytes unscanned, without disturbing source_next(). */
 struct span source_peek(struct source *source, uint64_t offset, size_t len);
 
 /* Is it plain from these first bytes that the file is not text? */

@@ -26,7 +26,7 @@ threadpool_init(struct threadpool *pool)
 		.wanted = PTHREAD_COND_INITIALIZER,
 		.returned = PTHREAD_COND_INITIALIZER,
 	};
-	TAILQ_INIT(&pool->errands);
+	TAILQ_INIT(&pool->tasks);
 }
 
 void
@@ -41,32 +41,32 @@ threadpool_free(struct threadpool *pool)
 }
 
 static void
-withdraw(struct threadpool *pool, struct errand *errand)
+withdraw(struct threadpool *pool, struct task *task)
 {
-	if (errand->offered)
-		TAILQ_REMOVE(&pool->errands, errand, link);
-	errand->offered = false;
+	if (task->offered)
+		TAILQ_REMOVE(&pool->tasks, task, link);
+	task->offered = false;
 }
 
 static void *
-help(void *arg)
+run_thread(void *arg)
 {
 	struct threadpool *pool = arg;
 
 	pthread_mutex_lock(&pool->lock);
 	while (!pool->closing) {
-		struct errand *errand = TAILQ_FIRST(&pool->errands);
+		struct task *task = TAILQ_FIRST(&pool->tasks);
 
-		if (errand == NULL) {
+		if (task == NULL) {
 			pthread_cond_wait(&pool->wanted, &pool->lock);
 			continue;
 		}
-		errand->helpers++;
+		task->helpers++;
 		pthread_mutex_unlock(&pool->lock);
-		errand->work(errand->arg);
+		task->work(task->arg);
 		pthread_mutex_lock(&pool->lock);
-		withdraw(pool, errand);
-		if (--errand->helpers == 0)
+		withdraw(pool, task);
+		if (--task->helpers == 0)
 			pthread_cond_broadcast(&pool->returned);
 	}
 	pthread_mutex_unlock(&pool->lock);
@@ -84,28 +84,28 @@ start(struct threadpool *pool)
 		return;
 	while (pool->thread_count < POOL_THREADS &&
 	    pool->thread_count + 1 < (size_t)CPU_COUNT(&cores) &&
-	    thread_start(&pool->threads[pool->thread_count], help, pool))
+	    thread_start(&pool->threads[pool->thread_count], run_thread, pool))
 		pool->thread_count++;
 }
 
 void
-threadpool_offer(struct threadpool *pool, struct errand *errand)
+threadpool_offer(struct threadpool *pool, struct task *task)
 {
 	pthread_mutex_lock(&pool->lock);
 	if (!pool->started)
 		start(pool);
-	errand->offered = true;
-	TAILQ_INSERT_TAIL(&pool->errands, errand, link);
+	task->offered = true;
+	TAILQ_INSERT_TAIL(&pool->tasks, task, link);
 	pthread_mutex_unlock(&pool->lock);
 	pthread_cond_broadcast(&pool->wanted);
 }
 
 void
-threadpool_recall(struct threadpool *pool, struct errand *errand)
+threadpool_recall(struct threadpool *pool, struct task *task)
 {
 	pthread_mutex_lock(&pool->lock);
-	withdraw(pool, errand);
-	while (errand->helpers > 0)
+	withdraw(pool, task);
+	while (task->helpers > 0)
 		pthread_cond_wait(&pool->returned, &pool->lock);
 	pthread_mutex_unlock(&pool->lock);
 }

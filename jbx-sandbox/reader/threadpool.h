@@ -16,21 +16,21 @@
 #define POOL_THREADS 7
 
 /* Work that any number of threads can share. It returns when none is left. */
-struct errand {
+struct task {
 	void (*work)(void *arg);
 	void *arg;
 
 	/* The pool's own. */
-	TAILQ_ENTRY(errand) link;
+	TAILQ_ENTRY(task) link;
 	bool offered;
 	size_t helpers;
 };
 
 struct threadpool {
-	pthread_mutex_t lock; /* over the rest, and its part of each errand */
+	pthread_mutex_t lock; /* over the rest, and its part of each task */
 	pthread_cond_t wanted;
 	pthread_cond_t returned;
-	TAILQ_HEAD(, errand) errands;
+	TAILQ_HEAD(, task) tasks;
 	pthread_t threads[POOL_THREADS];
 	size_t thread_count;
 	bool started;
@@ -39,17 +39,17 @@ struct threadpool {
 
 void threadpool_init(struct threadpool *pool);
 
-/* Every errand must have been recalled. */
+/* Every task must have been recalled. */
 void threadpool_free(struct threadpool *pool);
 
 /*
- * Let the threads join in, once they are free of older errands. Perhaps none
+ * Let the threads join in, once they are free of older tasks. Perhaps none
  * will, so the caller does the work too.
  */
-void threadpool_offer(struct threadpool *pool, struct errand *errand);
+void threadpool_offer(struct threadpool *pool, struct task *task);
 
-/* Wait until no thread has the errand, and let none take it again. */
-void threadpool_recall(struct threadpool *pool, struct errand *errand);
+/* Wait until no thread has the task, and let none take it again. */
+void threadpool_recall(struct threadpool *pool, struct task *task);
 
 /* Start a thread with a stack that suits the reader. */
 must_check bool thread_start(

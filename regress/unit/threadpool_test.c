@@ -29,11 +29,11 @@ static bool
 share_chores(struct threadpool *pool)
 {
 	struct chores chores = { 0 };
-	struct errand errand = { do_chores, &chores };
+	struct task task = { do_chores, &chores };
 
-	threadpool_offer(pool, &errand);
+	threadpool_offer(pool, &task);
 	do_chores(&chores);
-	threadpool_recall(pool, &errand);
+	threadpool_recall(pool, &task);
 	for (size_t i = 0; i < ITEMS; i++)
 		if (chores.done[i] != 1)
 			return false;
@@ -83,25 +83,25 @@ wait_at(void *arg)
 }
 
 /* With one core there are no threads, and the caller does it all. */
-TEST(a_long_errand_holds_up_no_other_and_its_threads_move_on)
+TEST(a_long_task_holds_up_no_other_and_its_threads_move_on)
 {
 	struct gate gates[2];
-	struct errand errands[2];
+	struct task tasks[2];
 	struct threadpool pool;
 
 	threadpool_init(&pool);
 	for (size_t i = 0; i < nitems(gates); i++) {
 		sem_init(&gates[i].entered, 0, 0);
 		sem_init(&gates[i].open, 0, 0);
-		errands[i] = (struct errand){ wait_at, &gates[i] };
-		threadpool_offer(&pool, &errands[i]);
+		tasks[i] = (struct task){ wait_at, &gates[i] };
+		threadpool_offer(&pool, &tasks[i]);
 	}
 	for (size_t i = 0; i < nitems(gates); i++) {
 		for (size_t n = 0; n < pool.thread_count; n++)
 			sem_wait(&gates[i].entered);
 		assert_true(share_chores(&pool));
 		sem_post(&gates[i].open);
-		threadpool_recall(&pool, &errands[i]);
+		threadpool_recall(&pool, &tasks[i]);
 	}
 	threadpool_free(&pool);
 }
@@ -112,7 +112,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(all_the_work_is_done_once_by_the_recall),
 		cmocka_unit_test(
-		    a_long_errand_holds_up_no_other_and_its_threads_move_on),
+		    a_long_task_holds_up_no_other_and_its_threads_move_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
