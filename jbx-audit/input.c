@@ -154,7 +154,8 @@ meets(const struct catalog *catalog, const struct catalog_entry *entry,
 	switch (need) {
 	case NEED_CHANGES:
 		return writes_are_unrecorded(entry->transport, entry->mode) ||
-		    catalog_has_file(catalog, entry, CONTENTS_NAME);
+		    (strcmp(entry->mode, "read-only") != 0 &&
+			catalog_has_file(catalog, entry, CONTENTS_NAME));
 	case NEED_ATTESTATION:
 		return catalog_has_file(catalog, entry, ATTESTATION_NAME);
 	default:
@@ -204,9 +205,8 @@ add_session(struct input *input, const char *id, enum need need)
 
 	if (!state_open(&state, false, &error))
 		fatal_usage("%s", error.text);
-	if (id == NULL)
-		id = chosen = choose_session(&state, need);
-	if (!session_dir_open(&dir, &state, id, &error))
+	chosen = id != NULL ? xstrdup(id) : choose_session(&state, need);
+	if (!session_dir_open(&dir, &state, chosen, &error))
 		fatal_usage("%s", error.text);
 	add_directory(input, dir.path);
 	snprintf(input->session, sizeof(input->session), "%s", dir.id);

@@ -156,9 +156,10 @@ static uint64_t
 steps_for(struct span line)
 {
 	const uint64_t len = line.len + 32;
+	const bool braces =
+	    line.len > 0 && memchr(line.data, '{', line.len) != NULL;
 
-	return len * len +
-	    (memchr(line.data, '{', line.len) != NULL ? 256000 : 0);
+	return len * len + (braces ? 256000 : 0);
 }
 
 struct ignore *
