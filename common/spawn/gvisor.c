@@ -44,7 +44,7 @@ gvisor_config(const struct words *argv, bool writable)
 
 /* All that runsc keeps is on bubblewrap's tmpfs, and goes with it. */
 void
-gvisor_command(struct words *bwrap)
+gvisor_command(struct words *bwrap, bool writer)
 {
 	/* Mapping id 0 into runsc's own namespace would need CAP_SETFCAP. */
 	WORDS_ADD(bwrap, "--uid", "1000", "--gid", "1000");
@@ -59,6 +59,11 @@ gvisor_command(struct words *bwrap)
 		WORDS_ADD(bwrap, "--ro-bind", "/proc", "/tmp/proc");
 	WORDS_ADD(bwrap, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp");
 	WORDS_ADD(bwrap, "--", GVISOR_RUNSC, "--rootless", "--network=none",
-	    "--ignore-cgroups", "--overlay2=none", "--root=/tmp/state", "run",
-	    "--bundle=/bundle", "worker");
+	    "--ignore-cgroups", "--overlay2=none", "--root=/tmp/state");
+
+	/* Its cache of names holds descriptors that a group of changes needs.
+	 */
+	if (writer)
+		WORDS_ADD(bwrap, "--dcache=128");
+	WORDS_ADD(bwrap, "run", "--bundle=/bundle", "worker");
 }

@@ -13,6 +13,6 @@
 int gvisor_config(const struct words *argv, bool writable);
 
 /* Add the mounts that runsc needs, and the command, to bubblewrap's words. */
-void gvisor_command(struct words *bwrap);
+void gvisor_command(struct words *bwrap, bool writer);
 
 #endif

@@ -211,7 +211,7 @@ plan_gvisor(struct plan *plan, const struct words *argv)
 	add_worker_root(plan, GVISOR_ROOT);
 	WORDS_ADD(&plan->words, "--file",
 	    pass_fd(plan, gvisor_config(argv, plan->writable)), GVISOR_CONFIG);
-	gvisor_command(&plan->words);
+	gvisor_command(&plan->words, plan->writable);
 }
 
 static _Noreturn void

@@ -319,10 +319,10 @@ test('diff says what it cannot tell, and escapes only for a terminal', async (t)
   const { stdout, stderr } = await audit(host, 'diff');
   assert.match(stdout, /^-one\n\+red \x1b\[31m$/m);
   assert.match(stderr, /a\.txt was also changed outside[^]*left out hollow\/[^]*src\/b\.c changes between file and directory/);
-  if (has('script')) {
+  await t.test('at a terminal', { skip: !has('script') && 'needs script' }, () => {
     const env = { ...host.env, SHELL: '/bin/sh', AUDIT: path.join(host.bindir, 'jbx-audit') };
     assert.match(`${spawnSync('script', ['-qc', '"$AUDIT" diff', '/dev/null'], { env }).stdout}`, /\+red \\x1b\[31m/);
-  }
+  });
 
   const entries = host.log();
   entries.find(({ operation }) => operation === 'write').changes[0].path = '../a.txt';

@@ -7,6 +7,7 @@ import path from 'node:path';
 import test from 'node:test';
 
 import { Host, isRoot, snapshot } from '../lib/jailbox.mjs';
+import { noGvisor } from '../lib/system.mjs';
 
 const WRITE = ['--write', '--standard'];
 const latest = (host) => path.basename(host.sessions().at(-1));
@@ -17,9 +18,8 @@ async function undo(host, status, args = [], options = {}) {
   return result.output;
 }
 
-const hasRunsc = spawnSync('runsc', ['--version']).status === 0;
 for (const flags of [[], ['--gvisor']]) {
-  test(`three sessions lose none of each other's edits ${flags}`, { skip: flags.length > 0 && !hasRunsc }, async (t) => {
+  test(`three sessions lose none of each other's edits ${flags}`, { skip: flags.length > 0 && noGvisor }, async (t) => {
     const host = new Host(t, { shared: 'a=0;\nb=0;\nc=0;\n' });
     const agents = await Promise.all([flags, flags, []].map((walls) => host.agent([...WRITE, ...walls])));
     let conflicts = 0;
@@ -205,16 +205,19 @@ test('undo needs no more free space than its largest file', { skip: !isRoot && '
   });
 });
 
-test('undo makes do with few descriptors', async (t) => {
-  const host = new Host(t, Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`old/${n}`, `${n}`])));
-  const before = snapshot(host.project);
-  const agent = await host.agent(WRITE);
-  await agent.ok('move_file', { source: 'old', destination: 'new' });
-  await agent.close();
-  const { status, output } = await host.run('/bin/sh', ['-c', 'ulimit -n 40 && exec "$0" undo', path.join(host.bindir, 'jailbox')]);
-  assert.equal(status, 0, output);
-  assert.deepEqual(snapshot(host.project), before);
-});
+for (const [limit, files, flag] of [[40, 40, ''], [1024, 280, '--gvisor']]) {
+  test(`undo makes do with ${limit} descriptors ${flag}`, { skip: flag !== '' && noGvisor }, async (t) => {
+    const host = new Host(t, Object.fromEntries(Array.from({ length: files }, (_, n) => [`old/${n}`, `${n}`])));
+    const before = snapshot(host.project);
+    const agent = await host.agent(WRITE);
+    await agent.ok('move_file', { source: 'old', destination: 'new' });
+    await agent.close();
+    const { status, output } = await host.run('/bin/sh',
+      ['-c', `ulimit -n ${limit} && exec "$0" undo ${flag}`, path.join(host.bindir, 'jailbox')]);
+    assert.equal(status, 0, output);
+    assert.deepEqual(snapshot(host.project), before);
+  });
+}
 
 test("undo says when another user's file comes back as ours", { skip: !isRoot && 'needs root' }, async (t) => {
   const host = new Host(t, { theirs: 'x', again: 'x', ours: 'x' });

@@ -214,6 +214,21 @@ expect_empty_project(void)
 	assert_int_equal(rmdir("../project"), 0);
 }
 
+/* The installed jbx-audit must print `wanted` of the log, and exit so. */
+static void
+expect_audit(const char *command, const char *wanted, int status)
+{
+	autofree char *line = xasprintf(
+	    "\"$JBX_BINDIR/jbx-audit\" %s %s 2>&1", command, b.s.dir.id);
+	FILE *output = popen(line, "r"); /* NOLINT(cert-env33-c) */
+	char text[KIB(16)] = "";
+
+	assert_true(fread(text, 1, sizeof(text) - 1, output) > 0);
+	if (strstr(text, wanted) == NULL)
+		fail_msg("no \"%s\" in:\n%s", wanted, text);
+	assert_int_equal(WEXITSTATUS(pclose(output)), status);
+}
+
 TEST(links_and_modes_are_made_and_taken_back)
 {
 	char target[16] = "";
@@ -233,6 +248,9 @@ TEST(links_and_modes_are_made_and_taken_back)
 	assert_string_equal(target, "../out");
 	assert_int_equal(lstat("was-link/run", &st), 0);
 	assert_int_equal(st.st_mode, S_IFREG | 0750);
+	expect_audit("diff", "deleted file mode 120000", 0);
+	expect_audit("diff", "\n+../out\n", 0);
+	expect_audit("show", "was-link", 0);
 
 	undo_everything();
 	assert_int_equal(readlink("link", target, sizeof(target)), 3);
@@ -286,6 +304,7 @@ TEST(a_large_file_goes_through_in_slices)
 	assert_int_equal(run(TXN_ATOMIC, NULL, NULL), ST_OK);
 	expect("large", first);
 	assert_in_range(b.largest_message, LIMIT_SLICE, LIMIT_SLICE + KIB(1));
+	expect_audit("diff", "left out large: it is too large", 1);
 }
 
 static void
