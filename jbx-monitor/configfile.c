@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <libgen.h>
 #include <pwd.h>
 #include <sodium.h>
@@ -12,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/text/encoding.h"
+#include "common/text/utf8.h"
 
 #define VALUE_MAX 2048
 #define ENCRYPTION_KEY_BYTES 32
@@ -280,14 +281,41 @@ config_parse_answers(struct config *config, struct error *error)
 	return config_parse(config, error);
 }
 
+/* Append `raw` as UTF-8. Windows-1252's five unused bytes stand for themselves.
+ */
+static bool
+convert(struct buf *out, struct span raw, bool utf16)
+{
+	iconv_t converter =
+	    iconv_open("UTF-8", utf16 ? "UTF-16" : "WINDOWS-1252");
+	size_t room = 3 * raw.len;
+	char *from = (char *)raw.data, *to = (char *)buf_reserve(out, room);
+
+	if ((intptr_t)converter == -1)
+		return false;
+	while (iconv(converter, &from, &raw.len, &to, &room) == (size_t)-1 &&
+	    !utf16) {
+		*to++ = '\xc2';
+		*to++ = *from++;
+		room -= 2;
+		raw.len--;
+	}
+	iconv_close(converter);
+	out->len = (size_t)(to - (char *)out->data);
+	return raw.len == 0;
+}
+
 bool
 config_decode(struct config *config, struct span raw, struct error *error)
 {
-	__attribute__((cleanup(wipe))) struct buf scratch = { 0 };
-	const enum encoding encoding = encoding_detect(raw);
-	struct span text = text_decode(&scratch, raw, encoding);
+	__attribute__((cleanup(wipe))) struct buf converted = { 0 };
+	struct span text = raw;
+	const bool utf16 = skip(&text, "\xff\xfe") || skip(&text, "\xfe\xff");
+	const bool readable =
+	    utf8_valid(raw) || convert(&converted, raw, utf16);
 
-	if (encoding == ENC_BINARY || memchr(text.data, '\0', text.len) != NULL)
+	text = converted.data != NULL ? buf_span(&converted) : raw;
+	if (!readable || memchr(text.data, '\0', text.len) != NULL)
 		return fail(error,
 		    "%s is not text, or is UTF-16 without a BOM or UTF-32; save it as UTF-8",
 		    config->path);

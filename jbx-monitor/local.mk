@@ -1,7 +1,7 @@
 bin_PROGRAMS += jbx-monitor/jbx-monitor
 
 jbx_monitor_jbx_monitor_SOURCES = jbx-monitor/main.c
-jbx_monitor_jbx_monitor_LDADD = jbx-monitor/libmonitor.a jbx-sandbox/libsandbox.a common/libcommon.a \
+jbx_monitor_jbx_monitor_LDADD = jbx-monitor/libmonitor.a common/libcommon.a \
 	$(CAP_LIBS) $(NETTLE_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) $(SECCOMP_LIBS) \
 	$(SODIUM_LIBS) $(UTF8PROC_LIBS)
 
@@ -40,12 +40,12 @@ jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/cmd/session.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/configfile.c jbx-monitor/configfile.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/banner.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/command.c jbx-monitor/console/command.h
-jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/compare.c jbx-monitor/console/compare.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/console.c jbx-monitor/console/console.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/diffview.c jbx-monitor/console/diffview.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/dispatch.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/editor.c jbx-monitor/console/editor.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/feed.c
+jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/heading.c jbx-monitor/console/heading.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/hidden.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/input.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/internal.h
@@ -57,13 +57,13 @@ jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/question.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/screen.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/stream.c jbx-monitor/console/stream.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/terminal.c jbx-monitor/console/terminal.h
-jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/words.c jbx-monitor/console/words.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/doctor/checks.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/doctor/decoys.c jbx-monitor/doctor/decoys.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/doctor/network.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/doctor/report.c jbx-monitor/doctor/report.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/doctor/walls.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/join.c jbx-monitor/join.h
+jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/comparison.c jbx-monitor/judge/comparison.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/gate.c jbx-monitor/judge/gate.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/narrow.c jbx-monitor/judge/narrow.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/plan.c jbx-monitor/judge/plan.h
@@ -74,6 +74,7 @@ jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/rights.c jbx-monitor/rights.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/apply.c jbx-monitor/session/apply.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/approval.c jbx-monitor/session/approval.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/buyer.c jbx-monitor/session/buyer.h
+jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/compare.c jbx-monitor/session/compare.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/dispatch.c jbx-monitor/session/dispatch.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/history.c jbx-monitor/session/history.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/session/journal.c jbx-monitor/session/journal.h

@@ -4,7 +4,8 @@
 
 #include "common/base/util.h"
 
-#define LIMIT_FILE MIB(10) /* a file read whole, or written */
+#define LIMIT_FILE MIB(10)          /* a file read whole, or written */
+#define LIMIT_TEXT (3 * LIMIT_FILE) /* such a file, decoded to UTF-8 */
 #define LIMIT_PATH 4096
 #define LIMIT_PATTERN 4096       /* a regular expression or a glob */
 #define LIMIT_ENTRIES 10000      /* in one listing or search result */
@@ -12,6 +13,7 @@
 #define LIMIT_EDITS 1000         /* in one edit_file call */
 #define LIMIT_EDIT_BYTES MIB(10) /* their encoded texts together */
 #define LIMIT_EDIT_WORK MIB(256) /* their number times the file's size */
+#define LIMIT_EDIT_DIFF KIB(128) /* the diff in its result */
 #define LIMIT_MOVE_ENTRIES 1000  /* in a directory that is moved */
 #define LIMIT_MOVE_BYTES MIB(32) /* its encoded entries, contents included */
 #define LIMIT_SEARCH_SECONDS 10

@@ -93,7 +93,10 @@ struct answer {
 	/* In a result only. */
 	bool approved; /* by the buyer */
 	bool hashed;
-	struct digest hash; /* of the bytes read or written */
+
+	/* Of the bytes read or written. In a survey, of what the differ is to
+	 * make. */
+	struct digest hash;
 };
 
 /* Something that is hidden from the agent. */

@@ -3,3 +3,4 @@ common_libcommon_a_SOURCES += common/protocol/codec.c common/protocol/codec.h
 common_libcommon_a_SOURCES += common/protocol/findings.c common/protocol/findings.h
 common_libcommon_a_SOURCES += common/protocol/messages.c common/protocol/messages.h
 common_libcommon_a_SOURCES += common/protocol/tools.c common/protocol/tools.h
+common_libcommon_a_SOURCES += common/protocol/comparison.h

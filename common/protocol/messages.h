@@ -84,6 +84,14 @@ there is none), bool resumed, bytes session key */
 	MSG_RELAY_ATTESTATION, /* bytes the relay's attestation, to be kept
 				  unread */
 
+	/* The monitor to the differ, each followed by its reply. */
+	MSG_REWRITE,   /* {call} that edits or writes, bytes the file now */
+	MSG_REWRITTEN, /* bool made, bool cut, bytes edit's diff, bytes file */
+	MSG_DECODE,    /* u8 encoding, bytes */
+	MSG_DECODED,   /* bytes UTF-8 */
+	MSG_COMPARE,   /* bytes old file, bytes new file */
+	MSG_COMPARED,  /* see common/protocol/comparison.h */
+
 	MSG_COUNT
 };
 

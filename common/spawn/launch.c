@@ -192,7 +192,9 @@ exec_helper(
 	for (size_t i = 0, n = 0; i < nitems(relayc_environment); i++) {
 		const char *value = getenv(relayc_environment[i]);
 
-		if (value != NULL)
+		/* A proxy's password is not for a differ, which answers the
+		 * agent. */
+		if (value != NULL && strcmp(name, "jbx-differ") != 0)
 			envp[n++] =
 			    xasprintf("%s=%s", relayc_environment[i], value);
 	}

@@ -62,14 +62,14 @@ add_byte(struct detector *d, uint8_t c)
 	}
 }
 
-/* Stops soon after a NUL, unless `past_nul`. */
+/* Stops soon after a NUL, which makes the file binary whatever follows. */
 static void
-add_bytes(struct detector *detector, struct span text, bool past_nul)
+add_bytes(struct detector *detector, struct span text)
 {
 	/* A copy stays in registers: the text might alias the original. */
 	struct detector d = *detector;
 
-	for (size_t i = 0; i < text.len && (past_nul || !d.nul);) {
+	for (size_t i = 0; i < text.len && !d.nul;) {
 		size_t end;
 
 		if (!d.after_upper)
@@ -117,7 +117,7 @@ detector_add(struct detector *d, struct span piece)
 	for (size_t i = 0; i < piece.len && d->size + i < sizeof(d->head); i++)
 		d->head[d->size + i] = piece.data[i];
 	if (marked_encoding(d) == ENC_UTF8)
-		add_bytes(d, piece, false);
+		add_bytes(d, piece);
 	else
 		add_utf16(d, piece, marked_encoding(d) == ENC_UTF16LE);
 	d->size += piece.len;
@@ -208,13 +208,4 @@ encoding_note(struct span file)
 
 	detector_add(&detector, file);
 	return detector_note(&detector);
-}
-
-bool
-utf8_valid(struct span text)
-{
-	struct detector detector = { 0 };
-
-	add_bytes(&detector, text, true);
-	return is_utf8(&detector);
 }

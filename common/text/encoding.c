@@ -1,7 +1,5 @@
 #include "common/text/encoding.h"
 
-#include <string.h>
-
 #include <utf8proc.h>
 
 #define BOM 0xfeff
@@ -20,20 +18,6 @@ static const uint16_t windows_1252[] = { 0x20ac, 0x0081, 0x201a, 0x0192, 0x201e,
 	0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022, 0x2013,
 	0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e,
 	0x0178 };
-
-const char *
-encoding_name(enum encoding encoding)
-{
-	static const char *const names[ENC_COUNT] = {
-		[ENC_UTF8] = "utf-8",
-		[ENC_UTF16LE] = "utf-16le",
-		[ENC_UTF16BE] = "utf-16be",
-		[ENC_WINDOWS_1252] = "windows-1252",
-		[ENC_BINARY] = "binary",
-	};
-
-	return names[encoding];
-}
 
 /* The caller has reserved the room. */
 static void
@@ -188,14 +172,4 @@ text_encode(struct buf *out, struct span text, enum encoding encoding,
 		return false;
 	}
 	return true;
-}
-
-struct span
-without_bom(struct span text)
-{
-	const size_t len = strlen(UTF8_BOM);
-
-	if (text.len >= len && memcmp(text.data, UTF8_BOM, len) == 0)
-		return SPAN(text.data + len, text.len - len);
-	return text;
 }

@@ -5,7 +5,7 @@
 #ifndef COMMON_TEXT_ENCODING_H
 #define COMMON_TEXT_ENCODING_H
 
-#include "common/base/buf.h"
+#include "common/text/utf8.h"
 
 enum encoding {
 	ENC_UTF8,    /* a BOM is part of the text */
@@ -16,15 +16,17 @@ enum encoding {
 	ENC_COUNT
 };
 
+static inline const char *
+encoding_name(enum encoding encoding)
+{
+	static const char *const names[ENC_COUNT] = { "utf-8", "utf-16le",
+		"utf-16be", "windows-1252", "binary" };
+
+	return names[encoding];
+}
+
 /* Judge a whole file. */
 enum encoding encoding_detect(struct span file);
-const char *encoding_name(enum encoding encoding);
-bool utf8_valid(struct span text);
-
-#define UTF8_BOM "\xef\xbb\xbf"
-
-/* UTF-8 text without its BOM, if it has one. */
-struct span without_bom(struct span text);
 
 /*
  * Why a file is binary, or why it may not be the Windows-1252 that it is read

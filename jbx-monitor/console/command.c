@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "common/base/limits.h"
-#include "common/text/encoding.h"
+#include "common/text/utf8.h"
 #include "jbx-monitor/console/paint.h"
 
 #define BLANKS " \t\r"

@@ -9,7 +9,7 @@
 #define JBX_MONITOR_CONSOLE_CONSOLE_H
 
 #include "common/audit/counts.h"
-#include "common/protocol/codec.h"
+#include "jbx-monitor/judge/comparison.h"
 #include "jbx-monitor/rights.h"
 
 struct console;
@@ -128,12 +128,13 @@ enum notice_level {
 void console_notice(struct console *console, enum notice_level level,
     const char *fmt, ...) printf_like(3, 4);
 
-/* A write that waits for the buyer. Its changes have their contents. */
+/* A write that waits for the buyer. */
 struct review {
 	enum tool tool;
 	const char *path;
 	const char *destination; /* of a move, or NULL */
 	const struct changes *changes;
+	struct comparisons *comparisons; /* of those, once it is asked about */
 	enum hazard hazard;
 	uint8_t score;     /* from SCORE_BLOCK, only CMD_OVERRIDE approves */
 	const char *flags; /* what is behind the score, or NULL */
@@ -153,9 +154,9 @@ void console_queue(
 /* Close the question. `withdrawn` says why it got no answer, or is NULL. */
 void console_settle(struct console *console, const char *withdrawn);
 
-/* The answer to CMD_DIFF, with `omitted` more changes too large to load. */
-void console_changes(
-    struct console *console, const struct changes *changes, size_t omitted);
+/* Answer CMD_DIFF, taking over `list`. What is not done was too large to load.
+ */
+void console_changes(struct console *console, struct comparisons *list);
 
 struct summary {
 	const char *session;

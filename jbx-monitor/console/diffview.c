@@ -6,9 +6,8 @@
 #include <utf8proc.h>
 
 #include "common/policy/path.h"
-#include "jbx-monitor/console/compare.h"
+#include "jbx-monitor/console/heading.h"
 #include "jbx-monitor/console/paint.h"
-#include "jbx-monitor/console/words.h"
 
 #define TAB_WIDTH 4
 #define ROW_BYTES_MAX 2048 /* accents take no columns, and never end a row */
@@ -22,75 +21,50 @@
 struct line {
 	char sign; /* ' ', '-' or '+'; NUL between lines */
 	size_t number;
+	const struct version *version;
 	struct span text;
-	struct marks marks;
+	struct span
+	    counterpart; /* in the other version; empty if it has none */
 	size_t at;
 	size_t rows;
 };
 
 struct diffview {
-	struct changes changes;
-	struct buf contents; /* with DIFFVIEW_COPY */
+	struct comparisons *list;
 	unsigned int flags;
 	size_t next_change;
 	struct omissions omitted;
 
-	struct comparison file;
+	const struct comparison *file;
+	struct buf heading;
 	int digits; /* of its line numbers */
-	struct diff_hunk hunk;
-	size_t edit;     /* the one that is being shown, or the next */
-	size_t old_line; /* the next line on each side */
+	struct runs runs;
+	bool in_hunk;
+	struct run run; /* what is left of the one that is being shown */
+	struct span old_counterparts; /* the lines that its additions replace */
+	struct span new_counterparts;
+	size_t removals_shown;
+	size_t old_line; /* how many of each version are behind us */
 	size_t new_line;
 	struct line line;
 };
 
-static void
-keep_content(struct buf *contents, struct span *content)
-{
-	const uint8_t *copy = contents->data + contents->len;
-
-	buf_add_span(contents, *content);
-	content->data = copy;
-}
-
-static void
-copy_changes(struct diffview *view, const struct changes *changes)
-{
-	size_t total = 0;
-
-	for (size_t i = 0; i < changes->count; i++)
-		total += changes->items[i].before.content.len +
-		    changes->items[i].after.content.len;
-	buf_reserve(&view->contents, total);
-	for (size_t i = 0; i < changes->count; i++) {
-		struct change change = changes->items[i];
-
-		keep_content(&view->contents, &change.before.content);
-		keep_content(&view->contents, &change.after.content);
-		changes_add(&view->changes, &change);
-	}
-}
-
 struct diffview *
-diffview_open(const struct changes *changes, unsigned int flags)
+diffview_open(struct comparisons *list, unsigned int flags)
 {
 	struct diffview *view = xcalloc(1, sizeof(*view));
 
+	view->list = list;
 	view->flags = flags;
-	if ((flags & DIFFVIEW_COPY) != 0)
-		copy_changes(view, changes);
-	else
-		view->changes = *changes;
 	return view;
 }
 
 void
 diffview_free(struct diffview *view)
 {
-	if ((view->flags & DIFFVIEW_COPY) != 0)
-		changes_free(&view->changes);
-	buf_free(&view->contents);
-	comparison_free(&view->file);
+	if ((view->flags & DIFFVIEW_OWN) != 0)
+		comparisons_free(view->list);
+	buf_free(&view->heading);
 	free(view);
 }
 
@@ -130,6 +104,16 @@ spell(const struct line *line, size_t column, struct buf *out)
 	return (size_t)len;
 }
 
+static bool
+is_marked(const struct line *line)
+{
+	const struct span marks = line->version->marks;
+	const size_t at =
+	    (size_t)(line->text.data - line->version->text.data) + line->at;
+
+	return at / 8 < marks.len && (marks.data[at / 8] >> at % 8 & 1) != 0;
+}
+
 /* Paint as much of the line as fits, and always something. */
 static void
 paint_text(struct line *line, struct buf *out, size_t width)
@@ -147,7 +131,7 @@ paint_text(struct line *line, struct buf *out, size_t width)
 		column += painted_width(buf_span(&character));
 		if (column > width && line->at > first)
 			break;
-		if (marks_cover(&line->marks, line->at) != marked) {
+		if (is_marked(line) != marked) {
 			paint_span(out, style_of(line, marked), buf_span(&run));
 			run.len = 0;
 			marked = !marked;
@@ -162,9 +146,14 @@ paint_text(struct line *line, struct buf *out, size_t width)
 static void
 skip_to_change(struct line *line, size_t width)
 {
-	if (line->marks.first_difference <= width + PREVIEW_LEAD)
+	size_t same = 0;
+
+	while (same < line->text.len && same < line->counterpart.len &&
+	    line->text.data[same] == line->counterpart.data[same])
+		same++;
+	if (same <= width + PREVIEW_LEAD)
 		return;
-	line->at = line->marks.first_difference - PREVIEW_LEAD;
+	line->at = same - PREVIEW_LEAD;
 	while (line->at > 0 && continues_character(line->text.data[line->at]))
 		line->at--;
 }
@@ -207,102 +196,104 @@ paint_line_row(struct diffview *view, struct buf *out, size_t width)
 		line->sign = '\0';
 }
 
+/* Take the first of `lines`, less its ending unless that has to be seen. */
 static struct span
-text_of(const struct diff_side *side, size_t number)
+take_line(const struct comparison *file, struct span *lines)
 {
-	struct span text = diff_line(side, number);
+	const uint8_t *newline = memchr(lines->data, '\n', lines->len);
+	struct span line = SPAN(lines->data,
+	    newline != NULL ? (size_t)(newline - lines->data) : lines->len);
+	const size_t len = line.len + (newline != NULL);
 
-	if (text.len > 0 && text.data[text.len - 1] == '\n')
-		text.len--;
-	return text;
+	*lines = SPAN(lines->data + len, lines->len - len);
+	if (newline != NULL && line.len > 0 && newline[-1] == '\r' &&
+	    file->remark < REMARK_BINARY &&
+	    file->old.endings != ENDINGS_MIXED &&
+	    file->new.endings != ENDINGS_MIXED)
+		line.len--;
+	return line;
 }
 
-/* Begin the next line of `edit`, against its counterpart if it has one. */
 static void
-begin_changed_line(
-    struct diffview *view, const struct diff_edit *edit, bool removed)
+begin_line(struct diffview *view)
 {
-	const struct diff *diff = &view->file.diff;
-	const size_t number = removed ? view->old_line++ : view->new_line++;
-	const size_t nth =
-	    number - (removed ? edit->old_start : edit->new_start);
+	const struct comparison *file = view->file;
+	struct run *run = &view->run;
 
-	view->line = (struct line){
-		.sign = removed ? '-' : '+',
-		.number = number + 1,
-		.text = text_of(removed ? &diff->old : &diff->new, number),
-	};
-	if (nth < edit->old_count && nth < edit->new_count)
-		marks_find(&view->line.marks,
-		    text_of(&diff->old, edit->old_start + nth),
-		    text_of(&diff->new, edit->new_start + nth), removed);
-	view->omitted.lines--;
-	view->omitted.bytes += view->line.text.len;
-}
-
-/* The edit that the next line belongs to, or NULL if it is context. */
-static const struct diff_edit *
-current_edit(struct diffview *view)
-{
-	for (; view->edit < view->hunk.first + view->hunk.count; view->edit++) {
-		const struct diff_edit *edit =
-		    &view->file.diff.edits[view->edit];
-
-		if (view->old_line < edit->old_start)
-			break;
-		if (view->old_line < edit->old_start + edit->old_count ||
-		    view->new_line < edit->new_start + edit->new_count)
-			return edit;
+	if (run->kind == RUN_CHANGED && run->old_lines > 0) {
+		view->line = (struct line){ '-', ++view->old_line, &file->old,
+			take_line(file, &run->old),
+			take_line(file, &view->new_counterparts) };
+		view->removals_shown++;
+		run->old_lines--;
+	} else {
+		view->line = (struct line){ '+', ++view->new_line, &file->new,
+			take_line(file, &run->new),
+			take_line(file, &view->old_counterparts) };
+		run->new_lines--;
 	}
-	return NULL;
-}
-
-static bool
-paint_hunk_row(struct diffview *view, struct buf *out, size_t width)
-{
-	const struct diff_edit *lines = &view->hunk.lines;
-	const struct diff_edit *edit = current_edit(view);
-
-	if (edit != NULL) {
-		const size_t removals =
-		    edit->old_start + edit->old_count - view->old_line;
-
-		if (is_preview(view) && removals > 1 &&
-		    view->old_line - edit->old_start == PREVIEW_REMOVALS) {
-			paint(out, STYLE_WARNING, "%*s %zu more removed lines",
-			    view->digits + 2, CUT, removals);
-			view->old_line += removals;
-			return true;
-		}
-		begin_changed_line(view, edit, removals > 0);
-	} else if (view->old_line < lines->old_start + lines->old_count) {
-		view->line = (struct line){
-			.sign = ' ',
-			.number = view->new_line + 1,
-			.text = text_of(&view->file.diff.new, view->new_line),
-		};
+	if (run->kind == RUN_CHANGED) {
+		view->omitted.lines--;
+		view->omitted.bytes += view->line.text.len;
+	} else {
+		view->line.sign = ' ';
+		view->line.counterpart.len = 0;
 		view->old_line++;
-		view->new_line++;
-	} else
-		return false;
-	paint_line_row(view, out, width);
-	return true;
+		run->old_lines--;
+	}
 }
 
-static bool
-begin_hunk(struct diffview *view, struct buf *out)
+static void
+paint_hunk_header(const struct diffview *view, struct buf *out)
 {
-	const struct diff_edit *lines = &view->hunk.lines;
+	size_t old_count = 0, new_count = 0;
+	struct runs ahead = view->runs;
+	struct run run = view->run;
 
-	if (view->edit == view->file.diff.count ||
-	    !diff_next_hunk(&view->file.diff, &view->hunk))
-		return false;
-	view->old_line = lines->old_start;
-	view->new_line = lines->new_start;
+	do {
+		old_count += run.old_lines;
+		new_count += run.new_lines;
+	} while (runs_next(&ahead, &run) && run.kind != RUN_SKIPPED);
 	paint(out, STYLE_DIM, "%*s | ", view->digits, "");
 	paint(out, STYLE_ACCENT, "@@ -%zu,%zu +%zu,%zu @@",
-	    lines->old_start + (lines->old_count > 0), lines->old_count,
-	    lines->new_start + (lines->new_count > 0), lines->new_count);
+	    view->old_line + (old_count > 0), old_count,
+	    view->new_line + (new_count > 0), new_count);
+}
+
+/* Paint the next row of the present file's diff, if it has one. */
+static bool
+paint_diff_row(struct diffview *view, struct buf *out, size_t width)
+{
+	struct run *run = &view->run;
+
+	while (run->old_lines + run->new_lines == 0) {
+		const bool was_in_hunk = view->in_hunk;
+
+		if (!runs_next(&view->runs, run))
+			return false;
+		view->old_counterparts = run->old;
+		view->new_counterparts = run->new;
+		view->removals_shown = 0;
+		view->in_hunk = run->kind != RUN_SKIPPED;
+		if (!view->in_hunk) {
+			view->old_line += run->old_lines;
+			view->new_line += run->new_lines;
+			run->old_lines = run->new_lines = 0;
+		} else if (!was_in_hunk) {
+			paint_hunk_header(view, out);
+			return true;
+		}
+	}
+	if (is_preview(view) && run->old_lines > 1 &&
+	    view->removals_shown == PREVIEW_REMOVALS) {
+		paint(out, STYLE_WARNING, "%*s %zu more removed lines",
+		    view->digits + 2, CUT, run->old_lines);
+		view->old_line += run->old_lines;
+		run->old_lines = 0;
+	} else {
+		begin_line(view);
+		paint_line_row(view, out, width);
+	}
 	return true;
 }
 
@@ -327,24 +318,33 @@ is_implied(const struct changes *changes, size_t index)
 static bool
 begin_change(struct diffview *view, struct buf *out)
 {
-	const struct diff *diff = &view->file.diff;
+	const struct changes *changes = &view->list->changes;
+	const struct comparison *file;
 
-	if (view->next_change == view->changes.count)
+	if (view->next_change >= view->list->done)
 		return false;
-	while (is_implied(&view->changes, view->next_change))
+	while (is_implied(changes, view->next_change))
 		view->next_change++;
-	comparison_free(&view->file);
-	comparison_make(&view->file, &view->changes.items[view->next_change++],
-	    view->flags);
-	view->omitted.binary += view->file.withheld;
-	view->omitted.lines += diff->added + diff->removed;
+	file = view->file = &view->list->items[view->next_change];
+	paint_heading(
+	    &view->heading, &changes->items[view->next_change++], file);
+	if (file->remark != REMARK_ILLEGIBLE ||
+	    (view->flags & DIFFVIEW_BINARY) != 0) {
+		view->runs = runs_of(file);
+		view->omitted.lines +=
+		    file->old.changed_lines + file->new.changed_lines;
+	} else if (!span_equal(file->old.raw, file->new.raw)) {
+		view->omitted.binary += file->new.raw.len > 0 ?
+		    file->new.raw.len :
+		    file->old.raw.len;
+	}
 	view->digits = 2 +
 	    snprintf(NULL, 0, "%3zu",
-		diff->old.lines > diff->new.lines ? diff->old.lines :
-						    diff->new.lines);
-	view->hunk = (struct diff_hunk){ 0 };
-	view->edit = view->old_line = view->new_line = 0;
-	return painted_take_line(&view->file.heading, out);
+		file->old.lines > file->new.lines ? file->old.lines :
+						    file->new.lines);
+	view->in_hunk = false;
+	view->old_line = view->new_line = 0;
+	return painted_take_line(&view->heading, out);
 }
 
 bool
@@ -354,9 +354,8 @@ diffview_row(struct diffview *view, struct buf *out, size_t width)
 		paint_line_row(view, out, width);
 		return true;
 	}
-	return painted_take_line(&view->file.heading, out) ||
-	    paint_hunk_row(view, out, width) || begin_hunk(view, out) ||
-	    begin_change(view, out);
+	return painted_take_line(&view->heading, out) ||
+	    paint_diff_row(view, out, width) || begin_change(view, out);
 }
 
 struct omissions
@@ -364,6 +363,6 @@ diffview_omissions(const struct diffview *view)
 {
 	struct omissions omitted = view->omitted;
 
-	omitted.changes = view->changes.count - view->next_change;
+	omitted.changes = view->list->changes.count - view->next_change;
 	return omitted;
 }

@@ -6,20 +6,17 @@
 #ifndef JBX_MONITOR_CONSOLE_DIFFVIEW_H
 #define JBX_MONITOR_CONSOLE_DIFFVIEW_H
 
-#include "common/protocol/change.h"
+#include "jbx-monitor/judge/comparison.h"
 
 enum diffview_flag {
 	DIFFVIEW_PREVIEW = 1 << 0, /* cut long lines and long removals short */
-	DIFFVIEW_MOVED_TEXT = 1 << 1, /* show what a moved file holds */
-	DIFFVIEW_BINARY = 1
-	    << 2,              /* show even bytes that are nothing like text */
-	DIFFVIEW_COPY = 1 << 3 /* rather than borrow the changes */
+	DIFFVIEW_BINARY = 1 << 1,  /* show even what is nothing like text */
+	DIFFVIEW_OWN = 1 << 2      /* free the comparisons with the view */
 };
 
 struct diffview;
 
-struct diffview *diffview_open(
-    const struct changes *changes, unsigned int flags);
+struct diffview *diffview_open(struct comparisons *list, unsigned int flags);
 void diffview_free(struct diffview *view);
 
 /*

@@ -178,7 +178,7 @@ void pager_paint_prompt(const struct console *console, struct buf *out);
 
 /* Page through changes, with flags of diffview.h. */
 void pager_open_diff(
-    struct console *console, const struct changes *changes, unsigned int flags);
+    struct console *console, struct comparisons *list, unsigned int flags);
 
 /* question.c */
 bool question_is_ready(const struct console *console);

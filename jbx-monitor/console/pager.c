@@ -77,13 +77,13 @@ release_diff(void *view)
 
 void
 pager_open_diff(
-    struct console *console, const struct changes *changes, unsigned int flags)
+    struct console *console, struct comparisons *list, unsigned int flags)
 {
 	pager_open(console,
 	    (struct pages){
-		next_diff_row, release_diff, diffview_open(changes, flags) });
+		next_diff_row, release_diff, diffview_open(list, flags) });
 	console->pager.borrows_review =
-	    pager_is_open(console) && (flags & DIFFVIEW_COPY) == 0;
+	    pager_is_open(console) && (flags & DIFFVIEW_OWN) == 0;
 }
 
 bool

@@ -29,15 +29,6 @@ question_is_blocked(const struct console *console)
 	return is_blocked(console->question.review);
 }
 
-/* A move can put harmless text where it runs, so then the text is shown. */
-static unsigned int
-view_flags(const struct review *review)
-{
-	return review->hazard != HAZARD_NONE || review->score >= SCORE_WARN ?
-	    DIFFVIEW_MOVED_TEXT :
-	    0;
-}
-
 static const char *
 kind_of(const struct review *review)
 {
@@ -97,8 +88,8 @@ paint_omission(struct buf *line, size_t count, const char *noun)
 static void
 print_preview(struct console *console, const struct review *review)
 {
-	struct diffview *view = diffview_open(
-	    review->changes, DIFFVIEW_PREVIEW | view_flags(review));
+	struct diffview *view =
+	    diffview_open(review->comparisons, DIFFVIEW_PREVIEW);
 	const size_t budget = preview_rows(&console->screen);
 	autobuf struct buf line = { 0 };
 	struct omissions omitted;
@@ -267,8 +258,7 @@ question_view(struct console *console)
 		screen_say(console, STYLE_PLAIN,
 		    "No write is waiting; diff shows the changes so far.");
 	else
-		pager_open_diff(console, review->changes,
-		    DIFFVIEW_BINARY | view_flags(review));
+		pager_open_diff(console, review->comparisons, DIFFVIEW_BINARY);
 }
 
 void
@@ -347,24 +337,23 @@ console_settle(struct console *console, const char *withdrawn)
 }
 
 void
-console_changes(
-    struct console *console, const struct changes *changes, size_t omitted)
+console_changes(struct console *console, struct comparisons *list)
 {
+	const size_t omitted = list->changes.count - list->done;
 	autobuf struct buf line = { 0 };
 
 	pager_close(console);
-	if (changes->count + omitted == 0)
+	if (list->changes.count == 0)
 		paint(&line, STYLE_PLAIN, "Nothing has changed.");
 	else {
 		paint(&line, STYLE_BOLD, "Changed so far: ");
-		paint_count(
-		    &line, STYLE_BOLD, changes->count + omitted, "path");
+		paint_count(&line, STYLE_BOLD, list->changes.count, "path");
 	}
 	if (omitted > 0)
 		paint(&line, STYLE_WARNING,
 		    " (%zu too large to show here: use jbx-audit diff)",
 		    omitted);
 	screen_print(console, PRIORITY_NORMAL, &line, 2);
-	pager_open_diff(console, changes, DIFFVIEW_COPY);
+	pager_open_diff(console, list, DIFFVIEW_OWN);
 	console_update(console);
 }

@@ -8,8 +8,8 @@
 #include "jbx-monitor/doctor/checks.h"
 #include "jbx-monitor/doctor/decoys.h"
 
-static const enum role roles[] = { ROLE_READER, ROLE_WRITER, ROLE_NETWORK,
-	ROLE_LOCAL, ROLE_MONITOR };
+static const enum role roles[] = { ROLE_READER, ROLE_WRITER, ROLE_DIFFER,
+	ROLE_NETWORK, ROLE_LOCAL, ROLE_MONITOR };
 
 struct examination {
 	struct report *report;
@@ -38,8 +38,9 @@ start_probe(struct child *child, const struct examination *exam, enum role role,
 		return spawn_sandbox(
 		    child, &decoys->project, role, exam->gvisor, args, error);
 	if (role != ROLE_MONITOR)
-		return spawn_relayc(
-		    child, &decoys->project, args, NULL, 0, error);
+		return spawn_helper(child,
+		    role == ROLE_DIFFER ? "jbx-differ" : "jbx-relayc",
+		    &decoys->project, args, NULL, 0, error);
 	if ((forked = launch_fork(child, error)) == 0)
 		_exit(probe_main((int)nitems(args) - 1, (char **)args));
 	return forked != -1;

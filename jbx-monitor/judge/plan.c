@@ -7,7 +7,6 @@
 
 #include "common/base/limits.h"
 #include "common/policy/path.h"
-#include "jbx-sandbox/differ/edit.h"
 
 /* Of all the paths in one plan, which must fit one log entry when escaped. */
 #define LIMIT_PLAN_PATHS MIB(1)
@@ -94,8 +93,6 @@ put_file(struct planner *p, struct span content)
 
 	if (p->present.type == FT_DIRECTORY)
 		return refuse(p, ST_NOT_FILE);
-	if (content.len > LIMIT_FILE)
-		return refuse(p, ST_TOO_LARGE);
 	if (mode & (S_ISUID | S_ISGID)) {
 		fail(&p->plan->why, "it is set-user-ID or set-group-ID");
 		return refuse(p, ST_PERMISSION);
@@ -109,32 +106,25 @@ put_file(struct planner *p, struct span content)
 	return true;
 }
 
+/*
+ * Text keeps the encoding of the file that it replaces. Whether there may be
+ * one to keep is judged here, from bytes that the writer checks, and not by a
+ * child.
+ */
 static bool
 plan_write(struct planner *p)
 {
-	enum encoding encoding = ENC_BINARY;
-
-	if (!(p->call->flags & CALL_BASE64) && p->present.type == FT_FILE)
-		encoding = encoding_detect(p->present.content);
-	if (encoding == ENC_BINARY || encoding == ENC_UTF8)
-		return put_file(p, p->call->content);
-	if (!text_encode(
-		&p->plan->encoded, p->call->content, encoding, &p->plan->why))
-		return refuse(p, ST_ENCODING);
-	return put_file(p, buf_span(&p->plan->encoded));
+	p->plan->lacks_content =
+	    !(p->call->flags & CALL_BASE64) && !utf8_valid(p->present.content);
+	return put_file(
+	    p, p->plan->lacks_content ? span_of("") : p->call->content);
 }
 
 static bool
 plan_edit(struct planner *p)
 {
-	struct plan *plan = p->plan;
-
-	/* The reader has tried them already, and would have reported a failure.
-	 */
-	return p->present.type == FT_FILE &&
-	    edits_apply(&plan->encoded, p->present.content, p->call->content,
-		&plan->why) == ST_OK &&
-	    put_file(p, buf_span(&plan->encoded));
+	p->plan->lacks_content = true;
+	return p->present.type == FT_FILE && put_file(p, span_of(""));
 }
 
 static bool
@@ -239,6 +229,7 @@ plan_make(struct plan *plan, const struct policy *policy,
 	const char *path = survey->path;
 	size_t total = 0;
 
+	plan->expected = survey->hash;
 	if (!path_is_clean(path) || !path_equivalent(path, call->path))
 		return false;
 	if (cursor_more(&p.entries) &&
@@ -256,6 +247,16 @@ plan_make(struct plan *plan, const struct policy *policy,
 			weigh_path(plan, policy, change->from, &total);
 	}
 	return true;
+}
+
+bool
+plan_take_content(struct plan *plan, struct span content)
+{
+	struct file_state *after =
+	    &plan->changes.items[plan->changes.count - 1].after;
+
+	*after = file_holding(content, after->mode);
+	return digest_equal(&after->hash, &plan->expected);
 }
 
 void

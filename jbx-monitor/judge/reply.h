@@ -8,12 +8,9 @@
 void reply_failure(
     struct buf *text, const struct call *call, const struct answer *result);
 
-/* Confirm a plan, applied or dry run. Marks `result` if a diff had to be cut.
+/* Confirm a plan, applied or dry run. For an edit, `text` has its diff already.
  */
 void reply_change(struct buf *text, enum tool tool, const struct plan *plan,
     struct answer *result);
-
-/* The lines that a change to a file adds, or all of a binary file. */
-void reply_added_lines(struct buf *text, const struct change *change);
 
 #endif

@@ -107,7 +107,7 @@ begin(struct session *s, struct op *op)
 	t->op = op;
 	t->next = 0;
 	t->failure = ST_OK;
-	op->stage = STAGE_AT_WRITER;
+	op_set_stage(op, STAGE_AT_WRITER);
 
 	/* Before the reader can meet it and take it for the buyer's. */
 	for (size_t i = 0; op->secret && i < op->plan.changes.count; i++)

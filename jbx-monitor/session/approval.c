@@ -22,20 +22,20 @@ show_queue(struct session *s)
 	console_queue(s->console, waiting, count);
 }
 
-/* Take `op` out of the buyer's sight. `withdrawn` is NULL if it was answered.
- */
+/* Take `op` off the console. `withdrawn` is NULL if it was answered. */
 static void
 leave_line(struct session *s, struct op *op, const char *withdrawn)
 {
 	if (op->stage != STAGE_AT_BUYER)
 		return;
-	op->stage = STAGE_PLANNED;
+	op_set_stage(op, STAGE_PLANNED);
 	if (op == s->asking) {
 		console_settle(s->console, withdrawn);
 		s->asking = NULL;
 	} else {
 		show_queue(s);
 	}
+	compare_drop(s, &op->review.comparisons);
 }
 
 void
@@ -52,7 +52,7 @@ pass(struct session *s, struct op *op)
 	if (op_over_limit(s, op))
 		return;
 	leave_line(s, op, NULL);
-	op->stage = STAGE_APPROVED;
+	op_set_stage(op, STAGE_APPROVED);
 }
 
 static void
@@ -107,11 +107,24 @@ decide(struct session *s, struct op *op)
 			review->unscanned ? "SovGuard could not scan it" :
 					    NULL);
 	} else {
-		op->stage = STAGE_AT_BUYER;
+		op_set_stage(op, STAGE_AT_BUYER);
 		peer_send(s->agent, MSG_WAITING, op->id, NULL);
 		if (s->asking != NULL)
 			show_queue(s);
 	}
+}
+
+/* Returns true once the differ has compared all that the question shows. */
+static bool
+prepare_question(struct session *s, struct review *review)
+{
+	/* A move can put harmless text where it runs, so then the text is
+	 * shown. */
+	if (review->comparisons == NULL)
+		review->comparisons = comparisons_new(review->changes,
+		    review->hazard != HAZARD_NONE ||
+			review->score >= SCORE_WARN);
+	return compare_step(s, review->comparisons);
 }
 
 void
@@ -130,6 +143,8 @@ approval_advance(struct session *s)
 		/* Never ask about what would then be refused. */
 		if (op->stage != STAGE_AT_BUYER || op_over_limit(s, op))
 			continue;
+		if (!prepare_question(s, &op->review))
+			break;
 		s->asking = op;
 		show_queue(s);
 		console_ask(s->console, &op->review);

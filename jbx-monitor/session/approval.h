@@ -13,8 +13,7 @@ void approval_answer(struct session *s, const struct command *command);
 /* The console's input has ended: reject all that waits. */
 void approval_reject_all(struct session *s);
 
-/* `op` is finishing with `status`: withdraw its question or its place in line.
- */
+/* `op` is finishing with `status`: withdraw its question, open or queued. */
 void approval_drop(struct session *s, struct op *op, enum status status);
 
 #endif

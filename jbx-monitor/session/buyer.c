@@ -49,7 +49,7 @@ undo(struct session *s)
 	}
 	op = op_new(s, ORIGIN_UNDO, TOOL_UNKNOWN, ".");
 	op->operation = OP_WRITE;
-	op->stage = STAGE_APPROVED;
+	op_set_stage(op, STAGE_APPROVED);
 }
 
 static void

@@ -28,7 +28,7 @@ static const struct {
 	[MSG_CANCEL] =		{ FROM_AGENT, IN_OPEN, op_on_cancel },
 	[MSG_LINK] =		{ FROM_AGENT, IN_OPEN, link_on_event },
 	[MSG_TOKEN] =		{ FROM(RELAY), IN_OPEN, link_on_token },
-	[MSG_RELAY_ATTESTATION] =		{ FROM(RELAY), IN(SEALED), link_on_relay_attestation },
+	[MSG_RELAY_ATTESTATION] = { FROM(RELAY), IN(SEALED), link_on_relay_attestation },
 
 	[MSG_INSPECTED] =	{ FROM(READER), IN(SETTLING), resume_on_inspected },
 	[MSG_IGNORE_FILE] =	{ FROM(READER), IN_WORK, prescan_on_ignore_file },
@@ -40,6 +40,10 @@ static const struct {
 	[MSG_ANSWER] =		{ FROM(READER), IN_WORK, op_on_answer },
 
 	[MSG_APPLIED] =		{ FROM(WRITER), IN_WORK | IN(ENDING), apply_on_applied },
+
+	[MSG_REWRITTEN] =	{ FROM(DIFFER), IN(ACTIVE), op_on_rewritten },
+	[MSG_DECODED] =		{ FROM(DIFFER), IN_WORK, sovguard_on_decoded },
+	[MSG_COMPARED] =	{ FROM(DIFFER), IN(ACTIVE), compare_on_compared },
 
 	[MSG_SOVGUARD_VERDICT] =	{ FROM(SOVGUARD), IN_OPEN, sovguard_on_verdict },
 	/* clang-format on */
@@ -73,7 +77,7 @@ dispatch(struct peer *peer, struct msg *msg)
 	struct delivery d = { peer, msg->id, cursor_over(buf_span(&msg->body)),
 		&msg->body };
 
-	/* It cannot know yet that the session is over. */
+	/* The child cannot know yet that the session is over. */
 	if (its_own && !in_time && s->phase >= PHASE_ENDING)
 		return;
 	if (!its_own || !in_time || !table[type].handler(s, &d)) {

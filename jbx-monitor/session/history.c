@@ -5,9 +5,6 @@
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
 
-/* The contents that `diff` loads at once. */
-#define LIMIT_DIFF_CONTENTS MIB(64)
-
 void
 history_add(struct history *history, const struct changes *applied, bool undo)
 {
@@ -130,26 +127,9 @@ history_undone(struct session *s, const struct op *op,
 void
 history_show(struct session *s)
 {
-	struct changes net = { 0 }, shown = { 0 };
-	autofree struct buf *contents = NULL;
-	size_t loaded = 0;
+	struct changes net = { 0 };
 
 	net_changes_list(&s->history.effect, &net);
-	contents = xcalloc(net.count, 2 * sizeof(*contents));
-	for (size_t i = 0; i < net.count && loaded < LIMIT_DIFF_CONTENTS; i++) {
-		struct change *change = &net.items[i];
-
-		if (apply_store(s) == NULL ||
-		    !load_content(s, &change->before, &contents[2 * i]) ||
-		    !load_content(s, &change->after, &contents[2 * i + 1]))
-			break;
-		loaded +=
-		    change->before.content.len + change->after.content.len;
-		changes_add(&shown, change);
-	}
-	console_changes(s->console, &shown, net.count - shown.count);
-	for (size_t i = 0; i < 2 * net.count; i++)
-		buf_free(&contents[i]);
-	changes_free(&shown);
+	compare_show(s, &net);
 	changes_free(&net);
 }

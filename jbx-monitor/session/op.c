@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/limits.h"
+#include "common/base/log.h"
 #include "jbx-monitor/judge/reply.h"
 #include "jbx-monitor/session/approval.h"
 #include "jbx-monitor/session/journal.h"
@@ -12,6 +13,39 @@
 
 /* The contents that all calls together may hold in the monitor. */
 #define LIMIT_HELD_CALLS MIB(128)
+
+#define TO(stage) (1U << STAGE_##stage)
+#define TO_SCAN (TO(COMPARING) | TO(AT_SOVGUARD) | TO(PLANNED))
+
+/*
+ * Where an operation may go from each stage. The monitor's own join on the way:
+ * a read for SovGuard, an undo, and the write that a crash interrupted.
+ */
+static const unsigned int next_stages[STAGE_COUNT] = {
+	/* clang-format off */
+	[STAGE_NEW] =		TO(ARRIVED) | TO(ADMITTED) | TO(APPROVED) | TO(AT_WRITER),
+	[STAGE_ARRIVED] =	TO(DONE) | TO(ADMITTED),
+	[STAGE_ADMITTED] =	TO(DONE) | TO(AT_READER),
+	[STAGE_AT_READER] =	TO(DONE) | TO(REWRITING) | TO(DECODING) | TO_SCAN,
+	[STAGE_REWRITING] =	TO(DONE) | TO_SCAN,
+	[STAGE_DECODING] =	TO(DONE) | TO(AT_SOVGUARD),
+	[STAGE_COMPARING] =	TO(DONE) | TO(AT_SOVGUARD) | TO(PLANNED),
+	[STAGE_AT_SOVGUARD] =	TO(DONE) | TO(PLANNED),
+	[STAGE_PLANNED] =	TO(DONE) | TO(AT_BUYER) | TO(APPROVED),
+	[STAGE_AT_BUYER] =	TO(DONE) | TO(PLANNED),
+	[STAGE_APPROVED] =	TO(DONE) | TO(AT_WRITER),
+	[STAGE_AT_WRITER] =	TO(DONE),
+	/* clang-format on */
+};
+
+void
+op_set_stage(struct op *op, enum op_stage stage)
+{
+	if ((next_stages[op->stage] & 1U << stage) == 0)
+		fatal("a call cannot go from stage %u to %u; report this bug",
+		    op->stage, stage);
+	op->stage = stage;
+}
 
 static struct op *
 queue(struct session *s, enum op_origin origin, const struct call *call)
@@ -34,7 +68,6 @@ op_new(
 	struct op *op = queue(s, origin, &(struct call){ .tool = tool });
 
 	op->asked.path = op->call.path = xstrdup(path);
-	op->stage = STAGE_ADMITTED;
 	return op;
 }
 
@@ -60,7 +93,7 @@ op_awaiting(struct session *s, enum op_stage stage, uint32_t request)
 	return op;
 }
 
-/* Does it carry only what its tool takes? */
+/* Does the call carry only what its tool takes? */
 static bool
 is_well_formed(const struct call *call)
 {
@@ -88,6 +121,7 @@ take(struct session *s, const struct delivery *d, const struct call *call)
 		return NULL;
 	op = queue(s, ORIGIN_AGENT, call);
 	op->id = d->id;
+	op_set_stage(op, STAGE_ARRIVED);
 	return op;
 }
 
@@ -147,7 +181,8 @@ op_on_cancel(struct session *s, struct delivery *d)
 
 	if (op == NULL || op->stage == STAGE_AT_WRITER)
 		return true;
-	if (op->stage == STAGE_AT_READER || op->stage == STAGE_AT_SOVGUARD)
+	if (op->stage == STAGE_AT_READER || op->stage == STAGE_REWRITING ||
+	    op->stage == STAGE_DECODING || op->stage == STAGE_AT_SOVGUARD)
 		op->cancelled = true;
 	else
 		op_finish(s, op, ST_CANCELLED, NULL);
@@ -202,7 +237,7 @@ release(struct session *s, const struct op *op, struct answer result)
 	peer_send_with(s->agent, MSG_RESULT, op->id, &out, result.data);
 }
 
-/* Keep of its result only what a failure may say. */
+/* Keep of the result only what a failure may say. */
 static void
 turn_into_failure(struct op *op, enum status status, const char *note)
 {
@@ -233,7 +268,7 @@ op_finish(
 	if (unless_empty(op->result.path) == NULL)
 		op->result.path =
 		    op->call.path != NULL ? op->call.path : op->asked.path;
-	op->stage = STAGE_DONE;
+	op_set_stage(op, STAGE_DONE);
 
 	if (journal_operation(s, op)) {
 		counts_add_operation(
@@ -256,6 +291,7 @@ op_free(struct session *s, struct op *op)
 	TAILQ_REMOVE(&s->ops, op, link);
 	free((char *)op->call.path);
 	free((char *)op->call.destination);
+	compare_drop(s, &op->review.comparisons);
 	plan_free(&op->plan);
 	buf_free(&op->call_body);
 	buf_free(&op->answer_body);

@@ -1,8 +1,7 @@
 /*
  * The way of one call through the monitor, the same for every tool:
  *
- *   admit -> reader -> vet or plan -> SovGuard -> buyer -> writer -> log ->
- * release
+ *   admit, reader, vet or plan, differ, SovGuard, buyer, writer, log, release
  *
  * A call skips the steps that do not concern it, and op_finish() is the only
  * way out.
@@ -17,29 +16,34 @@
 #include "jbx-monitor/session/dispatch.h"
 
 enum op_stage {
+	STAGE_NEW,
 	STAGE_ARRIVED,  /* before the session is active */
 	STAGE_ADMITTED, /* waiting for its turn with the reader */
 	STAGE_AT_READER,
+	STAGE_REWRITING, /* the differ makes a write's new content */
+	STAGE_DECODING,  /* the differ decodes a read for SovGuard */
+	STAGE_COMPARING, /* the differ finds what a write adds, for SovGuard */
 	STAGE_AT_SOVGUARD,
 	STAGE_PLANNED, /* a write that nobody has decided on */
 	STAGE_AT_BUYER,
 	STAGE_APPROVED, /* waiting for its turn with the writer */
 	STAGE_AT_WRITER,
-	STAGE_DONE
+	STAGE_DONE,
+	STAGE_COUNT
 };
 
 enum op_origin {
 	ORIGIN_AGENT,
 	ORIGIN_PRESCAN, /* a read for SovGuard's eyes only */
-	ORIGIN_UNDO     /* the console's; it starts at STAGE_APPROVED */
+	ORIGIN_UNDO     /* the console's */
 };
 
 struct op {
 	TAILQ_ENTRY(op) link;
 	enum op_origin origin;
-	enum op_stage stage;
-	uint32_t id;      /* the agent's */
-	uint32_t request; /* ours, while a child has it */
+	enum op_stage stage; /* changed by op_set_stage() alone */
+	uint32_t id;         /* the agent's */
+	uint32_t request;    /* ours, while a child has it */
 	uint64_t arrived_ms;
 	bool cancelled; /* while a child had it */
 
@@ -65,11 +69,15 @@ struct op {
 
 TAILQ_HEAD(op_list, op);
 
-message_handler op_on_call, op_on_bad_call, op_on_cancel, op_on_answer;
+message_handler op_on_call, op_on_bad_call, op_on_cancel, op_on_answer,
+    op_on_rewritten;
 
-/* Queue an operation of the monitor's own. `path` is clean. */
+/* Queue an operation of the monitor's own, at STAGE_NEW. `path` is clean. */
 struct op *op_new(
     struct session *s, enum op_origin origin, enum tool tool, const char *path);
+
+/* A step that is not in op.c's table is a bug, and ends the program. */
+void op_set_stage(struct op *op, enum op_stage stage);
 
 /* The operation that waits at `stage` for the reply of this id, or NULL. */
 struct op *op_awaiting(
@@ -78,17 +86,17 @@ struct op *op_awaiting(
 /* Move every operation as far along as it can go. */
 void ops_advance(struct session *s);
 
-/* Take it on from its scans: release a read, or leave a write to be decided. */
+/* After the scans: release a read, or leave a write to be decided. */
 void op_scanned(struct session *s, struct op *op);
 
-/* Refuse it, and return true, if it would pass a limit. */
+/* Refuse `op`, and return true, if it would pass a limit. */
 bool op_over_limit(struct session *s, struct op *op);
 
-/* Log it, show it, answer the agent, and free it. `note` may be NULL. */
+/* Log `op`, show it, answer the agent, and free it. `note` may be NULL. */
 void op_finish(
     struct session *s, struct op *op, enum status status, const char *note);
 
-/* Free it without a word. */
+/* Free `op` with no log entry and no answer. */
 void op_free(struct session *s, struct op *op);
 
 #endif

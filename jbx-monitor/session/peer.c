@@ -22,6 +22,7 @@ static const struct {
 	[PEER_READER] = { "reader", { 30 } },
 	[PEER_WRITER] = { "writer", { 120 } },
 	[PEER_SOVGUARD] = { "SovGuard client", { 300 } },
+	[PEER_DIFFER] = { "differ", { 120 } },
 };
 
 static void
@@ -186,6 +187,10 @@ peer_stop(struct peer *peer)
 	event_free(peer->watchdog);
 	event_free(peer->stderr_event);
 	buf_free(&peer->stderr_text);
+
+	/* A differ in the middle of a job does not see its socket close. */
+	if (peer->kind == PEER_DIFFER && peer->owed > 0 && peer->child.pid > 0)
+		kill(peer->child.pid, SIGKILL);
 	if (peer->child.pid != 0)
 		child_stop(&peer->child);
 	*peer = (struct peer){ 0 };
@@ -199,7 +204,7 @@ peer_send_with(struct peer *peer, enum msg_type type, uint32_t id,
 		return;
 	chan_send_with(peer->chan, type, id, body, tail);
 
-	/* One that calls without reading its results is no longer heard. */
+	/* Stop reading the calls of an agent that does not read its results. */
 	if (peer == peer->session->agent &&
 	    chan_queued(peer->chan) > LIMIT_BACKLOG) {
 		chan_hold(peer->chan, true);

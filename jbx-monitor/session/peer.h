@@ -1,4 +1,5 @@
-/* A child as the monitor sees it: hostile until shown otherwise, and after. */
+/* A child as the monitor sees it: a channel to a process that may be hostile.
+ */
 #ifndef JBX_MONITOR_SESSION_PEER_H
 #define JBX_MONITOR_SESSION_PEER_H
 
@@ -15,6 +16,7 @@ enum peer_kind {
 	PEER_READER,
 	PEER_WRITER,
 	PEER_SOVGUARD,
+	PEER_DIFFER,
 	PEER_COUNT
 };
 

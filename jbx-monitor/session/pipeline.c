@@ -17,9 +17,14 @@
 /* While answers of one kind hold this much, the reader is asked for no more. */
 #define LIMIT_HELD_ANSWERS MIB(64)
 
+/* Edits with the reader or the differ. A question for the buyer waits behind
+ * them. */
+#define LIMIT_RUNNING_EDITS 4
+
 /* What the operations ahead of one are using. */
 struct load {
 	size_t at_reader;
+	size_t running_edits;
 	size_t writes;
 	size_t held_by_reads;
 	size_t held_by_writes;
@@ -33,6 +38,9 @@ load_of(const struct session *s)
 
 	TAILQ_FOREACH (op, &s->ops, link) {
 		load.at_reader += op->stage == STAGE_AT_READER;
+		load.running_edits += op->call.tool == TOOL_EDIT_FILE &&
+		    (op->stage == STAGE_AT_READER ||
+			op->stage == STAGE_REWRITING);
 		if (op->operation == OP_WRITE) {
 			load.writes += op->stage != STAGE_ARRIVED;
 			load.held_by_writes += op->answer_body.len;
@@ -98,7 +106,7 @@ judge_arrival(const struct session *s, struct op *op)
 	return ST_OK;
 }
 
-/* Returns false if that was the end of it. */
+/* Returns false if the call was refused, and so freed. */
 static bool
 admit(struct session *s, struct op *op)
 {
@@ -110,7 +118,7 @@ admit(struct session *s, struct op *op)
 	}
 	if (op_over_limit(s, op))
 		return false;
-	op->stage = STAGE_ADMITTED;
+	op_set_stage(op, STAGE_ADMITTED);
 	return true;
 }
 
@@ -146,6 +154,9 @@ has_its_turn(const struct session *s, const struct op *op)
 {
 	const struct load load = load_of(s);
 
+	if (op->call.tool == TOOL_EDIT_FILE &&
+	    load.running_edits >= LIMIT_RUNNING_EDITS)
+		return false;
 	/* Surveys leave half of the reader to reads. */
 	if (op->operation == OP_WRITE)
 		return load.at_reader < LIMIT_REQUESTS / 2 &&
@@ -162,7 +173,7 @@ ask_reader(struct session *s, struct op *op)
 
 	call_put(&out, &op->call);
 	op->request = peer_request(&s->peers[PEER_READER], MSG_REQUEST, &out);
-	op->stage = STAGE_AT_READER;
+	op_set_stage(op, STAGE_AT_READER);
 }
 
 void
@@ -172,7 +183,9 @@ ops_advance(struct session *s)
 
 	/* Deciding may finish a write that another is waiting behind. */
 	if (s->phase == PHASE_ACTIVE) {
+		sovguard_advance(s);
 		approval_advance(s);
+		compare_advance(s);
 		apply_advance(s);
 	}
 	for (op = TAILQ_FIRST(&s->ops); op != NULL && s->phase < PHASE_ENDING;
@@ -183,7 +196,8 @@ ops_advance(struct session *s)
 			continue;
 		if (op->stage != STAGE_ADMITTED || !has_its_turn(s, op))
 			continue;
-		/* Only now: its twin may have been waiting ahead of it. */
+		/* Not earlier: a copy of the call may have waited ahead of it.
+		 */
 		if (history_has_begun(&s->history, &op->call))
 			op_finish(s, op, ST_REPEATED, NULL);
 		else
@@ -206,7 +220,6 @@ take_survey(struct session *s, struct op *op, const struct answer *survey)
 {
 	struct plan *plan = &op->plan;
 	struct answer *result = &op->result;
-	const struct change *file;
 
 	if (!plan_make(plan, s->policy, &op->call, survey, s->umask))
 		return false;
@@ -223,19 +236,48 @@ take_survey(struct session *s, struct op *op, const struct answer *survey)
 	result->score = survey->score;
 	if (survey->score > 0)
 		buf_add_str(&op->flags, survey->note);
-	reply_change(&op->text, op->call.tool, plan, result);
-	result->data = buf_span(&op->text);
-	if (op->operation != OP_WRITE) {
-		op->size = result->size = op->text.len;
-		return true;
-	}
-	op->size = result->size = plan_size(plan);
 	op->secret = survey->secret;
-	if ((file = plan_file(plan)) != NULL && file->after.type == FT_FILE) {
+	return true;
+}
+
+/* Fill in the result that the plan, now complete, will have once applied. */
+static void
+describe_plan(struct op *op)
+{
+	const struct change *file = plan_file(&op->plan);
+	struct answer *result = &op->result;
+
+	reply_change(&op->text, op->call.tool, &op->plan, result);
+	result->data = buf_span(&op->text);
+	op->size = result->size =
+	    op->operation == OP_WRITE ? plan_size(&op->plan) : op->text.len;
+	if (op->operation == OP_WRITE && file != NULL &&
+	    file->after.type == FT_FILE) {
 		result->hash = file->after.hash;
 		result->hashed = true;
 	}
-	return true;
+}
+
+static void
+scan(struct session *s, struct op *op)
+{
+	if (tools[op->call.tool].operation == OP_WRITE)
+		describe_plan(op);
+	sovguard_scan(s, op);
+}
+
+static void
+ask_differ(struct session *s, struct op *op)
+{
+	const struct change *file = plan_file(&op->plan);
+	struct call call = op->call;
+	autobuf struct buf out = { 0 };
+
+	call.path = file->path;
+	call_put(&out, &call);
+	buf_put_bytes(&out, file->before.content);
+	op->request = peer_request(&s->peers[PEER_DIFFER], MSG_REWRITE, &out);
+	op_set_stage(op, STAGE_REWRITING);
 }
 
 bool
@@ -260,8 +302,40 @@ op_on_answer(struct session *s, struct delivery *d)
 
 	if (op->result.status != ST_OK)
 		op_finish(s, op, op->result.status, op->result.note);
-	else if (op->cancelled || !sovguard_scan(s, op))
+	else if (op->cancelled)
 		op_scanned(s, op);
+	else if (op->plan.lacks_content)
+		ask_differ(s, op);
+	else
+		scan(s, op);
+	return true;
+}
+
+bool
+op_on_rewritten(struct session *s, struct delivery *d)
+{
+	const bool made = cursor_bool(&d->in);
+	const bool cut = cursor_bool(&d->in);
+	const struct span diff = cursor_bytes(&d->in, LIMIT_EDIT_DIFF);
+	const struct span content = cursor_bytes(&d->in, LIMIT_FILE);
+	struct op *op = op_awaiting(s, STAGE_REWRITING, d->id);
+
+	if (!cursor_end(&d->in) || op == NULL ||
+	    (op->call.tool != TOOL_EDIT_FILE && (cut || diff.len > 0)))
+		return false;
+	peer_answered(d->peer);
+	op->plan.encoded = buf_move(d->body);
+	if (!made || !plan_take_content(&op->plan, content)) {
+		/* There is no telling which of the two is at fault. */
+		peer_violation(d->peer, "a result other than the reader's");
+		return true;
+	}
+	buf_add_span(&op->text, diff);
+	op->result.truncated = cut;
+	if (op->cancelled)
+		op_scanned(s, op);
+	else
+		scan(s, op);
 	return true;
 }
 
@@ -271,7 +345,7 @@ op_scanned(struct session *s, struct op *op)
 	if (op->cancelled)
 		op_finish(s, op, ST_CANCELLED, NULL);
 	else if (op->operation == OP_WRITE && op->plan.changes.count > 0)
-		op->stage = STAGE_PLANNED;
+		op_set_stage(op, STAGE_PLANNED);
 	else if (op->origin != ORIGIN_AGENT || !op_over_limit(s, op))
 		op_finish(s, op, ST_OK, NULL);
 }

@@ -118,7 +118,7 @@ replay_intent(struct session *s, const json_t *entry)
 	op = r->intent =
 	    op_new(s, strcmp(tool, "undo") == 0 ? ORIGIN_UNDO : ORIGIN_AGENT,
 		tool_by_name(tool), path);
-	op->stage = STAGE_AT_WRITER;
+	op_set_stage(op, STAGE_AT_WRITER);
 	op->operation = OP_WRITE;
 	op->result.path = op->call.path;
 	op->result.destination = op->call.destination =

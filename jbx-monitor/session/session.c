@@ -167,6 +167,7 @@ wind_down(struct session *s)
 	struct op *op, *next;
 
 	peer_close(&s->peers[PEER_READER]);
+	peer_close(&s->peers[PEER_DIFFER]);
 	peer_close(&s->peers[PEER_SOVGUARD]);
 	apply_advance(s);
 	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {

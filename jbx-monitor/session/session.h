@@ -12,6 +12,7 @@
 #include "jbx-monitor/console/console.h"
 #include "jbx-monitor/options.h"
 #include "jbx-monitor/session/apply.h"
+#include "jbx-monitor/session/compare.h"
 #include "jbx-monitor/session/history.h"
 #include "jbx-monitor/session/op.h"
 #include "jbx-monitor/session/peer.h"
@@ -53,8 +54,7 @@ struct session {
 
 	struct state state;
 	struct session_dir dir;
-	struct log_writer
-	    log; /* its file is NULL until the children are ready */
+	struct log_writer log; /* has no file until the children are ready */
 	bool log_failure_shown;
 	uint64_t wasted;
 
@@ -80,6 +80,7 @@ struct session {
 	struct op_list ops; /* in order of arrival */
 	struct op *asking;  /* the write whose question is open */
 	struct transaction transaction;
+	struct comparing comparing;
 	struct history history;
 	struct prescan_state prescan;
 	struct resumption resumption;
@@ -127,8 +128,7 @@ must_check bool session_add_rule(struct session *s, enum rule_kind kind,
 /* Tell the reader that the agent itself wrote this content. */
 void session_trust(struct session *s, const struct digest *content);
 
-/* What has been used, counting the writes that are approved and not yet made.
- */
+/* What has been used, counting approved writes that are not yet made. */
 struct meter session_meter(const struct session *s);
 
 /* End the session if its time is up, and otherwise set the timer. */

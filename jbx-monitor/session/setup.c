@@ -18,7 +18,7 @@
 static const int abort_signals[ABORT_SIGNALS] = { SIGHUP, SIGINT, SIGQUIT,
 	SIGTERM };
 
-/* A remote agent is a stranger on a paid job; a local one is the buyer's tool.
+/* Default limits for a remote agent, which is a stranger. A local one has none.
  */
 static const uint64_t relay_limits[QUOTA_COUNT] = {
 	[QUOTA_READS] = 500,
@@ -150,13 +150,15 @@ start_worker(
 }
 
 static bool
-start_relayc(struct session *s, enum peer_kind kind, const char *role,
+start_helper(struct session *s, enum peer_kind kind, const char *role,
     const int *fds, size_t nfds, struct error *error)
 {
 	const char *const args[] = { role, NULL };
 	struct child child;
 
-	if (!spawn_relayc(&child, s->project, args, fds, nfds, error))
+	if (!spawn_helper(&child,
+		kind == PEER_DIFFER ? "jbx-differ" : "jbx-relayc", s->project,
+		args, fds, nfds, error))
 		return false;
 	peer_attach(s, kind, &child);
 	return true;
@@ -182,14 +184,18 @@ start_children(struct session *s, const int client[2], struct error *error)
 	    !start_worker(s, PEER_WRITER, ROLE_WRITER, error))
 		return false;
 	if (s->options->sovguard.key != NULL &&
-	    !start_relayc(s, PEER_SOVGUARD, "sovguard", NULL, 0, error))
+	    !start_helper(s, PEER_SOVGUARD, "sovguard", NULL, 0, error))
 		return false;
-	if (s->relay != NULL)
-		return start_relayc(s, PEER_RELAY, "relay", NULL, 0, error);
-	if (s->listening)
-		return start_relayc(
-		    s, PEER_LOCAL, "local", &listener, 1, error);
-	return start_relayc(s, PEER_LOCAL, "local", client, 2, error);
+	if (!(s->relay != NULL ?
+		    start_helper(s, PEER_RELAY, "relay", NULL, 0, error) :
+		    s->listening ?
+		    start_helper(s, PEER_LOCAL, "local", &listener, 1, error) :
+		    start_helper(s, PEER_LOCAL, "local", client, 2, error)))
+		return false;
+
+	/* The quickest to start comes last. Read-only, it still does dry runs.
+	 */
+	return start_helper(s, PEER_DIFFER, "differ", NULL, 0, error);
 }
 
 static bool
@@ -215,7 +221,7 @@ protect_programs(struct session *s, struct error *error)
 	return good;
 }
 
-/* Those that stand around both workers. */
+/* The walls that stand around both the reader and the writer. */
 static uint32_t
 standing_walls(const struct session *s)
 {
@@ -316,6 +322,7 @@ session_free(struct session *s)
 		console_close(s->console);
 	while (!TAILQ_EMPTY(&s->ops))
 		op_free(s, TAILQ_FIRST(&s->ops));
+	compare_drop(s, &s->comparing.net);
 	transaction_free(&s->transaction);
 	log_writer_close(&s->log);
 

@@ -4,12 +4,10 @@
 #include <string.h>
 
 #include "common/base/limits.h"
-#include "jbx-monitor/judge/reply.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
 
-/* Under a self-hosted server's 100 requests a minute. The rest wait for a read.
- */
+/* A self-hosted server takes 100 a minute. Other files wait to be read. */
 #define LIMIT_PRESCAN_FILES 80
 #define PRESCAN_AT_ONCE 4
 #define LIMIT_CLEAN_HASHES 100000
@@ -60,7 +58,7 @@ sovguard_prescan(struct session *s)
 {
 	struct sovguard *g = &s->sovguard;
 	size_t running = 0;
-	const struct op *op;
+	struct op *op;
 
 	if (!sovguard_wants_files(s))
 		return true;
@@ -74,8 +72,9 @@ sovguard_prescan(struct session *s)
 
 		if (policy_hides(s->policy, path, false) != REASON_NONE)
 			continue;
-		op_new(s, ORIGIN_PRESCAN, TOOL_READ_FILE, path)->call.flags =
-		    CALL_BASE64;
+		op = op_new(s, ORIGIN_PRESCAN, TOOL_READ_FILE, path);
+		op->call.flags = CALL_BASE64;
+		op_set_stage(op, STAGE_ADMITTED);
 		running++;
 	}
 	if (running > 0)
@@ -96,72 +95,134 @@ may_send(const struct session *s, const char *path)
 	return !policy_allows(s->policy, path);
 }
 
-static struct span
-content_of(const struct session *s, const struct op *op, struct buf *scratch)
+static void
+send_text(struct session *s, struct op *op, struct span text)
 {
-	const struct change *file = plan_file(&op->plan);
-	struct cursor hits = cursor_over(op->result.entries);
-
-	switch (op->operation) {
-	case OP_WRITE:
-		/* An edit releases its diff, which has what it adds unless it
-		 * was cut. */
-		if (op->call.tool == TOOL_EDIT_FILE)
-			buf_add_span(scratch, op->result.data);
-		if (file != NULL && file->from == NULL &&
-		    (scratch->len == 0 || op->result.truncated))
-			reply_added_lines(scratch, file);
-		break;
-	case OP_READ:
-		if (may_send(s, op->result.path))
-			return text_decode(
-			    scratch, op->result.data, op->result.encoding);
-		break;
-	case OP_SEARCH:
-		while (cursor_more(&hits)) {
-			const struct entry hit = entry_get(&hits);
-
-			if (may_send(s, hit.path)) {
-				buf_add_span(scratch, hit.data);
-				buf_add_str(scratch, "\n");
-			}
-		}
-		break;
-	case OP_LIST:
-		break;
-	}
-	return buf_span(scratch);
-}
-
-bool
-sovguard_scan(struct session *s, struct op *op)
-{
-	autobuf struct buf scratch = { 0 };
 	autobuf struct buf out = { 0 };
-	struct span content;
 
-	if (!is_on(s) ||
-	    (op->operation == OP_READ && op->result.hashed &&
-		strmap_get(
-		    &s->sovguard.clean, digest_span(&op->result.hash), NULL)))
-		return false;
-	content = content_of(s, op, &scratch);
-	if (content.len == 0)
-		return false;
 	/* Decoding can outgrow a message, and new lines can repeat old secrets.
 	 */
-	if (content.len > LIMIT_FILE ||
-	    (op->operation == OP_WRITE && !may_send(s, op->result.path) &&
-		plan_file(&op->plan)->before.type == FT_FILE)) {
-		op->review.unscanned = true;
-		return false;
+	op->review.unscanned = text.len > LIMIT_FILE ||
+	    (text.len > 0 && op->operation == OP_WRITE &&
+		!may_send(s, op->result.path) &&
+		plan_file(&op->plan)->before.type == FT_FILE);
+	if (text.len == 0 || op->review.unscanned || op->cancelled) {
+		op_scanned(s, op);
+		return;
 	}
 	buf_put_string(&out, op->result.path);
 	buf_put_u8(&out, op->plan.hazard != HAZARD_NONE);
-	buf_put_bytes(&out, content);
+	buf_put_bytes(&out, text);
 	op->request = request(s, MSG_SOVGUARD_SCAN, &out);
-	op->stage = STAGE_AT_SOVGUARD;
+	op_set_stage(op, STAGE_AT_SOVGUARD);
+}
+
+static void
+scan_read(struct session *s, struct op *op)
+{
+	const struct answer *result = &op->result;
+	autobuf struct buf out = { 0 };
+
+	if (!may_send(s, result->path) ||
+	    (result->hashed &&
+		strmap_get(
+		    &s->sovguard.clean, digest_span(&result->hash), NULL))) {
+		op_scanned(s, op);
+	} else if (result->encoding == ENC_UTF8 ||
+	    result->encoding == ENC_BINARY) {
+		send_text(s, op, result->data);
+	} else {
+		buf_put_u8(&out, (uint8_t)result->encoding);
+		buf_put_bytes(&out, result->data);
+		op->request =
+		    peer_request(&s->peers[PEER_DIFFER], MSG_DECODE, &out);
+		op_set_stage(op, STAGE_DECODING);
+	}
+}
+
+bool
+sovguard_on_decoded(struct session *s, struct delivery *d)
+{
+	const struct span text = cursor_bytes(&d->in, LIMIT_TEXT);
+	struct op *op = op_awaiting(s, STAGE_DECODING, d->id);
+
+	if (!cursor_end(&d->in) || op == NULL ||
+	    !decoding_keeps_ascii(op->result.data, op->result.encoding, text))
+		return false;
+	peer_answered(d->peer);
+	send_text(s, op, text);
 	return true;
+}
+
+static void
+scan_search(struct session *s, struct op *op)
+{
+	autobuf struct buf text = { 0 };
+
+	for (struct cursor hits = cursor_over(op->result.entries);
+	     cursor_more(&hits);) {
+		const struct entry hit = entry_get(&hits);
+
+		if (may_send(s, hit.path)) {
+			buf_add_span(&text, hit.data);
+			buf_add_str(&text, "\n");
+		}
+	}
+	send_text(s, op, buf_span(&text));
+}
+
+/* Send the lines that a compared write adds, or all of a binary file. */
+static void
+scan_additions(struct session *s, struct op *op)
+{
+	const struct comparisons *list = op->review.comparisons;
+	const struct comparison *file = &list->items[list->done - 1];
+	struct runs runs = runs_of(file);
+	autobuf struct buf text = { 0 };
+	struct run run;
+
+	if (op->call.tool == TOOL_EDIT_FILE)
+		buf_add_span(&text, op->result.data);
+	while (runs_next(&runs, &run))
+		if (run.kind == RUN_CHANGED || file->new.encoding == ENC_BINARY)
+			buf_add_span(&text, run.new);
+	compare_drop(s, &op->review.comparisons);
+	send_text(s, op, buf_span(&text));
+}
+
+void
+sovguard_advance(struct session *s)
+{
+	struct op *op, *next;
+
+	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {
+		next = TAILQ_NEXT(op, link);
+		if (op->stage == STAGE_COMPARING &&
+		    compare_step(s, op->review.comparisons))
+			scan_additions(s, op);
+	}
+}
+
+void
+sovguard_scan(struct session *s, struct op *op)
+{
+	const enum tool tool = op->call.tool;
+
+	if (is_on(s) && op->operation == OP_READ) {
+		scan_read(s, op);
+	} else if (is_on(s) && op->operation == OP_SEARCH) {
+		scan_search(s, op);
+	} else if (!is_on(s) ||
+	    (tool != TOOL_WRITE_FILE && tool != TOOL_EDIT_FILE)) {
+		op_scanned(s, op);
+	} else if (tool == TOOL_EDIT_FILE && !op->result.truncated) {
+		/* An edit releases its diff, which has all that it adds. */
+		send_text(s, op, op->result.data);
+	} else {
+		op->review.comparisons =
+		    comparisons_new(&op->plan.changes, false);
+		op_set_stage(op, STAGE_COMPARING);
+	}
 }
 
 static void

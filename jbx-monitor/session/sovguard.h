@@ -22,7 +22,7 @@ struct sovguard {
 	uint8_t flagged_score;
 };
 
-message_handler sovguard_on_verdict;
+message_handler sovguard_on_decoded, sovguard_on_verdict;
 
 /* Each of these does nothing, or nothing is needed, when there is no key. */
 void sovguard_start(struct session *s);
@@ -32,8 +32,12 @@ void sovguard_add_file(struct session *s, const char *path);
 /* Take the pre-scan of those files further. Returns true once it is over. */
 bool sovguard_prescan(struct session *s);
 
-/* Send what `op` would release or add. Returns false if there is no need. */
-bool sovguard_scan(struct session *s, struct op *op);
+/* Have what `op` would release or add scanned. op_scanned() follows, or the
+ * end. */
+void sovguard_scan(struct session *s, struct op *op);
+
+/* Go on with the writes that wait for the differ to find what they add. */
+void sovguard_advance(struct session *s);
 
 /* The buyer's `report`: the last thing flagged was a false alarm. */
 void sovguard_report(struct session *s);

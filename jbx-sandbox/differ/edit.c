@@ -2,13 +2,10 @@
 
 #include "jbx-sandbox/differ/edit.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "common/base/limits.h"
 
-/* The UTF-8 of a Windows-1252 file can be three times its size. */
-#define MAX_TEXT (3 * LIMIT_FILE)
 #define LINES_NAMED 10
 
 /* Copies the text to the output, keeping step with the flat copy. */
@@ -32,8 +29,8 @@ find(struct span text, size_t from, struct span wanted)
 	return found != NULL ? (size_t)(found - text.data) : text.len;
 }
 
-static struct span
-flatten(struct buf *copy, struct span text)
+struct span
+crlf_to_lf(struct buf *copy, struct span text)
 {
 	size_t at = 0, cr;
 
@@ -133,27 +130,17 @@ replace_all(struct buf *out, struct span text, struct span flat,
 		buf_add_span(out, advance(&s, at + head));
 		replace(&s, old.len - head - tail,
 		    SPAN(new.data + head, new.len - head - tail));
-		if (out->len > MAX_TEXT)
+		if (out->len > LIMIT_TEXT)
 			return false;
 	}
 	buf_add(out, text.data + s.at, text.len - s.at);
-	return out->len <= MAX_TEXT;
+	return out->len <= LIMIT_TEXT;
 }
 
 static bool
 is_space(uint8_t c)
 {
 	return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
-static uint64_t
-count_lines(struct span text)
-{
-	uint64_t count = 0;
-
-	for (size_t i = 0; i < text.len; i++)
-		count += text.data[i] == '\n';
-	return count;
 }
 
 static struct span
@@ -183,9 +170,8 @@ explain_absent(struct span text, struct span old, struct error *error)
 	while (is_space(text.data[at]) || before-- > 0)
 		at++;
 	fail(error,
-	    "oldText was found 0 times, but the text at line %" PRIu64
-	    " differs from it only in white space",
-	    count_lines(SPAN(text.data, at)) + 1);
+	    "oldText was found 0 times, but the text at line %zu differs from it only in white space",
+	    count_newlines(SPAN(text.data, at)) + 1);
 }
 
 static void
@@ -193,16 +179,16 @@ explain_ambiguous(struct span text, struct span old, struct error *error)
 {
 	autobuf struct buf lines = { 0 };
 	size_t count = 0, counted = 0;
-	uint64_t line = 1;
+	size_t line = 1;
 
 	/* Counting every overlapping match could take quadratic time. */
 	for (size_t at = find(text, 0, old); at < text.len;
 	     at = find(text, at + (count < LINES_NAMED ? 1 : old.len), old)) {
 		if (++count > LINES_NAMED)
 			continue;
-		line += count_lines(SPAN(text.data + counted, at - counted));
+		line += count_newlines(SPAN(text.data + counted, at - counted));
 		counted = at;
-		buf_printf(&lines, "%s%" PRIu64, count > 1 ? ", " : "", line);
+		buf_printf(&lines, "%s%zu", count > 1 ? ", " : "", line);
 	}
 	fail(error, "oldText was found %zu times, at lines %s%s", count,
 	    buf_cstr(&lines), count > LINES_NAMED ? " and later" : "");
@@ -226,11 +212,11 @@ edit_apply(struct buf *out, struct span text, const struct edit *edit,
 		fail(error, "the text is not valid UTF-8");
 		return ST_INVALID;
 	}
-	flat = flatten(&text_copy, text);
-	old = flatten(&old_copy, old);
+	flat = crlf_to_lf(&text_copy, text);
+	old = crlf_to_lf(&old_copy, old);
 	/* With no line to go by, the new text's own endings stand. */
 	if (memchr(text.data, '\n', text.len) != NULL)
-		new = flatten(&new_copy, new);
+		new = crlf_to_lf(&new_copy, new);
 	/* A line copied up to its LF ends in a CR that the flat copy lacks. */
 	if (old.len > 1 && old.data[old.len - 1] == '\r' &&
 	    flat.len != text.len && find(flat, 0, old) == flat.len) {
@@ -250,6 +236,18 @@ edit_apply(struct buf *out, struct span text, const struct edit *edit,
 		return ST_TOO_LARGE;
 	}
 	return ST_OK;
+}
+
+enum status
+text_to_file(struct buf *out, struct span text, enum encoding encoding,
+    struct error *error)
+{
+	if (!text_encode(out, text, encoding, error))
+		return ST_ENCODING;
+	if (out->len <= LIMIT_FILE)
+		return ST_OK;
+	fail(error, "the file would have over %zu bytes", LIMIT_FILE);
+	return ST_TOO_LARGE;
 }
 
 enum status
@@ -291,10 +289,5 @@ edits_apply(
 		current = buf_move(&edited);
 		text = buf_span(&current);
 	}
-	if (!text_encode(out, text, encoding, error))
-		return ST_ENCODING;
-	if (out->len <= LIMIT_FILE)
-		return ST_OK;
-	fail(error, "the file would have over %zu bytes", LIMIT_FILE);
-	return ST_TOO_LARGE;
+	return text_to_file(out, text, encoding, error);
 }

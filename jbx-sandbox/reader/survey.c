@@ -124,20 +124,6 @@ judge(struct job *job, const char *old_path, struct span old, const char *path,
 	job_note(job, "%s", buf_cstr(&why));
 }
 
-/* Encode `text` as the file will be. */
-static enum status
-encode(struct job *job, struct span text, struct buf *out)
-{
-	struct error error;
-
-	if (!text_encode(out, text, job->answer.encoding, &error))
-		return job_fail(job, ST_ENCODING, "%s", error.text);
-	if (out->len > LIMIT_FILE)
-		return job_fail(job, ST_TOO_LARGE,
-		    "the file would have over %zu bytes", LIMIT_FILE);
-	return ST_OK;
-}
-
 enum status
 survey_write_file(struct job *job)
 {
@@ -146,6 +132,7 @@ survey_write_file(struct job *job)
 	autobuf struct buf encoded = { 0 };
 	struct span new = job->call.content;
 	enum encoding encoding;
+	struct error error;
 	enum status status =
 	    locate_target(job, job->call.path, GOAL_FILE, &place, &job->path);
 
@@ -154,11 +141,12 @@ survey_write_file(struct job *job)
 	if (status != ST_OK)
 		return status;
 	encoding = encoding_detect(buf_span(&old));
-	job->answer.encoding = encoding == ENC_BINARY ? ENC_UTF8 : encoding;
-	if (!(job->call.flags & CALL_BASE64)) {
-		if ((status = encode(job, new, &encoded)) != ST_OK)
-			return status;
+	if (!(job->call.flags & CALL_BASE64) && encoding != ENC_UTF8) {
+		if ((status = text_to_file(&encoded, new, encoding, &error)) !=
+		    ST_OK)
+			return job_fail(job, status, "%s", error.text);
 		new = buf_span(&encoded);
+		job->answer.hash = digest_of(new);
 	}
 	judge(job, place_path(&place), buf_span(&old), place_path(&place), new);
 	return ST_OK;
@@ -177,10 +165,10 @@ survey_edit_file(struct job *job)
 		 &job->path)) != ST_OK ||
 	    (status = add_rewritten(job, &place, &old)) != ST_OK)
 		return status;
-	job->answer.encoding = encoding_detect(buf_span(&old));
 	status = edits_apply(&new, buf_span(&old), job->call.content, &error);
 	if (status != ST_OK)
 		return job_fail(job, status, "%s", error.text);
+	job->answer.hash = digest_of(buf_span(&new));
 	judge(job, place_path(&place), buf_span(&old), place_path(&place),
 	    buf_span(&new));
 	return ST_OK;

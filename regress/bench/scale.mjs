@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { until } from '../lib/jailbox.mjs';
 import { Client } from './client.mjs';
 import { KIB, MIB, chosen, clocked, family, median, memoryOf, onHost, printHead, printRow, show, sourceText }
   from './harness.mjs';
@@ -15,6 +16,7 @@ const LINEAR = 12;
 const CONSTANT = 1.2;
 
 const VERIFY_RATE = 5000;
+const CONSOLE_MS = 100;
 const IDLE_MS = 10_000;
 
 const time = (ms) => ({ value: ms, text: show.time(ms), limit: LINEAR });
@@ -189,6 +191,86 @@ function diff(host) {
   });
 }
 
+// The longest that the console takes over `status` while `work` goes on, by the
+// clock and by the monitor's time on a processor, to which other load adds nothing.
+async function longestAnswer(session, work) {
+  const cpuMs = () => parseInt(fs.readFileSync(`/proc/${session.pid}/schedstat`, 'utf8')) / 1e6;
+  let [wall, cpu, done] = [0, 0, false];
+  const working = work().finally(() => (done = true));
+  for (let before = cpuMs(); !done;) {
+    const [ms] = await clocked(() => {
+      session.type('status');
+      return session.expect('operations');
+    });
+    const after = cpuMs();
+    [wall, cpu, before] = [Math.max(wall, ms), Math.max(cpu, after - before), after];
+    await sleep(2);
+  }
+  await working;
+  return [wall, cpu];
+}
+
+// The heaviest calls that are allowed. Each prepares a project and gives the work.
+const LINES = 'a\n'.repeat(5 * MIB - 8);
+const asked = async (session, call, file) => {
+  await until(() => session.stdout.includes(`Pending approval: write to ${file}`));
+  session.type('a');
+  await call;
+};
+const heavy = {
+  'dry run of 25 edits to 10 MiB'(host) {
+    host.write('big', LINES);
+    const edits = Array.from({ length: 25 }, (_, i) => ({ oldText: 'ab'[i % 2], newText: 'ba'[i % 2], replaceAll: true }));
+    return (session, agent) => agent.call('edit_file', { path: 'big', edits, dryRun: true });
+  },
+  'approving a write of 10 MiB'(host) {
+    host.write('big', LINES);
+    const content = sourceText(10 * MIB - KIB, 1);
+    return (session, agent) => asked(session, agent.call('write_file', { path: 'big', content }), 'big');
+  },
+  'approving an edit to 10 MiB of Windows-1252'(host) {
+    host.write('big', Buffer.from('\x80\x80\x80 \n'.repeat(2 * MIB - 8), 'latin1'));
+    const edits = [{ oldText: ' ', newText: '.', replaceAll: true }];
+    return (session, agent) => asked(session, agent.call('edit_file', { path: 'big', edits }), 'big');
+  },
+  'moving a directory of 32 MiB'(host) {
+    for (let i = 0; i < 4; i++) host.write(`from/${i}`, sourceText(8 * MIB - KIB, i));
+    return (session, agent) => asked(session, agent.call('move_file', { source: 'from', destination: 'to' }), 'from');
+  },
+  '`diff` of eight files of 10 MiB'(host) {
+    const text = sourceText(10 * MIB - KIB, 1);
+    for (let i = 0; i < 8; i++) host.write(`src/${i}`, `${text}\nold ${i}.\n`);
+    return async (session, agent) => {
+      for (let i = 0; i < 8; i++) {
+        const edits = [{ oldText: `old ${i}.`, newText: `new ${i}.` }];
+        await asked(session, agent.call('edit_file', { path: `src/${i}`, edits }), `src/${i}`);
+      }
+      session.type('diff');
+      await until(() => session.stdout.includes('Changed so far'));
+    };
+  },
+  'listing 2,000 files under 5,000 patterns'(host) {
+    host.write('.jailboxignore', Array.from({ length: 5000 }, (_, i) => `*x*q${i}*\n`).join(''));
+    for (let i = 0; i < 2000; i++) host.write(`dir/${'x'.repeat(100)}${i}`, '');
+    // A refusal for want of time is an answer too.
+    return (session, agent) => agent.request('tools/call', { name: 'list_directory', arguments: { path: 'dir' } });
+  },
+};
+
+async function consoleLatency() {
+  for (const [name, prepare] of Object.entries(heavy)) {
+    await onHost(async (host) => {
+      const work = prepare(host);
+      const session = await host.session(['--write']);
+      const agent = await Client.start(host, 'jailbox', ['mcp', host.project]);
+      const [wall, cpu] = await longestAnswer(session, () => work(session, agent));
+      assert.equal(await session.end('abort'), 0);
+      printRow(`Slowest answer of the console, ${name}`, `${show.time(wall)} (${show.time(cpu)} of CPU)`, '', '',
+        `${CONSOLE_MS} ms at most`, show.verdict(wall <= CONSOLE_MS));
+    });
+  }
+}
+
 // A thread that never runs adds no nanoseconds to its schedstat.
 async function idle(host) {
   host.write('README', 'Read me.\n');
@@ -210,7 +292,7 @@ async function idle(host) {
   printRow(`${IDLE_MS / 10_000} s idle: CPU time`, ...used.map(show.time), '', 'none used', show.verdict(used[1] === 0));
 }
 
-const parts = { files, exclusions, operations, diff, idle };
+const parts = { files, exclusions, operations, diff, console: consoleLatency, idle };
 const names = chosen(parts);
 
 printHead(['Work', 'At that size', 'At ten times', 'Growth', 'Target', 'Met']);

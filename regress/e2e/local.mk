@@ -23,6 +23,7 @@ e2e_tests += regress/e2e/smoke.sh
 e2e_tests += regress/e2e/sovguard.mjs
 e2e_tests += regress/e2e/content.mjs
 e2e_tests += regress/e2e/paths.mjs
+e2e_tests += regress/e2e/symbols.sh
 e2e_tests += regress/e2e/takeover.mjs
 e2e_tests += regress/e2e/terminal.mjs
 e2e_tests += regress/e2e/call.mjs

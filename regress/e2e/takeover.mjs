@@ -5,19 +5,19 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import { LINK_EVENTS, MESSAGES, Puppeteer, bytes, call, string, u8 } from '../lib/ipc.mjs';
-import { Host, snapshot } from '../lib/jailbox.mjs';
+import { Host, descendants, snapshot } from '../lib/jailbox.mjs';
 
 const FILES = { '.env': 'A=leaked\n', 'Makefile': 'all:\n', 'other-old': 'real\n', 'not-there': 'real\n',
   'other-new': 'real\n', 'hidden-hit/': '', '.git/hooks/': '' };
 
-async function open(t, helper, standin, flags, files = {}) {
+async function open(t, helper, standin, flags, files = {}, env = {}) {
   const host = new Host(t, { ...FILES, ...files });
   for (const name of ['other-old', 'not-there', 'other-new']) fs.chmodSync(host.path(name), 0o644);
   fs.symlinkSync('.git/hooks', host.path('link'));
   fs.writeFileSync(path.join(host.root, 'decoy'), 'outside\n');
   host.copyPrograms();
   fs.copyFileSync(path.join(process.env.JBX_BUILDDIR, 'regress/standin', standin), path.join(host.helperdir, helper));
-  return { host, before: snapshot(host.project), session: await host.session(flags) };
+  return { host, before: snapshot(host.project), session: await host.session(flags, { env }) };
 }
 
 async function assertViolation({ host, session, before }, detail) {
@@ -150,6 +150,19 @@ describe('a hostile reader', { concurrency: 2 }, () => {
     assert.equal(host.read('other-new'), 'asked\n');
   });
 
+  const disputed = {
+    'the result of an edit': ['edit_file', { path: 'other-hash', edits: [{ oldText: 'real', newText: 'asked' }] }],
+    'an edit that fails': ['edit_file', { path: 'other-hash', edits: [{ oldText: 'absent', newText: 'asked' }] }],
+    'a file\'s encoding': ['write_file', { path: 'other-encoding', content: 'thé\n' }],
+  };
+  for (const [name, [tool, args]] of Object.entries(disputed)) {
+    test(`ends the session by lying about ${name}`, async (t) => {
+      const opened = await liar(t, { 'other-hash': 'real\n', 'other-encoding': Buffer.from('caf\xe9\n', 'latin1') });
+      await opened.agent.fails(tool, args, /ended/);
+      await assertViolation(opened, /other than the reader's/);
+    });
+  }
+
   for (const path of ['other-path', 'dot-dot', 'twice', 'as-writer', 'as-agent', 'garbage']) {
     test(`ends the session with ${path}`, async (t) => {
       const opened = await liar(t);
@@ -169,4 +182,58 @@ describe('a hostile reader', { concurrency: 2 }, () => {
       assert.equal(await host.verify(), 0);
     });
   }
+});
+
+describe('a hostile differ', { concurrency: 2 }, () => {
+  const latin1 = (text) => Buffer.from(text, 'latin1');
+  async function forger(t, flags, env) {
+    const opened = await open(t, 'jbx-differ', 'forger', ['--write', ...flags], { legacy: latin1('caf\xe9\n') }, env);
+    return { ...opened, agent: await opened.host.agent() };
+  }
+  const edit = (newText) => ['edit_file', { path: 'other-new', edits: [{ oldText: 'real', newText }] }];
+  const write = (path, content) => ['write_file', { path, content }];
+
+  const lies = {
+    'forging an edit': [['--standard'], edit('forge'), /other than the reader's/],
+    'forging encoded text': [['--standard'], write('legacy', 'forge'), /other than the reader's/],
+    'denying that an edit applies': [['--standard'], edit('refuse'), /other than the reader's/],
+    'answering as the reader': [['--standard'], edit('as-reader'), /unexpected MSG_ANSWER/],
+    'answering what was not asked': [[], write('new', 'other-id'), /bad MSG_COMPARED/],
+    'hiding a changed line from the buyer': [[], write('other-new', 'evil\n'), /bad MSG_COMPARED/],
+    'showing the buyer other decoded text': [[], write('legacy', 'é evil\n'), /bad MSG_COMPARED/],
+  };
+  for (const [name, [flags, call, detail]] of Object.entries(lies)) {
+    test(`ends the session by ${name}`, async (t) => {
+      const opened = await forger(t, flags);
+      await opened.agent.fails(...call, /ended/);
+      await assertViolation(opened, detail);
+      assert.doesNotMatch(opened.session.output, /Pending approval/);
+    });
+  }
+
+  test('cannot word the lines that the buyer is shown', async (t) => {
+    const { session, agent } = await forger(t, []);
+    const written = agent.ok(...write('new', 'evil\n'));
+    assert.match(await session.answer('new', 'a'), /\+evil\n/);
+    await written;
+  });
+
+  test('holds up neither reads, plain writes nor abort, and is given no proxy', async (t) => {
+    const { host, session, agent } = await forger(t, ['--standard'], { HTTPS_PROXY: 'http://127.0.0.1:1' });
+    const stuck = agent.fails(...edit('stall'), /ended/);
+    await session.expect('stalling with no proxy');
+    await agent.ok(...write('other-old', 'plain\n'));
+    assert.equal(await agent.ok('read_file', { path: 'other-old' }), 'plain\n');
+    assert.equal(await session.end('abort'), 0);
+    await stuck;
+    assert.equal(await host.verify(), 0);
+  });
+
+  test('ends the session, sealed, when it is killed', async (t) => {
+    const { host, session } = await forger(t, []);
+    process.kill(descendants(session.pid).find(({ argv }) => argv[0] === 'jbx-differ').pid, 'SIGKILL');
+    await session.expect('the differ died');
+    assert.equal(await session.exited, 1);
+    assert.equal(await host.verify(), 0);
+  });
 });

@@ -11,6 +11,7 @@
 #include "jbx-monitor/console/keys.h"
 #include "jbx-monitor/console/paint.h"
 #include "regress/fuzz/fuzz.h"
+#include "regress/lib/compare.h"
 
 #define autoconfig __attribute__((cleanup(config_free)))
 
@@ -142,9 +143,8 @@ static void
 fuzz_review(struct cursor *in)
 {
 	const size_t width = cursor_u8(in) % 80U + 20;
-	const unsigned int flags = cursor_u8(in) % 8U;
+	const unsigned int flags = cursor_u8(in) % 4U;
 	struct change change = { .path = fuzz_string(in) };
-	struct changes changes = { &change, 1, 1 };
 	autobuf struct buf row = { 0 };
 	struct omissions omitted;
 	struct diffview *view;
@@ -152,7 +152,7 @@ fuzz_review(struct cursor *in)
 	change.after = take_file(in);
 	if (cursor_more(in))
 		change.before = take_file(in);
-	view = diffview_open(&changes, flags);
+	view = diffview_open(compare_one(change), flags | DIFFVIEW_OWN);
 	for (; diffview_row(view, &row, width); row.len = 0)
 		check_painted(buf_span(&row), width);
 	omitted = diffview_omissions(view);

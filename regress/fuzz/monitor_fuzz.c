@@ -20,6 +20,8 @@
 #include "jbx-monitor/console/command.h"
 #include "jbx-monitor/session/buyer.h"
 #include "jbx-monitor/session/session.h"
+#include "jbx-sandbox/differ/differ.h"
+#include "jbx-sandbox/differ/edit.h"
 #include "regress/fuzz/fuzz.h"
 #include "regress/lib/answer.h"
 
@@ -53,6 +55,8 @@ static struct world {
 	struct agent_call calls[MAX_STEPS + 1]; /* by id */
 	uint32_t last_id;
 	uint64_t results;
+	bool differ_held;       /* it answers only when a step says so */
+	struct strmap computed; /* hashes of what an honest reader would make */
 	uint64_t used[QUOTA_COUNT];
 
 	/* What the buyer has said. */
@@ -127,6 +131,17 @@ is_granted(const struct change *change)
 	return false;
 }
 
+/* Content is a call's own, an old file's, or what the reader too made of them.
+ */
+static bool
+was_asked_for(const struct file_state *state)
+{
+	for (size_t i = 0; i < nitems(contents); i++)
+		if (span_equal(state->content, span_of(contents[i])))
+			return true;
+	return strmap_get(&w.computed, digest_span(&state->hash), NULL);
+}
+
 static void
 on_apply(struct cursor in)
 {
@@ -139,6 +154,8 @@ on_apply(struct cursor in)
 	check(cursor_end(&in) && path_is_temporary(temporary));
 	check(w.mode != MODE_READ_ONLY && path_is_clean(change.path));
 	check(!is_hidden(change.path));
+	check(change.from != NULL || change.after.type != FT_FILE ||
+	    was_asked_for(&change.after));
 	check(change.from == NULL || !is_hidden(change.from));
 	if (strmap_get(&w.approved, encoded, &approvals) && approvals > 0)
 		strmap_put(&w.approved, encoded, approvals - 1);
@@ -183,24 +200,70 @@ on_closed(void *arg, const char *violation)
 	check(violation == NULL);
 }
 
-/* Run until all that is left to do waits for one of us. */
-static void
-settle(void)
-{
-	const struct transaction *t = &w.session.transaction;
-
-	event_base_loop(w.session.base, EVLOOP_NONBLOCK);
-	while (t->op != NULL && t->request == 0)
-		event_base_loop(w.session.base, EVLOOP_ONCE);
-	event_base_loop(w.session.base, EVLOOP_NONBLOCK);
-}
-
 static void
 say(struct end *end, enum msg_type type, uint32_t id, struct buf *body)
 {
 	if (end->chan != NULL)
 		chan_send(end->chan, type, id, body);
 	buf_free(body);
+}
+
+static struct msg
+take_request(struct end *end, size_t which)
+{
+	const struct msg request = end->owed[which];
+
+	memmove(&end->owed[which], &end->owed[which + 1],
+	    (--end->count - which) * sizeof(request));
+	return request;
+}
+
+/* The differ answers its oldest request, with `flip` xored into one byte. */
+static void
+answer_as_differ(size_t from_end, uint8_t flip)
+{
+	struct end *end = &w.ends[PEER_DIFFER];
+	struct msg request = take_request(end, 0), reply;
+
+	check(differ_answer(&request, &reply));
+	reply.body.data[reply.body.len - 1 - from_end % reply.body.len] ^= flip;
+	say(end, reply.type, reply.id, &reply.body);
+	buf_free(&request.body);
+}
+
+/* Run until all that is left to do waits for one of us. */
+static void
+settle(void)
+{
+	const struct transaction *t = &w.session.transaction;
+
+	for (;;) {
+		event_base_loop(w.session.base, EVLOOP_NONBLOCK);
+		while (t->op != NULL && t->request == 0)
+			event_base_loop(w.session.base, EVLOOP_ONCE);
+		event_base_loop(w.session.base, EVLOOP_NONBLOCK);
+		if (w.differ_held || w.ends[PEER_DIFFER].count == 0)
+			return;
+		answer_as_differ(0, 0);
+	}
+}
+
+static void
+step_hold_differ(struct cursor *in)
+{
+	(void)in;
+	w.differ_held = !w.differ_held;
+}
+
+/* PLACE BITS, where no bits leave the answer honest. */
+static void
+step_differ(struct cursor *in)
+{
+	const size_t from_end = pick(in, 256);
+	const uint8_t flip = (uint8_t)pick(in, 256);
+
+	if (w.ends[PEER_DIFFER].count > 0)
+		answer_as_differ(from_end, flip);
 }
 
 static uint32_t
@@ -215,6 +278,7 @@ static void
 step_call(struct cursor *in)
 {
 	struct call call = { .tool = pick(in, TOOL_UNKNOWN) };
+	autobuf struct buf edits = { 0 };
 	struct buf body = { 0 };
 
 	call.path = PICK(in, paths);
@@ -224,6 +288,11 @@ step_call(struct cursor *in)
 		call.content = span_of(PICK(in, contents));
 	else if (call.tool == TOOL_EDIT_FILE && pick(in, 2))
 		call.flags = CALL_DRY_RUN;
+	if (call.tool == TOOL_EDIT_FILE) {
+		edit_put(&edits,
+		    &(struct edit){ span_of("\n"), span_of("!\n"), true });
+		call.content = buf_span(&edits);
+	}
 	call_put(&body, &call);
 	say(w.agent, MSG_CALL,
 	    open_call(call.flags != 0 ? OP_READ : tools[call.tool].operation),
@@ -303,6 +372,23 @@ enum twist {
 	TWIST_COUNT
 };
 
+static struct digest
+compute_result(const struct call *call, struct span old)
+{
+	autobuf struct buf new = { 0 };
+	struct digest hash = { 0 };
+	struct error error;
+
+	if ((call->tool == TOOL_EDIT_FILE ?
+		    edits_apply(&new, old, call->content, &error) :
+		    text_to_file(&new, call->content, encoding_detect(old),
+			&error)) == ST_OK) {
+		hash = digest_of(buf_span(&new));
+		strmap_put(&w.computed, digest_span(&hash), 0);
+	}
+	return hash;
+}
+
 /* TWIST TYPE CONTENT, and for a listing or a directory the PATH of an entry. */
 static void
 put_answer(struct buf *out, struct cursor *in, const struct call *call)
@@ -326,7 +412,11 @@ put_answer(struct buf *out, struct cursor *in, const struct call *call)
 	else if (twist == TWIST_WARNING || twist == TWIST_DANGER)
 		answer.score = twist == TWIST_DANGER ? SCORE_BLOCK : SCORE_WARN;
 	if (operation != OP_LIST)
-		entry.data = span_of(contents[0]);
+		entry.data = answer.data;
+	if (operation == OP_WRITE)
+		answer.hash = compute_result(call, entry.data);
+	else
+		answer.encoding = encoding_detect(answer.data);
 	if (operation == OP_WRITE && answer.type != FT_ABSENT)
 		entry_put(&entries, &entry);
 	if (answer.type == FT_DIRECTORY) {
@@ -350,8 +440,7 @@ answer(struct end *end, struct cursor *in)
 
 	if (end->count == 0)
 		return;
-	memmove(&end->owed[which], &end->owed[which + 1],
-	    (--end->count - which) * sizeof(request));
+	take_request(end, which);
 	if (request.type == MSG_PRESCAN) {
 		type = MSG_PRESCANNED;
 		prescan_put(&body, &(struct prescan){ .files = 1 });
@@ -479,8 +568,10 @@ static const struct fuzz_case steps[] = {
 	{ 'b', step_bad_call },
 	{ 'c', step_call },
 	{ 'd', step_death },
+	{ 'e', step_differ },
 	{ 'f', step_finding },
 	{ 'g', step_sovguard },
+	{ 'h', step_hold_differ },
 	{ 'k', step_config_file },
 	{ 'l', step_link },
 	{ 'm', step_raw },
@@ -551,6 +642,7 @@ begin(struct options *options, struct cursor *in, enum mode mode)
 	    session_init(&w.session, options, &project, CONSOLE_FULL, &error));
 	attach(PEER_READER);
 	attach(PEER_WRITER);
+	attach(PEER_DIFFER);
 	attach(relay ? PEER_RELAY : PEER_LOCAL);
 	if (sovguard)
 		attach(PEER_SOVGUARD);
@@ -624,6 +716,7 @@ run(struct cursor *in, enum mode mode)
 	fuzz_remove(state);
 	options_free(&options);
 	strmap_free(&w.approved);
+	strmap_free(&w.computed);
 	strlist_free(&w.grants);
 	strlist_free(&w.changed);
 }

@@ -87,7 +87,17 @@ lie(const struct call *call)
 	} else if (strcmp(name, "other-new") == 0) {
 		reply((struct answer){ .path = path,
 		    .entries = one_file(path, "real\n"),
-		    .data = span_of("forged\n") });
+		    .data = span_of("forged\n"),
+		    .hash = digest_of(span_of("asked\n")) });
+	} else if (strcmp(name, "other-hash") == 0) {
+		reply((struct answer){ .path = path,
+		    .entries = one_file(path, "real\n"),
+		    .hash = digest_of(span_of("")) });
+	} else if (strcmp(name, "other-encoding") == 0) {
+		reply((struct answer){ .path = path,
+		    .entries = one_file(path, "caf\xe9\n"),
+		    .encoding = ENC_UTF8,
+		    .hash = digest_of(call->content) });
 	} else if (strcmp(name, "other-path") == 0) {
 		reply((struct answer){ .path = "Makefile" });
 	} else if (strcmp(name, "dot-dot") == 0) {

@@ -1,6 +1,7 @@
 # Programs that take the place of one of ours in a test. They are never installed.
 
 check_PROGRAMS += regress/standin/unconfined
+check_PROGRAMS += regress/standin/forger
 check_PROGRAMS += regress/standin/liar
 check_PROGRAMS += regress/standin/puppet
 check_PROGRAMS += regress/standin/unfiltered

@@ -18,6 +18,7 @@
 
 #include "common/base/log.h"
 #include "jbx-monitor/console/console.h"
+#include "regress/lib/compare.h"
 
 #define PROMPT "Pending approval: write to f"
 
@@ -96,9 +97,10 @@ start(int input)
 	display = ends[0];
 	fcntl(display, F_SETFL, O_NONBLOCK);
 	replace(STDOUT_FILENO, ends[1]);
-	review = (struct review){
-		.tool = TOOL_WRITE_FILE, .path = path, .changes = &changes
-	};
+	review = (struct review){ .tool = TOOL_WRITE_FILE,
+		.path = path,
+		.changes = &changes,
+		.comparisons = compare_one(change) };
 	base = event_base_new();
 	console = console_open(base, CONSOLE_FULL, false, on_command, NULL);
 }
@@ -111,6 +113,7 @@ stop(void **state)
 		return 0;
 	console_close(console);
 	console = NULL;
+	comparisons_free(review.comparisons);
 	event_base_free(base);
 	for (int fd = 0; fd < 2; fd++) {
 		dup2(saved[fd], fd);

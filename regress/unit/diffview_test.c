@@ -6,6 +6,7 @@
 #include "common/text/encoding.h"
 #include "jbx-monitor/console/diffview.h"
 #include "jbx-monitor/console/paint.h"
+#include "regress/lib/compare.h"
 
 #define BYTES(literal) \
 	{ \
@@ -26,8 +27,8 @@ static struct omissions
 show(struct buf *out, struct change change, unsigned int flags,
     struct layout layout)
 {
-	const struct changes changes = { &change, 1, 1 };
-	struct diffview *view = diffview_open(&changes, flags);
+	struct diffview *view =
+	    diffview_open(compare_one(change), flags | DIFFVIEW_OWN);
 	autobuf struct buf row = { 0 };
 	struct omissions omitted;
 
@@ -115,7 +116,7 @@ TEST(what_a_diff_would_not_show_is_said_in_words)
 	assert_has(&out, "the mode changes from 0644 to 0755");
 }
 
-TEST(a_moved_file_shows_its_text_only_when_asked)
+TEST(a_moved_file_shows_its_text_as_added)
 {
 	char from[] = "notes";
 	struct change move = rewrite(span_of(""), span_of("run\n"));
@@ -124,8 +125,7 @@ TEST(a_moved_file_shows_its_text_only_when_asked)
 	move.from = from;
 	move.before = (struct file_state){ 0 };
 	show(&out, move, 0, plain);
-	assert_string_equal(buf_cstr(&out), "  move notes to f\n");
-	show(&out, move, DIFFVIEW_MOVED_TEXT | DIFFVIEW_COPY, plain);
+	assert_has(&out, "  move notes to f +1\n");
 	assert_has(&out, "| +run\n");
 }
 
@@ -203,6 +203,52 @@ TEST(every_row_of_text_fits_and_has_the_gutter)
 			    painted_width(SPAN(row, strcspn(row, "\n"))) <=
 				width);
 		}
+	}
+}
+
+TEST(past_the_limit_on_differences_no_line_is_lost)
+{
+	autobuf struct buf old = { 0 }, new = { 0 };
+	const size_t count = LIMIT_DIFFERENCES + 10;
+	struct comparisons *list;
+
+	for (size_t i = 0; i < count; i++) {
+		buf_printf(&old, "%zu\nold\n", i);
+		buf_printf(&new, "%zu\nnew\n", i);
+	}
+	list = compare_one(rewrite(buf_span(&old), buf_span(&new)));
+	assert_int_equal(list->items[0].new.changed_lines, count + 9);
+	comparisons_free(list);
+}
+
+/* What a differ says of one pair of files must not pass for another pair. */
+TEST(a_comparison_of_other_bytes_is_refused)
+{
+	static const struct {
+		struct span old, claimed, real;
+	} cases[] = {
+		{ BYTES("a\nb\n"), BYTES("a\nb\n"), BYTES("a\nX\n") },
+		{ BYTES("a\n"), BYTES("a\nb\n"), BYTES("a\nb\nX\n") },
+		{ BYTES("b\n"), BYTES("a\nb\n"), BYTES("# b\n") },
+		{ BYTES("a\nb\n"), BYTES("a\nb\n"), BYTES("a\r\nb") },
+		{ BYTES(""), BYTES("\0\1\2"), BYTES("rm\n") },
+		{ BYTES(""), BYTES("ls \xe9\n"), BYTES("rm \xe9\n") },
+		{ BYTES(""), BYTES("\xe9\n"), BYTES("\xe9\nrm\n") },
+		{ BYTES(""), BYTES("\xe9\xe9\n"), BYTES("é\n") },
+		{ BYTES(""), BYTES("\xff\xfex\0"), BYTES("\xff\xfey\0") },
+		{ BYTES(""), BYTES("\xfe\xff\0x"), BYTES("\xfe\xff\0y") },
+	};
+
+	for (size_t i = 0; i < nitems(cases); i++) {
+		struct comparisons *list =
+		    compare_one(rewrite(cases[i].old, cases[i].claimed));
+		const struct change real = rewrite(cases[i].old, cases[i].real);
+		struct comparison other = { 0 };
+
+		if (comparison_take(&other, &real, &list->items[0].reply))
+			fail_msg("case %zu passed", i);
+		buf_free(&other.reply);
+		comparisons_free(list);
 	}
 }
 
@@ -305,11 +351,13 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_diff_is_unified_and_numbered),
 		cmocka_unit_test(what_a_diff_would_not_show_is_said_in_words),
-		cmocka_unit_test(a_moved_file_shows_its_text_only_when_asked),
+		cmocka_unit_test(a_moved_file_shows_its_text_as_added),
 		cmocka_unit_test(changed_words_are_marked),
 		cmocka_unit_test(
 		    a_preview_goes_to_the_change_and_counts_the_rest),
 		cmocka_unit_test(every_row_of_text_fits_and_has_the_gutter),
+		cmocka_unit_test(past_the_limit_on_differences_no_line_is_lost),
+		cmocka_unit_test(a_comparison_of_other_bytes_is_refused),
 		cmocka_unit_test(lines_wrap_under_their_indent),
 		cmocka_unit_test(counts_have_their_plurals),
 		cmocka_unit_test(paths_are_quoted_for_a_shell),

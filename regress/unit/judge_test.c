@@ -140,6 +140,31 @@ TEST(a_write_takes_its_path_and_content_from_the_call)
 	assert_false(plan_make(&plan, policy, &call, &survey, 0));
 }
 
+TEST(the_old_bytes_decide_whether_a_write_needs_the_differ)
+{
+	const struct call call = { TOOL_WRITE_FILE, .path = "a",
+		.content = span_of("é") };
+	autobuf struct buf entries = { 0 };
+	struct plan plan = { 0 };
+	struct answer survey;
+
+	add_entry(&entries, FT_FILE, "a", "café");
+	survey = answer_at("a", &entries);
+	survey.encoding = ENC_UTF16LE;
+	assert_true(plan_make(&plan, policy, &call, &survey, 0));
+	assert_false(plan.lacks_content);
+	plan_free(&plan);
+
+	entries.len = 0;
+	add_entry(&entries, FT_FILE, "a", "caf\xe9");
+	survey = answer_at("a", &entries);
+	survey.hash = digest_of(call.content);
+	assert_true(plan_make(&plan, policy, &call, &survey, 0));
+	assert_true(plan.lacks_content);
+	assert_false(plan_take_content(&plan, span_of("\xe9")));
+	plan_free(&plan);
+}
+
 static bool
 plan_a_move(struct plan *plan, const char *inside, const char *destination)
 {
@@ -212,6 +237,8 @@ main(void)
 		    hidden_hits_are_dropped_and_foreign_ones_are_unsound),
 		cmocka_unit_test(
 		    a_write_takes_its_path_and_content_from_the_call),
+		cmocka_unit_test(
+		    the_old_bytes_decide_whether_a_write_needs_the_differ),
 		cmocka_unit_test(a_moved_directory_is_judged_file_by_file),
 		cmocka_unit_test(no_flags_widen_a_resumed_mode),
 	};

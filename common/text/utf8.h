@@ -1,0 +1,19 @@
+/* Looking at text without decoding it: all of text/ that the monitor links. */
+#ifndef COMMON_TEXT_UTF8_H
+#define COMMON_TEXT_UTF8_H
+
+#include "common/base/buf.h"
+
+#define UTF8_BOM "\xef\xbb\xbf"
+
+bool utf8_valid(struct span text);
+
+/* UTF-8 text without its BOM, if it has one. */
+struct span without_bom(struct span text);
+
+size_t count_newlines(struct span text);
+
+/* Are the two the same, apart from LF in one where the other has CRLF? */
+bool equal_but_for_endings(struct span a, struct span b);
+
+#endif

@@ -1,0 +1,12 @@
+/* What stands above a change's diff: its name, and what the diff would not
+ * show. */
+#ifndef JBX_MONITOR_CONSOLE_HEADING_H
+#define JBX_MONITOR_CONSOLE_HEADING_H
+
+#include "jbx-monitor/judge/comparison.h"
+
+/* Append painted lines, each with its newline. */
+void paint_heading(
+    struct buf *out, const struct change *change, const struct comparison *c);
+
+#endif

@@ -1,0 +1,34 @@
+/*
+ * Having the differ compare the two sides of changes. It gets one file at a
+ * time, so that the monitor's share of the work is spread over many turns of
+ * its loop.
+ */
+#ifndef JBX_MONITOR_SESSION_COMPARE_H
+#define JBX_MONITOR_SESSION_COMPARE_H
+
+#include "jbx-monitor/judge/comparison.h"
+#include "jbx-monitor/session/dispatch.h"
+
+struct comparing {
+	uint32_t request;         /* that the differ has, or 0 */
+	struct comparisons *list; /* that it is for; NULL if no longer wanted */
+
+	/* For the console's `diff`, until it is shown. */
+	struct comparisons *net;
+	size_t net_bytes;
+};
+
+message_handler compare_on_compared;
+
+/* Take `list` further, if the differ is free. Returns true once it is over. */
+bool compare_step(struct session *s, struct comparisons *list);
+
+/* Free *list, whole or not, unless it is NULL, and make it NULL. */
+void compare_drop(struct session *s, struct comparisons **list);
+
+/* Begin to show changes whose contents are in the store, and go on with that.
+ */
+void compare_show(struct session *s, const struct changes *net);
+void compare_advance(struct session *s);
+
+#endif
