@@ -281,8 +281,7 @@ config_parse_answers(struct config *config, struct error *error)
 	return config_parse(config, error);
 }
 
-/* Append `raw` as UTF-8. Windows-1252's five unused bytes stand for themselves.
- */
+/* Convert to UTF-8. Windows-1252's five unused bytes are read as Latin-1. */
 static bool
 convert(struct buf *out, struct span raw, bool utf16)
 {

@@ -94,8 +94,7 @@ struct answer {
 	bool approved; /* by the buyer */
 	bool hashed;
 
-	/* Of the bytes read or written. In a survey, of what the differ is to
-	 * make. */
+	/* Of the bytes read or written; in a survey, to be written. */
 	struct digest hash;
 };
 

@@ -61,17 +61,15 @@ there is none), bool resumed, bytes session key */
 	MSG_EXCLUSION, /* bool lifted, string path; a directory's ends in "/" */
 	MSG_ACTIVATE,  /* digest directory hash; ends the pre-scan's list */
 	MSG_PAUSE,     /* bool paused */
-	MSG_LOG_LINE,  /* bytes; the log's first and last lines, before MSG_END
-			*/
+	MSG_LOG_LINE,  /* bytes; the log's two ends, before MSG_END */
 
 	/* The relay role to the monitor. */
 	MSG_TOKEN, /* string reconnect token that the relay gave */
 
 	/* The monitor to the SovGuard role, and the reply to all three. */
-	MSG_SOVGUARD_START, /* string url, string key, string encryption key */
-	MSG_SOVGUARD_SCAN,  /* string path, bool runs on the host, bytes content
-			     */
-	MSG_SOVGUARD_REPORT,  /* string path, digest, u8 score */
+	MSG_SOVGUARD_START,  /* string url, string key, string encryption key */
+	MSG_SOVGUARD_SCAN,   /* string path, bool runs unasked, bytes text */
+	MSG_SOVGUARD_REPORT, /* string path, digest, u8 score */
 	MSG_SOVGUARD_VERDICT, /* u8 sovguard_outcome, u8 score, string detail */
 
 	/* The monitor to the share role, and the reply. */
@@ -81,8 +79,7 @@ there is none), bool resumed, bytes session key */
 		       string MCP URL, string relay's key */
 
 	/* The relay role to the monitor, once the log is sealed. */
-	MSG_RELAY_ATTESTATION, /* bytes the relay's attestation, to be kept
-				  unread */
+	MSG_RELAY_ATTESTATION, /* bytes, to be kept unread */
 
 	/* The monitor to the differ, each followed by its reply. */
 	MSG_REWRITE,   /* {call} that edits or writes, bytes the file now */

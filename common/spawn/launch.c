@@ -192,8 +192,7 @@ exec_helper(
 	for (size_t i = 0, n = 0; i < nitems(relayc_environment); i++) {
 		const char *value = getenv(relayc_environment[i]);
 
-		/* A proxy's password is not for a differ, which answers the
-		 * agent. */
+		/* The differ could pass a proxy's password to the agent. */
 		if (value != NULL && strcmp(name, "jbx-differ") != 0)
 			envp[n++] =
 			    xasprintf("%s=%s", relayc_environment[i], value);

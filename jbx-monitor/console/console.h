@@ -154,8 +154,7 @@ void console_queue(
 /* Close the question. `withdrawn` says why it got no answer, or is NULL. */
 void console_settle(struct console *console, const char *withdrawn);
 
-/* Answer CMD_DIFF, taking over `list`. What is not done was too large to load.
- */
+/* Answer CMD_DIFF, taking over `list`. Changes not done were too large. */
 void console_changes(struct console *console, struct comparisons *list);
 
 struct summary {

@@ -1,5 +1,4 @@
-/* What stands above a change's diff: its name, and what the diff would not
- * show. */
+/* The lines above a change's diff: its name, and what a diff cannot show. */
 #ifndef JBX_MONITOR_CONSOLE_HEADING_H
 #define JBX_MONITOR_CONSOLE_HEADING_H
 

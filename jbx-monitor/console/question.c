@@ -225,7 +225,7 @@ paint_mark(struct buf *out, const struct review *review)
 		paint(out, STYLE_WARNING, "! unscanned: ");
 }
 
-/* It has the path and the mark, since the feed may scroll the rest away. */
+/* The prompt repeats the path and the warning, which may scroll away. */
 void
 question_paint_prompt(
     const struct console *console, struct buf *out, size_t width)

@@ -71,7 +71,7 @@ create_terminal(struct decoys *decoys, struct error *error)
 	return true;
 }
 
-/* It invites tracers, so that Yama is not taken for one of our walls. */
+/* The decoy allows tracers, so that Yama is not taken for one of our walls. */
 static _Noreturn void
 be_decoy(pid_t parent, int ready)
 {

@@ -128,8 +128,7 @@ check_runs(struct comparison *c)
 	struct runs runs = runs_of(c);
 	struct run run;
 
-	/* A difference comes with at most two runs of context and a skipped
-	 * one. */
+	/* Each difference takes at most four runs. */
 	for (size_t count = 0; runs_next(&runs, &run); count++) {
 		if (count > 4 * (LIMIT_DIFFERENCES + 1) ||
 		    run.old.len + run.new.len == 0)

@@ -26,8 +26,7 @@ struct plan {
 must_check bool plan_make(struct plan *plan, const struct policy *policy,
     const struct call *call, const struct answer *survey, mode_t umask);
 
-/* Borrow the differ's content. Returns false unless the reader made the same.
- */
+/* Borrow the differ's content. False unless the reader made the same. */
 must_check bool plan_take_content(struct plan *plan, struct span content);
 void plan_free(struct plan *plan);
 

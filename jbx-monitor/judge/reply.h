@@ -8,8 +8,7 @@
 void reply_failure(
     struct buf *text, const struct call *call, const struct answer *result);
 
-/* Confirm a plan, applied or dry run. For an edit, `text` has its diff already.
- */
+/* Confirm a plan, applied or dry run. For an edit, `text` has the diff. */
 void reply_change(struct buf *text, enum tool tool, const struct plan *plan,
     struct answer *result);
 

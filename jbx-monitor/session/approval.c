@@ -118,8 +118,7 @@ decide(struct session *s, struct op *op)
 static bool
 prepare_question(struct session *s, struct review *review)
 {
-	/* A move can put harmless text where it runs, so then the text is
-	 * shown. */
+	/* A move can put text where it runs, so a risky one shows the text. */
 	if (review->comparisons == NULL)
 		review->comparisons = comparisons_new(review->changes,
 		    review->hazard != HAZARD_NONE ||

@@ -103,8 +103,7 @@ buyer_command(void *arg, const struct command *command)
 		s->prescan.confirmed = true;
 		break;
 	case CMD_END_OF_INPUT:
-		/* With nobody to lift anything, all that was found stays
-		 * hidden. */
+		/* With no buyer, all that the pre-scan found stays hidden. */
 		s->prescan.confirmed = true;
 		s->buyer_present = false;
 		approval_reject_all(s);

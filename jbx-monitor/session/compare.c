@@ -102,13 +102,14 @@ compare_show(struct session *s, const struct changes *net)
 	s->comparing.net_bytes = 0;
 }
 
-void
+bool
 compare_advance(struct session *s)
 {
 	struct comparisons *net = s->comparing.net;
 
-	if (net == NULL || !compare_step(s, net))
-		return;
-	s->comparing.net = NULL;
-	console_changes(s->console, net);
+	if (net != NULL && compare_step(s, net)) {
+		s->comparing.net = NULL;
+		console_changes(s->console, net);
+	}
+	return s->comparing.net == NULL;
 }

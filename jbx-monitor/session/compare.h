@@ -26,9 +26,10 @@ bool compare_step(struct session *s, struct comparisons *list);
 /* Free *list, whole or not, unless it is NULL, and make it NULL. */
 void compare_drop(struct session *s, struct comparisons **list);
 
-/* Begin to show changes whose contents are in the store, and go on with that.
- */
+/* Begin the console's `diff`, of changes whose contents are in the store. */
 void compare_show(struct session *s, const struct changes *net);
-void compare_advance(struct session *s);
+
+/* Take that further. Returns true unless it is still being prepared. */
+bool compare_advance(struct session *s);
 
 #endif

@@ -43,7 +43,7 @@ static const struct {
 
 	[MSG_REWRITTEN] =	{ FROM(DIFFER), IN(ACTIVE), op_on_rewritten },
 	[MSG_DECODED] =		{ FROM(DIFFER), IN_WORK, sovguard_on_decoded },
-	[MSG_COMPARED] =	{ FROM(DIFFER), IN(ACTIVE), compare_on_compared },
+	[MSG_COMPARED] =	{ FROM(DIFFER), IN(ACTIVE) | IN(ENDING), compare_on_compared },
 
 	[MSG_SOVGUARD_VERDICT] =	{ FROM(SOVGUARD), IN_OPEN, sovguard_on_verdict },
 	/* clang-format on */

@@ -74,7 +74,7 @@ blank_token(char *text, const char *token)
 static void
 announce(struct session *s, enum link_event event, const char *detail)
 {
-	/* That client comes and goes for each call, which has its own line. */
+	/* `jailbox call` joins and leaves for each call, so keep it quiet. */
 	const enum notice_level level =
 	    s->relay == NULL && strcmp(detail, "jailbox call") == 0 ?
 	    NOTICE_DETAIL :
@@ -107,8 +107,7 @@ link_on_event(struct session *s, struct delivery *d)
 
 	journal_waste(s, 0);
 
-	/* The relay's pause is its own: it can neither set nor lift the
-	 * buyer's. */
+	/* The relay can neither set nor lift the buyer's pause. */
 	if (event == LINK_PAUSED || event == LINK_ACTIVE) {
 		const bool paused = event == LINK_PAUSED;
 
@@ -153,7 +152,7 @@ link_on_token(struct session *s, struct delivery *d)
 	return true;
 }
 
-/* It is the relay's word, so it is kept for jbx-audit to judge. */
+/* The relay's attestation is only stored here; jbx-audit verifies it. */
 bool
 link_on_relay_attestation(struct session *s, struct delivery *d)
 {

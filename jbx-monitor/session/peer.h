@@ -1,5 +1,4 @@
-/* A child as the monitor sees it: a channel to a process that may be hostile.
- */
+/* A child as the monitor sees it: a process that may be hostile. */
 #ifndef JBX_MONITOR_SESSION_PEER_H
 #define JBX_MONITOR_SESSION_PEER_H
 

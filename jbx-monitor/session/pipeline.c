@@ -17,8 +17,7 @@
 /* While answers of one kind hold this much, the reader is asked for no more. */
 #define LIMIT_HELD_ANSWERS MIB(64)
 
-/* Edits with the reader or the differ. A question for the buyer waits behind
- * them. */
+/* Edits being worked out at once. A question may wait behind them. */
 #define LIMIT_RUNNING_EDITS 4
 
 /* What the operations ahead of one are using. */
@@ -183,9 +182,9 @@ ops_advance(struct session *s)
 
 	/* Deciding may finish a write that another is waiting behind. */
 	if (s->phase == PHASE_ACTIVE) {
+		compare_advance(s);
 		sovguard_advance(s);
 		approval_advance(s);
-		compare_advance(s);
 		apply_advance(s);
 	}
 	for (op = TAILQ_FIRST(&s->ops); op != NULL && s->phase < PHASE_ENDING;
@@ -196,8 +195,7 @@ ops_advance(struct session *s)
 			continue;
 		if (op->stage != STAGE_ADMITTED || !has_its_turn(s, op))
 			continue;
-		/* Not earlier: a copy of the call may have waited ahead of it.
-		 */
+		/* Not sooner: a copy of the call may have been ahead of it. */
 		if (history_has_begun(&s->history, &op->call))
 			op_finish(s, op, ST_REPEATED, NULL);
 		else
@@ -302,9 +300,7 @@ op_on_answer(struct session *s, struct delivery *d)
 
 	if (op->result.status != ST_OK)
 		op_finish(s, op, op->result.status, op->result.note);
-	else if (op->cancelled)
-		op_scanned(s, op);
-	else if (op->plan.lacks_content)
+	else if (op->plan.lacks_content && !op->cancelled)
 		ask_differ(s, op);
 	else
 		scan(s, op);
@@ -332,10 +328,7 @@ op_on_rewritten(struct session *s, struct delivery *d)
 	}
 	buf_add_span(&op->text, diff);
 	op->result.truncated = cut;
-	if (op->cancelled)
-		op_scanned(s, op);
-	else
-		scan(s, op);
+	scan(s, op);
 	return true;
 }
 

@@ -167,7 +167,6 @@ wind_down(struct session *s)
 	struct op *op, *next;
 
 	peer_close(&s->peers[PEER_READER]);
-	peer_close(&s->peers[PEER_DIFFER]);
 	peer_close(&s->peers[PEER_SOVGUARD]);
 	apply_advance(s);
 	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {
@@ -175,6 +174,12 @@ wind_down(struct session *s)
 		if (op->stage != STAGE_AT_WRITER)
 			op_finish(s, op, ST_ENDED, NULL);
 	}
+
+	/* A `diff` that was typed before `accept` is still shown. */
+	if (s->ending == END_ACCEPTED && s->peers[PEER_DIFFER].chan != NULL &&
+	    !compare_advance(s))
+		return;
+	peer_close(&s->peers[PEER_DIFFER]);
 	if (s->transaction.op == NULL)
 		seal(s);
 }

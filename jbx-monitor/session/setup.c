@@ -18,8 +18,7 @@
 static const int abort_signals[ABORT_SIGNALS] = { SIGHUP, SIGINT, SIGQUIT,
 	SIGTERM };
 
-/* Default limits for a remote agent, which is a stranger. A local one has none.
- */
+/* Default limits for a remote agent. A local agent has none. */
 static const uint64_t relay_limits[QUOTA_COUNT] = {
 	[QUOTA_READS] = 500,
 	[QUOTA_WRITES] = 100,
@@ -193,8 +192,7 @@ start_children(struct session *s, const int client[2], struct error *error)
 		    start_helper(s, PEER_LOCAL, "local", client, 2, error)))
 		return false;
 
-	/* The quickest to start comes last. Read-only, it still does dry runs.
-	 */
+	/* Even a read-only session needs the differ, for dry runs. */
 	return start_helper(s, PEER_DIFFER, "differ", NULL, 0, error);
 }
 

@@ -100,8 +100,7 @@ send_text(struct session *s, struct op *op, struct span text)
 {
 	autobuf struct buf out = { 0 };
 
-	/* Decoding can outgrow a message, and new lines can repeat old secrets.
-	 */
+	/* Decoded text can outgrow a message; new lines can repeat secrets. */
 	op->review.unscanned = text.len > LIMIT_FILE ||
 	    (text.len > 0 && op->operation == OP_WRITE &&
 		!may_send(s, op->result.path) &&
@@ -207,12 +206,13 @@ void
 sovguard_scan(struct session *s, struct op *op)
 {
 	const enum tool tool = op->call.tool;
+	const bool wanted = is_on(s) && !op->cancelled;
 
-	if (is_on(s) && op->operation == OP_READ) {
+	if (wanted && op->operation == OP_READ) {
 		scan_read(s, op);
-	} else if (is_on(s) && op->operation == OP_SEARCH) {
+	} else if (wanted && op->operation == OP_SEARCH) {
 		scan_search(s, op);
-	} else if (!is_on(s) ||
+	} else if (!wanted ||
 	    (tool != TOOL_WRITE_FILE && tool != TOOL_EDIT_FILE)) {
 		op_scanned(s, op);
 	} else if (tool == TOOL_EDIT_FILE && !op->result.truncated) {

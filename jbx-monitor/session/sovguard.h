@@ -32,8 +32,7 @@ void sovguard_add_file(struct session *s, const char *path);
 /* Take the pre-scan of those files further. Returns true once it is over. */
 bool sovguard_prescan(struct session *s);
 
-/* Have what `op` would release or add scanned. op_scanned() follows, or the
- * end. */
+/* Scan what `op` would release or add, then finish it or call op_scanned(). */
 void sovguard_scan(struct session *s, struct op *op);
 
 /* Go on with the writes that wait for the differ to find what they add. */

@@ -25,8 +25,7 @@ must_check enum status edits_apply(
 must_check enum status text_to_file(struct buf *out, struct span text,
     enum encoding encoding, struct error *error);
 
-/* Returns `text` itself if it has no CR, and otherwise the contents of `copy`.
- */
+/* Returns `text` if it has no CR, and otherwise the contents of `copy`. */
 struct span crlf_to_lf(struct buf *copy, struct span text);
 
 #endif

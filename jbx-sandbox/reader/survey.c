@@ -95,8 +95,7 @@ add_rewritten(struct job *job, const struct place *place, struct buf *content)
 		return ST_NOT_FILE;
 	status =
 	    add_file(job, place->dir, place->name, place_path(place), content);
-	/* The writer renames a new file into place, which no mode would stop.
-	 */
+	/* No mode would stop the writer, which renames a file into place. */
 	if (status == ST_OK && !(place->st.st_mode & 0222) &&
 	    tool_operation(job->call.tool, job->call.flags) == OP_WRITE)
 		return job_fail(job, ST_PERMISSION, "the file is read-only");

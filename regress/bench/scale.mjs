@@ -251,7 +251,7 @@ const heavy = {
   },
   'listing 2,000 files under 5,000 patterns'(host) {
     host.write('.jailboxignore', Array.from({ length: 5000 }, (_, i) => `*x*q${i}*\n`).join(''));
-    for (let i = 0; i < 2000; i++) host.write(`dir/${'x'.repeat(100)}${i}`, '');
+    for (let i = 0; i < 2000; i++) host.write(`dir/index-example-${i}.txt`, '');
     // A refusal for want of time is an answer too.
     return (session, agent) => agent.request('tools/call', { name: 'list_directory', arguments: { path: 'dir' } });
   },

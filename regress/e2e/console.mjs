@@ -213,10 +213,13 @@ test('commands steer the session', async (t) => {
 
   await agent.ok('write_file', { path: 'a', content: 'between\n' });
   await agent.ok('write_file', { path: 'a', content: 'new\n' });
-  await command('diff', /\| -old\n.*\| \+new\n/);
+  session.type('diff');
+  await session.expect(/\| -old\n.*\| \+new\n/);
   session.type('undo');
   await session.expect('Undone');
   assert.equal(host.read('a'), 'between\n');
+  assert.equal(await session.end('diff\naccept'), 0);
+  await session.expect('| +between\n');
 });
 
 test('the end of input rejects writes and leaves reads running', async (t) => {

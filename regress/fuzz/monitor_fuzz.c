@@ -131,8 +131,7 @@ is_granted(const struct change *change)
 	return false;
 }
 
-/* Content is a call's own, an old file's, or what the reader too made of them.
- */
+/* Content is a call's, an old file's, or what the reader made of them. */
 static bool
 was_asked_for(const struct file_state *state)
 {
@@ -704,6 +703,7 @@ run(struct cursor *in, enum mode mode)
 	}
 	buyer_command(&w.session, &(struct command){ CMD_ABORT, "" });
 	hang_up(&w.ends[PEER_WRITER]);
+	hang_up(&w.ends[PEER_DIFFER]);
 	settle();
 	check(w.session.phase == PHASE_SEALED);
 	check_log();
