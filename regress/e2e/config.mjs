@@ -56,6 +56,7 @@ test('the file is read as people save it', async (t) => {
   const utf16 = () => Buffer.from(`\ufeff${bare.replaceAll('\n', '\r\n')}`, 'utf16le');
   for (const content of [fixture, fixture.trim(), `\ufeff${bare}`, fixture.replaceAll('\n', '\r'),
     utf16(), utf16().swap16(), Buffer.from(`# caf\xe9\n${fixture}`, 'latin1'),
+    Buffer.from(`# \x81\x8d\x8f\x90\x9d\n${bare.replace(/=(.*)/g, '=\xa0\x93$1\x94')}`, 'latin1'),
     each('  $1 \t= $2 '), each('$1="$2" # why'), each("export $1='$2'"), each('$1=“$2”\u00a0'),
     fixture.replace('sovguard_api_key', 'SOVGUARD_API_KEY'), `sovguard_api_key=old\n${fixture}`]) {
     host.write(file, content, 0o600);

@@ -29,7 +29,7 @@ function alive(pid) {
 
 function helpers(session) {
   const found = descendants(session.pid).filter(({ argv }) => /^\/?jbx-/.test(argv[0]));
-  assert.deepEqual(found.map(({ argv }) => argv[1]).sort(), ['local', 'reader', 'writer']);
+  assert.deepEqual(found.map(({ argv }) => argv[1]).sort(), ['differ', 'local', 'reader', 'writer']);
   return Object.fromEntries(found.map(({ pid, argv }) => [argv[1], pid]));
 }
 
@@ -41,14 +41,14 @@ function assertStripped(pid, capabilities = NONE) {
 }
 
 // Only root may look this closely at a process that cannot be traced.
-function assertIsolated(host, session, { reader, writer, local }) {
+function assertIsolated(host, session, { reader, writer, local, differ }) {
   for (const pid of [reader, writer]) {
     for (const kind of ['user', 'mnt', 'pid', 'net', 'ipc', 'uts'])
       assert.notEqual(link(pid, `ns/${kind}`), link(session.pid, `ns/${kind}`));
     assert.equal(fs.statSync(`/proc/${pid}/root`).ino, fs.statSync(host.project).ino);
     assert.match(proc(pid, 'mountinfo'), pid === reader ? /^\S+ \S+ \S+ \S+ \/ ro,nosuid,nodev.*\n$/ : / \/ rw,nosuid,nodev/);
   }
-  for (const pid of [reader, writer, local]) {
+  for (const pid of [reader, writer, local, differ]) {
     assert.doesNotMatch(proc(pid, 'environ'), /HOME|PATH|J41|SOVGUARD/);
     for (const fd of fs.readdirSync(`/proc/${pid}/fd`))
       assert.match(link(pid, `fd/${fd}`), pid === local ? /^(socket|pipe|anon_inode):/ : /^(socket:|pipe:|\/project$)/);
@@ -71,7 +71,7 @@ for (const unprivileged of [false, true]) {
       assert.deepEqual([Number(sid), tty], [pid, '0']);
     }
     for (const pid of [children.reader, children.writer]) assert.equal(status(pid).CapBnd, NONE);
-    assert.equal(descendants(session.pid).length, 5, 'one bwrap for each worker');
+    assert.equal(descendants(session.pid).length, 6, 'one bwrap for each worker');
     if (isRoot) assertIsolated(host, session, children);
     assert.equal(await session.end(), 0);
   });
