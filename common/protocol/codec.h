@@ -93,7 +93,9 @@ struct answer {
 	/* In a result only. */
 	bool approved; /* by the buyer */
 	bool hashed;
-	struct digest hash; /* of the bytes read or written */
+
+	/* Of the bytes read or written; in a survey, to be written. */
+	struct digest hash;
 };
 
 /* Something that is hidden from the agent. */

@@ -5,3 +5,4 @@ common_libcommon_a_SOURCES += common/protocol/findings.c common/protocol/finding
 common_libcommon_a_SOURCES += common/protocol/messages.c common/protocol/messages.h
 common_libcommon_a_SOURCES += common/protocol/tools.c common/protocol/tools.h
 common_libcommon_a_SOURCES += common/protocol/write_order.c common/protocol/write_order.h
+common_libcommon_a_SOURCES += common/protocol/comparison.h

@@ -195,7 +195,8 @@ exec_helper(
 	for (size_t i = 0, n = 0; i < nitems(relayc_environment); i++) {
 		const char *value = getenv(relayc_environment[i]);
 
-		if (value != NULL)
+		/* The differ could pass a proxy's password to the agent. */
+		if (value != NULL && strcmp(name, "jbx-differ") != 0)
 			envp[n++] =
 			    xasprintf("%s=%s", relayc_environment[i], value);
 	}

@@ -107,7 +107,7 @@ begin(struct session *s, struct op *op)
 	const struct changes *changes = &op->plan.changes;
 
 	t->op = op;
-	op->stage = STAGE_AT_WRITER;
+	op_set_stage(op, STAGE_AT_WRITER);
 
 	/* Before the reader can meet it and take it for the buyer's. */
 	for (size_t i = 0; op->secret && i < changes->count; i++)

@@ -49,7 +49,7 @@ undo(struct session *s)
 	}
 	op = op_new(s, ORIGIN_UNDO, TOOL_UNKNOWN, ".");
 	op->operation = OP_WRITE;
-	op->stage = STAGE_APPROVED;
+	op_set_stage(op, STAGE_APPROVED);
 }
 
 static void
@@ -103,8 +103,7 @@ buyer_command(void *arg, const struct command *command)
 		s->prescan.confirmed = true;
 		break;
 	case CMD_END_OF_INPUT:
-		/* With nobody to lift anything, all that was found stays
-		 * hidden. */
+		/* With no buyer, all that the pre-scan found stays hidden. */
 		s->prescan.confirmed = true;
 		s->buyer_present = false;
 		approval_reject_all(s);

@@ -6,9 +6,6 @@
 #include "jbx-monitor/session/session.h"
 #include "jbx-monitor/undo/report.h"
 
-/* The contents that `diff` loads at once. */
-#define LIMIT_DIFF_CONTENTS MIB(64)
-
 void
 history_add(struct history *history, const struct changes *applied, bool undo)
 {
@@ -73,21 +70,6 @@ history_changed(const struct history *history)
 	return count;
 }
 
-static bool
-load_content(struct session *s, struct file_state *state, struct buf *content)
-{
-	struct error error;
-
-	if (state->type != FT_FILE)
-		return true;
-	if (!store_load(apply_store(s), &state->hash, content, &error)) {
-		console_notice(s->console, NOTICE_WARNING, "%s", error.text);
-		return false;
-	}
-	state->content = buf_span(content);
-	return true;
-}
-
 bool
 history_plan_undo(struct session *s, struct op *op)
 {
@@ -136,26 +118,9 @@ history_undone(
 void
 history_show(struct session *s)
 {
-	struct changes net = { 0 }, shown = { 0 };
-	autofree struct buf *contents = NULL;
-	size_t loaded = 0;
+	struct changes net = { 0 };
 
 	net_changes_list(&s->history.effect, &net);
-	contents = xcalloc(net.count, 2 * sizeof(*contents));
-	for (size_t i = 0; i < net.count && loaded < LIMIT_DIFF_CONTENTS; i++) {
-		struct change *change = &net.items[i];
-
-		if (apply_store(s) == NULL ||
-		    !load_content(s, &change->before, &contents[2 * i]) ||
-		    !load_content(s, &change->after, &contents[2 * i + 1]))
-			break;
-		loaded +=
-		    change->before.content.len + change->after.content.len;
-		changes_add(&shown, change);
-	}
-	console_changes(s->console, &shown, net.count - shown.count);
-	for (size_t i = 0; i < 2 * net.count; i++)
-		buf_free(&contents[i]);
-	changes_free(&shown);
+	compare_show(s, &net);
 	changes_free(&net);
 }

@@ -202,6 +202,12 @@ wind_down(struct session *s)
 		if (op->stage != STAGE_AT_WRITER)
 			op_finish(s, op, ST_ENDED, NULL);
 	}
+
+	/* A `diff` that was typed before `accept` is still shown. */
+	if (s->ending == END_ACCEPTED && s->peers[PEER_DIFFER].chan != NULL &&
+	    !compare_advance(s))
+		return;
+	peer_close(&s->peers[PEER_DIFFER]);
 	if (s->transaction.op == NULL)
 		seal(s);
 }
