@@ -256,7 +256,7 @@ apply(struct options *options, enum option option, struct cli *cli)
 }
 
 static void
-check_operands(struct options *options, enum form form)
+check_operands(struct options *options, enum command_form form)
 {
 	/* In `--resume DIR`, what looked like the token is the project. */
 	if (options->operands.count == 0 && options->resume_token != NULL) {
@@ -273,8 +273,8 @@ check_operands(struct options *options, enum form form)
 }
 
 void
-options_parse(struct options *options, enum form form, const char *usage,
-    int argc, char **argv)
+options_parse(struct options *options, enum command_form form,
+    const char *usage, int argc, char **argv)
 {
 	struct flag flags[OPT_COUNT + 1] = { 0 };
 	enum option which[OPT_COUNT];

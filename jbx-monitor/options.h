@@ -7,7 +7,7 @@
 #include "jbx-monitor/settings.h"
 
 /* Whose command line it is. */
-enum form {
+enum command_form {
 	FORM_SESSION = 1 << 0,
 	FORM_MCP = 1 << 1,
 	FORM_CALL = 1 << 2,
@@ -40,8 +40,8 @@ struct options {
 };
 
 /* Exits on a mistake. Tokens and keys are wiped from `argv`. */
-void options_parse(struct options *options, enum form form, const char *usage,
-    int argc, char **argv);
+void options_parse(struct options *options, enum command_form form,
+    const char *usage, int argc, char **argv);
 void options_free(struct options *options);
 
 /* --relay, else the environment's, else Junction41's. */

@@ -292,6 +292,8 @@ op_free(struct session *s, struct op *op)
 	free((char *)op->call.path);
 	free((char *)op->call.destination);
 	compare_drop(s, &op->review.comparisons);
+	free(op->places[0]);
+	free(op->places[1]);
 	plan_free(&op->plan);
 	buf_free(&op->call_body);
 	buf_free(&op->answer_body);

@@ -50,6 +50,8 @@ struct op {
 	struct buf call_body;
 	struct call asked; /* as the agent spelled it */
 	struct call call;  /* with clean paths, which it owns */
+	char *places[2]; /* those two paths, as writes are kept in order by them
+			  */
 	enum operation operation;
 
 	struct buf answer_body;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/limits.h"
+#include "common/policy/fold.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/judge/gate.h"
 #include "jbx-monitor/judge/reply.h"
@@ -123,35 +124,42 @@ admit(struct session *s, struct op *op)
 	return true;
 }
 
+/* A write's path or destination in NFC, or NULL. Worked out only once. */
+static const char *
+place_of(struct op *op, size_t n)
+{
+	const char *path = n == 0 ? op->call.path : op->call.destination;
+	autoforms struct forms forms = { 0 };
+
+	if (path != NULL && op->places[n] == NULL) {
+		forms_add(&forms, span_of(path));
+		op->places[n] = xstrdup(buf_cstr(&forms.in[FORM_EXACT]));
+	}
+	return op->places[n];
+}
+
 static bool
 paths_overlap(const char *a, const char *b)
 {
 	return a != NULL && b != NULL &&
-	    (path_within(a, b) || path_within(b, a) || path_equivalent(a, b));
+	    (path_within(a, b) || path_within(b, a));
 }
 
 /* An earlier write to the same place would leave this one's survey stale. */
 static bool
-follows_a_write(const struct session *s, const struct op *op)
+follows_a_write(const struct session *s, struct op *op)
 {
-	const struct call *ours = &op->call;
-
-	for (const struct op *earlier = TAILQ_FIRST(&s->ops); earlier != op;
-	     earlier = TAILQ_NEXT(earlier, link)) {
-		const struct call *theirs = &earlier->call;
-
-		if (earlier->operation == OP_WRITE &&
-		    (paths_overlap(theirs->path, ours->path) ||
-			paths_overlap(theirs->path, ours->destination) ||
-			paths_overlap(theirs->destination, ours->path) ||
-			paths_overlap(theirs->destination, ours->destination)))
-			return true;
-	}
+	for (struct op *earlier = TAILQ_FIRST(&s->ops); earlier != op;
+	     earlier = TAILQ_NEXT(earlier, link))
+		for (size_t n = 0; earlier->operation == OP_WRITE && n < 4; n++)
+			if (paths_overlap(
+				place_of(earlier, n / 2), place_of(op, n % 2)))
+				return true;
 	return false;
 }
 
 static bool
-has_its_turn(const struct session *s, const struct op *op)
+has_its_turn(const struct session *s, struct op *op)
 {
 	const struct load load = load_of(s);
 
