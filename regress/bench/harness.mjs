@@ -40,6 +40,16 @@ export function median(values) {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
+// The median of each side's samples. The sides take turns of `burst` samples,
+// after one turn each that does not count.
+export async function alternate({ turns, burst = 1 }, ...sides) {
+  const samples = sides.map(() => []);
+  for (let turn = 0; turn <= turns; turn++)
+    for (const [i, sample] of sides.entries())
+      for (let n = 0; n < burst; n++) samples[i].push(await sample());
+  return samples.map((values) => median(values.slice(burst)));
+}
+
 // The milliseconds that `work` takes, and what it returns.
 export async function clocked(work) {
   const start = performance.now();
@@ -61,6 +71,12 @@ export function sourceText(size, seed = 1) {
   let text = '';
   while (text.length < size) text += `${forms[random(forms.length)]()}\n`;
   return `${text.slice(0, size - 1)}\n`;
+}
+
+// Make a project of 100 files, and return the first one's path and content.
+export function smallProject(host) {
+  for (let i = 0; i < 100; i++) host.write(`src/part${i % 10}/file${i}.c`, sourceText(4 * KIB, i));
+  return [{ path: host.path('src/part0/file0.c') }, sourceText(4 * KIB, 0)];
 }
 
 // The ids of a process and its descendants.

@@ -18,6 +18,13 @@ bench-scale: stage
 EXTRA_DIST += regress/bench/client.mjs regress/bench/harness.mjs
 EXTRA_DIST += regress/bench/peers.mjs regress/bench/scale.mjs
 
+.PHONY: bench-baseline
+bench-baseline: stage
+	@export BASELINE='$(BASELINE)' LINUX_TREE='$(LINUX_TREE)'; \
+		$(run_benchmark)/baseline.mjs $(PARTS)
+
+EXTRA_DIST += regress/bench/baseline.mjs
+
 .PHONY: bench-box
 bench-box: stage
 	@$(run_benchmark)/box.mjs $(PARTS)

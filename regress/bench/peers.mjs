@@ -12,8 +12,8 @@ import { fileURLToPath } from 'node:url';
 import { isRoot } from '../lib/jailbox.mjs';
 import { which } from '../lib/system.mjs';
 import { Client } from './client.mjs';
-import { KIB, MIB, chosen, clocked, family, median, memoryOf, onHost, printHead, printRow, refuse, show, sourceText }
-  from './harness.mjs';
+import { KIB, MIB, alternate, chosen, clocked, family, median, memoryOf, onHost, printHead, printRow, refuse, show,
+  smallProject, sourceText } from './harness.mjs';
 
 const SERVER = fileURLToPath(new URL('../node_modules/@modelcontextprotocol/server-filesystem', import.meta.url));
 const WRITABLE = ['--write', '--standard'];
@@ -23,16 +23,6 @@ const rg = which('rg');
 const startOurs = (host, flags = WRITABLE, dir = host.project) => Client.start(host, 'jailbox', ['mcp', dir, ...flags]);
 const startTheirs = (host) =>
   Client.start(host, which('env'), ['-i', process.execPath, path.join(SERVER, 'dist/index.js'), host.project]);
-
-// The median of each side's samples. The sides take turns of `burst` samples,
-// after one turn each that does not count.
-async function alternate({ turns, burst = 1 }, ...sides) {
-  const samples = sides.map(() => []);
-  for (let turn = 0; turn <= turns; turn++)
-    for (const [i, sample] of sides.entries())
-      for (let n = 0; n < burst; n++) samples[i].push(await sample());
-  return samples.map((values) => median(values.slice(burst)));
-}
 
 // `target` is the least that the peer's figure over ours may be.
 function report(work, [ours, theirs], target, format = show.time) {
@@ -45,12 +35,6 @@ async function finish(host, ours, operation, count) {
   await ours.close();
   assert.equal(await host.verify(), 0);
   assert.equal(host.log(operation).length, count);
-}
-
-// Make a project of 100 files, and return the first one's path and content.
-function smallProject(host) {
-  for (let i = 0; i < 100; i++) host.write(`src/part${i % 10}/file${i}.c`, sourceText(4 * KIB, i));
-  return [{ path: host.path('src/part0/file0.c') }, sourceText(4 * KIB, 0)];
 }
 
 // The least that the reader's and the writer's namespaces cost: with nothing to

@@ -271,6 +271,27 @@ async function consoleLatency() {
   }
 }
 
+// A session moves directories of 1,000 files, and undo puts each file back.
+function undo(host) {
+  return compare('5,000 files moved', 5000, async (size) => {
+    const dirs = Array.from({ length: size / 1000 }, (_, n) => `${size}-${n}`);
+    for (const dir of dirs) for (let i = 1; i < 1000; i++) host.write(`${dir}/${i}`, `${dir} ${i}\n`);
+    const agent = await Client.start(host, 'jailbox', ['mcp', host.project, '--write', '--standard']);
+    for (const dir of dirs) await agent.call('move_file', { source: dir, destination: `moved-${dir}` });
+    await agent.close();
+
+    const program = host.start('jailbox', ['undo']);
+    const [ms, peak] = await clocked(async () => {
+      await program.expect('removed');
+      const bytes = peakOf(program.pid);
+      assert.equal(await program.exited, 0);
+      return bytes;
+    });
+    for (const dir of dirs) assert.equal(host.read(`${dir}/999`), `${dir} 999\n`);
+    return { undo: time(ms), 'its peak memory': memory(peak) };
+  });
+}
+
 // A thread that never runs adds no nanoseconds to its schedstat.
 async function idle(host) {
   host.write('README', 'Read me.\n');
@@ -292,7 +313,7 @@ async function idle(host) {
   printRow(`${IDLE_MS / 10_000} s idle: CPU time`, ...used.map(show.time), '', 'none used', show.verdict(used[1] === 0));
 }
 
-const parts = { files, exclusions, operations, diff, console: consoleLatency, idle };
+const parts = { files, exclusions, operations, diff, undo, console: consoleLatency, idle };
 const names = chosen(parts);
 
 printHead(['Work', 'At that size', 'At ten times', 'Growth', 'Target', 'Met']);
