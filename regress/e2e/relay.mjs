@@ -307,5 +307,5 @@ test('the process that faces the relay is confined, and the session ends with it
   assert.match(status, /^CapEff:\s+0+$/m);
   process.kill(pid, 'SIGKILL');
   assert.equal(await session.exited, 1);
-  assert.equal(await host.verify(), 0);
+  assert.equal(await host.verify(), 3); // unsealed, to be resumed
 });

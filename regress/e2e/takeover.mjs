@@ -229,11 +229,12 @@ describe('a hostile differ', { concurrency: 2 }, () => {
     assert.equal(await host.verify(), 0);
   });
 
-  test('ends the session, sealed, when it is killed', async (t) => {
+  test('stops the session, which can be resumed, when it is killed', async (t) => {
     const { host, session } = await forger(t, []);
     process.kill(descendants(session.pid).find(({ argv }) => argv[0] === 'jbx-differ').pid, 'SIGKILL');
     await session.expect('the differ died');
     assert.equal(await session.exited, 1);
-    assert.equal(await host.verify(), 0);
+    assert.equal(await host.verify(), 3);
+    assert.equal(host.log().at(-1).operation, 'lost');
   });
 });
