@@ -15,6 +15,7 @@ jbx_relayc_librelayc_a_SOURCES += jbx-relayc/local/local.c
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/local/server.c jbx-relayc/local/server.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/local/line_io.c jbx-relayc/local/line_io.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/dial.c jbx-relayc/net/dial.h
+jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/dns_retry.c jbx-relayc/net/dns_retry.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/fetch.c jbx-relayc/net/fetch.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/net.c jbx-relayc/net/net.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/proxy.c jbx-relayc/net/proxy.h

@@ -191,6 +191,14 @@ cursor_u8(struct cursor *cursor)
 	return (uint8_t)get_integer(cursor, sizeof(uint8_t));
 }
 
+uint16_t
+cursor_u16(struct cursor *cursor)
+{
+	const unsigned int high = cursor_u8(cursor);
+
+	return (uint16_t)(high << 8 | cursor_u8(cursor));
+}
+
 uint32_t
 cursor_u32(struct cursor *cursor)
 {

@@ -115,6 +115,7 @@ struct cursor {
 struct cursor cursor_over(struct span span);
 struct span cursor_raw(struct cursor *cursor, size_t len);
 uint8_t cursor_u8(struct cursor *cursor);
+uint16_t cursor_u16(struct cursor *cursor);
 uint32_t cursor_u32(struct cursor *cursor);
 uint64_t cursor_u64(struct cursor *cursor);
 bool cursor_bool(struct cursor *cursor);

@@ -1,5 +1,6 @@
 common_libcommon_a_SOURCES += common/wire/address.c common/wire/address.h
 common_libcommon_a_SOURCES += common/wire/base64.c common/wire/base64.h
+common_libcommon_a_SOURCES += common/wire/dns.c common/wire/dns.h
 common_libcommon_a_SOURCES += common/wire/http.c common/wire/http.h
 common_libcommon_a_SOURCES += common/wire/jsonrpc.c common/wire/jsonrpc.h
 common_libcommon_a_SOURCES += common/wire/mcp.c common/wire/mcp.h

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "jbx-relayc/net/dns_retry.h"
+
 struct resolver {
 	struct event_base *base;
 	struct evdns_base *dns;
@@ -17,6 +19,8 @@ struct lookup {
 	char *host;
 	struct event *finished;
 	bool asking; /* libevent holds a pointer to this */
+	bool sent;   /* to a name server: the hosts file had no answer */
+	struct dns_retry *retry;
 	struct addresses found;
 	const char *why;
 	void (*done)(void *, const struct addresses *, const char *);
@@ -79,6 +83,23 @@ add_next(
 }
 
 static void
+on_retried(void *arg)
+{
+	struct lookup *lookup = arg;
+
+	event_active(lookup->finished, EV_TIMEOUT, 0);
+}
+
+static bool
+has_ipv4(const struct addresses *found)
+{
+	for (size_t i = 0; i < found->count; i++)
+		if (found->items[i].any.sa_family == AF_INET)
+			return true;
+	return false;
+}
+
+static void
 on_answer(int result, struct evutil_addrinfo *list, void *arg)
 {
 	struct lookup *lookup = arg;
@@ -94,7 +115,14 @@ on_answer(int result, struct evutil_addrinfo *list, void *arg)
 	    "no such host" :
 	    "the name server gave no address";
 	lookup->asking = false;
-	event_active(lookup->finished, EV_TIMEOUT, 0);
+
+	/* libevent does not say whether a failure is one that a retry mends. */
+	if (lookup->sent && lookup->done != NULL && !has_ipv4(&lookup->found))
+		lookup->retry = dns_retry_start(lookup->resolver->base,
+		    lookup->resolver->dns, lookup->host, &lookup->found,
+		    on_retried, lookup);
+	if (lookup->retry == NULL)
+		event_active(lookup->finished, EV_TIMEOUT, 0);
 }
 
 static void
@@ -113,6 +141,7 @@ remember_or_recall(struct resolver *resolver, struct lookup *lookup)
 static void
 lookup_free(struct lookup *lookup)
 {
+	dns_retry_free(lookup->retry);
 	event_free(lookup->finished);
 	free(lookup->host);
 	free(lookup);
@@ -156,7 +185,8 @@ lookup_start(struct resolver *resolver, const char *host,
 		return lookup;
 	}
 	lookup->asking = true;
-	evdns_getaddrinfo(resolver->dns, host, NULL, &hints, on_answer, lookup);
+	lookup->sent = evdns_getaddrinfo(resolver->dns, host, NULL, &hints,
+			   on_answer, lookup) != NULL;
 	return lookup;
 }
 

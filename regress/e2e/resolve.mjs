@@ -15,7 +15,11 @@ import { Relay, certificate } from '../lib/relay.mjs';
 
 // libevent lets resolv.conf name a port, which spares the server a privilege.
 const DNS_PORT = 5353;
-const ETC = { 'resolv.conf': `nameserver 127.0.0.1:${DNS_PORT}\n`, hosts: '127.0.0.1 listed.test\n' };
+const SERVERS = ['127.0.0.1', '127.0.0.2'];
+const ETC = {
+  'resolv.conf': `search lan.test\n${SERVERS.map((address) => `nameserver ${address}:${DNS_PORT}\n`).join('')}`,
+  'hosts': '127.0.0.1 listed.test\n',
+};
 
 if (process.argv[2] !== 'sealed') {
   const dir = fs.mkdtempSync(`${os.tmpdir()}/jbx-`);
@@ -31,19 +35,51 @@ if (process.argv[2] !== 'sealed') {
 }
 assert.deepEqual(Object.keys(os.networkInterfaces()), ['lo']);
 
-// Answer for the IPv4 addresses in `zone`, which may change.
-async function nameServer(t, zone) {
-  const server = dgram.createSocket('udp4').on('message', (query, from) => {
-    const end = query.indexOf(0, 12) + 5;
-    const name = query.toString('latin1', 13, end - 5).replace(/[\0-\x1f]/g, '.');
-    const addresses = query.readUInt16BE(end - 4) === 1 ? zone[name] ?? [] : [];
-    const head = [...query.subarray(0, 2), 0x81, zone[name] ? 0x80 : 0x83, 0, 1, 0, addresses.length, 0, 0, 0, 0];
-    const records = addresses.flatMap((address) =>
-      [0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 0, 0, 4, ...address.split('.').map(Number)]);
-    server.send(Buffer.from([...head, ...query.subarray(12, end), ...records]), from.port, from.address);
-  });
-  await once(server.bind(DNS_PORT, '127.0.0.1'), 'listening');
-  t.after(() => new Promise((resolve) => server.close(resolve)));
+// The answer from the IPv4 addresses in `zone`, unless `code` is an error or `truncated` is set.
+function answer(query, zone, { code, truncated }) {
+  const end = query.indexOf(0, 12) + 5;
+  const name = query.toString('latin1', 13, end - 5).replace(/[\0-\x1f]/g, '.');
+  const addresses = query.readUInt16BE(end - 4) === 1 && !code ? zone[name] ?? [] : [];
+  const cut = truncated && addresses.length > 0;
+  const records = cut ? [] : addresses.map((address) =>
+    [0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 0, 0, 4, ...address.split('.').map(Number)]);
+  const head = [...query.subarray(0, 2), cut ? 0x83 : 0x81, 0x80 | (code ?? (zone[name] ? 0 : 3)),
+    0, 1, 0, records.length, 0, 0, 0, 0];
+  return Buffer.from([...head, ...query.subarray(12, end), ...records.flat()]);
+}
+
+// Both name servers, for a `zone` that may change. `faults` has one entry for each; `tcp` has it listen there too.
+async function nameServer(t, zone, faults = []) {
+  for (const [i, address] of SERVERS.entries()) {
+    const { code, truncated, silent, tcp } = faults[i] ?? {};
+    const datagrams = dgram.createSocket('udp4').on('message', (query, from) =>
+      silent || datagrams.send(answer(query, zone, { code, truncated }), from.port, from.address));
+    await once(datagrams.bind(DNS_PORT, address), 'listening');
+    t.after(() => new Promise((resolve) => datagrams.close(resolve)));
+    if (!tcp) continue;
+    const streams = net.createServer((socket) => socket.on('error', () => {}).on('data', (data) => {
+      const reply = answer(data.subarray(2), zone, { code });
+      socket.write(Buffer.from([reply.length >> 8, reply.length & 255, ...reply]));
+    }));
+    await once(streams.listen(DNS_PORT, address), 'listening');
+    t.after(() => streams.close());
+  }
+}
+
+for (const [what, fault, other] of [
+  ['SERVFAIL', { code: 2 }, {}],
+  ['REFUSED', { code: 5 }, {}],
+  ['silence', { silent: true }, {}],
+  ['a truncated answer', { truncated: true, tcp: true }, { truncated: true }],
+  ['SERVFAIL and then a truncated answer', { code: 2, tcp: true }, { truncated: true, tcp: true }],
+]) {
+  for (const [which, faults] of [['first', [fault, other]], ['second', [other, fault]]].slice(0, fault.silent ? 1 : 2)) {
+    test(`the relay is found after ${what} from the ${which} name server`, async (t) => {
+      const relay = await Relay.start(t);
+      await nameServer(t, { 'relay.test': ['127.0.0.1'] }, faults);
+      await relay.session(new Host(t), [], { url: `http://relay.test:${relay.port}` });
+    });
+  }
 }
 
 test('every address is tried, and remembered for when the name server fails', async (t) => {
