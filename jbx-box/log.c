@@ -101,6 +101,7 @@ box_log_attempt(struct box_log *log, const struct net_attempt *attempt)
 {
 	struct buf record = { 0 };
 
+	refusals_note(&log->refusals, attempt);
 	if (attempt->name[0] != '\0')
 		record_string(&record, "name", attempt->name);
 	if (attempt->lookup) {

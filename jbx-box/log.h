@@ -4,6 +4,7 @@
 
 #include "common/audit/log_writer.h"
 #include "jbx-box/gateway/attempt.h"
+#include "jbx-box/gateway/refusals.h"
 #include "jbx-box/restrictions.h"
 
 /* After one entry has failed all do, and writer.error says why. */
@@ -13,6 +14,7 @@ struct box_log {
 	uint64_t entries;
 	uint64_t connections;
 	struct counts counts;
+	struct refusals refusals;
 };
 
 /* Make the file for log_writer_start(), with its first entry. Or fatal. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/escape.h"
+#include "jbx-box/gateway/access.h"
 
 #define LINE_ROOM 60
 #define HAZARDS_SHOWN_MAX 20
@@ -91,6 +92,8 @@ report_network(const struct box_options *options)
 		    "the public internet; not this host, not its LAN");
 	say_some("only hosts", &options->hosts);
 	say_some("except", &options->exceptions);
+	if (options->exceptions.count > 0)
+		say("", EXCEPTION_CAUTION);
 	for (size_t i = 0; i < options->npublished; i++)
 		say("published", "127.0.0.1:%u", options->published[i]);
 }
@@ -125,6 +128,10 @@ report_end(const struct box_log *log, bool networked)
 		    log->counts.blocked);
 	else
 		say(NULL, "The box has ended.");
+	for (size_t i = 0; i < log->refusals.count; i++)
+		say("refused", "%s", log->refusals.lines[i]);
+	if (log->refusals.more)
+		say("refused", "and more; see the log");
 	say("log", "jbx-audit show %s", log->dir.id);
 }
 

@@ -5,8 +5,8 @@
 
 #define MAX_CHUNK_LINE KIB(4)
 
-static bool
-is_token(struct span text)
+bool
+http_is_token(struct span text)
 {
 	for (size_t i = 0; i < text.len; i++)
 		if (text.data[i] <= ' ' || text.data[i] > '~' ||
@@ -25,11 +25,17 @@ is_value(struct span text)
 	return true;
 }
 
+bool
+http_starts_with(struct span text, const char *prefix)
+{
+	return text.len >= strlen(prefix) &&
+	    strncasecmp((const char *)text.data, prefix, strlen(prefix)) == 0;
+}
+
 static bool
 is_word(struct span text, const char *word)
 {
-	return text.len == strlen(word) &&
-	    strncasecmp((const char *)text.data, word, text.len) == 0;
+	return text.len == strlen(word) && http_starts_with(text, word);
 }
 
 static struct span
@@ -105,7 +111,7 @@ parse_request_line(struct span line, struct http_head *head)
 {
 	head->method = take_until(&line, ' ');
 	head->query = take_until(&line, ' ');
-	if (!is_token(head->method) || !is_value(head->query))
+	if (!http_is_token(head->method) || !is_value(head->query))
 		return false;
 	head->path = take_until(&head->query, '?');
 	head->persistent = is_word(line, "HTTP/1.1");
@@ -117,7 +123,7 @@ static bool
 is_field(struct span line)
 {
 	return memchr(line.data, ':', line.len) != NULL &&
-	    is_token(take_until(&line, ':')) && is_value(line);
+	    http_is_token(take_until(&line, ':')) && is_value(line);
 }
 
 static enum http_progress
@@ -162,7 +168,7 @@ http_parse_request(struct http_head *head, struct span input)
 {
 	enum http_progress progress;
 
-	if (input.len > 0 && !is_token(SPAN(input.data, 1)))
+	if (input.len > 0 && !http_is_token(SPAN(input.data, 1)))
 		return HTTP_MALFORMED;
 	progress = parse_head(head, input, parse_request_line);
 	if (progress == HTTP_COMPLETE &&
@@ -171,8 +177,8 @@ http_parse_request(struct http_head *head, struct span input)
 	return progress;
 }
 
-static bool
-next_field(struct span *fields, const char *name, struct span *value)
+bool
+http_next_field(struct span *fields, const char *name, struct span *value)
 {
 	struct span line;
 
@@ -191,7 +197,7 @@ http_get_field(
 {
 	struct span fields = head->fields;
 
-	return next_field(&fields, name, value);
+	return http_next_field(&fields, name, value);
 }
 
 bool
@@ -201,7 +207,7 @@ http_has_token(
 	struct span fields = head->fields;
 	struct span value;
 
-	while (next_field(&fields, name, &value))
+	while (http_next_field(&fields, name, &value))
 		while (value.len > 0)
 			if (is_word(trim(take_until(&value, ',')), token))
 				return true;
@@ -214,7 +220,7 @@ http_last_item(const struct http_head *head, const char *name)
 	struct span fields = head->fields, last = span_of("");
 	struct span value;
 
-	while (next_field(&fields, name, &value))
+	while (http_next_field(&fields, name, &value))
 		while (value.len > 0)
 			last = trim(take_until(&value, ','));
 	return last;
@@ -246,7 +252,7 @@ http_get_bearer(const struct http_head *head)
 bool
 http_put_field(struct buf *out, const char *name, const char *value)
 {
-	if (!is_token(span_of(name)) || !is_value(span_of(value)))
+	if (!http_is_token(span_of(name)) || !is_value(span_of(value)))
 		return false;
 	buf_printf(out, "%s: %s\r\n", name, value);
 	return true;
@@ -258,7 +264,7 @@ http_body_begin(
 {
 	struct span fields = head->fields, codings = head->fields;
 	struct span length, other;
-	const bool sized = next_field(&fields, "Content-Length", &length);
+	const bool sized = http_next_field(&fields, "Content-Length", &length);
 
 	*body = (struct http_body){ .stage = HTTP_BODY_DONE, .room = max };
 	if (head->status / 100 == 1 || head->status == 204 ||
@@ -266,9 +272,9 @@ http_body_begin(
 		return HTTP_COMPLETE;
 
 	/* A body with two lengths is how messages are smuggled. */
-	if (next_field(&codings, "Transfer-Encoding", &other)) {
+	if (http_next_field(&codings, "Transfer-Encoding", &other)) {
 		if (sized || !is_word(other, "chunked") ||
-		    next_field(&codings, "Transfer-Encoding", &other))
+		    http_next_field(&codings, "Transfer-Encoding", &other))
 			return HTTP_MALFORMED;
 		body->stage = HTTP_BODY_CHUNK_SIZE;
 		return HTTP_INCOMPLETE;
@@ -281,7 +287,7 @@ http_body_begin(
 		return HTTP_INCOMPLETE;
 	}
 	if (!parse_number(length, 10, &body->left) ||
-	    next_field(&fields, "Content-Length", &other))
+	    http_next_field(&fields, "Content-Length", &other))
 		return HTTP_MALFORMED;
 	if (body->left == 0)
 		return HTTP_COMPLETE;

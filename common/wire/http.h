@@ -41,6 +41,16 @@ enum http_progress http_parse_request(
 must_check bool http_get_field(
     const struct http_head *head, const char *name, struct span *value);
 
+/* The same for each such field in turn: `fields` starts as the head's. */
+must_check bool http_next_field(
+    struct span *fields, const char *name, struct span *value);
+
+/* Could `text` be a method, or the name of a field? */
+bool http_is_token(struct span text);
+
+/* Ignores case, as HTTP does in names and schemes. */
+bool http_starts_with(struct span text, const char *prefix);
+
 /* Does a comma-separated field of that name list `token`, in any case? */
 bool http_has_token(
     const struct http_head *head, const char *name, const char *token);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/spawn/launch.h"
@@ -77,6 +78,21 @@ listen_on(const char *address, int type)
 	return fd;
 }
 
+/*
+ * Have a closed socket forgotten after a second instead of a minute, so that
+ * tunnels_probe() can tell it from a half-closed one. Where /proc/sys is
+ * read-only, tunnels_reclaim() does without.
+ */
+static void
+forget_closed_sockets(void)
+{
+	autoclose const int fd =
+	    open("/proc/sys/net/ipv4/tcp_fin_timeout", O_WRONLY | O_CLOEXEC);
+
+	if (fd != -1 && !write_all(fd, "1", 1))
+		builder_fail("set tcp_fin_timeout in the box");
+}
+
 pid_t
 network_build(const struct box_plan *plan, int handover)
 {
@@ -89,6 +105,7 @@ network_build(const struct box_plan *plan, int handover)
 	if (plan->options->offline)
 		return -1;
 	loader = load_rules(plan);
+	forget_closed_sockets();
 	if (!link_add_address("lo", BOX_IPV4, 32) ||
 	    !link_add_default("lo", AF_INET, NULL))
 		builder_fail("route IPv4 in the box");

@@ -56,18 +56,33 @@ access_name_of(const struct access *access, const struct ip *ip)
 	return name != NULL ? name : "";
 }
 
-enum denial
-access_judge(const struct access *access, const struct endpoint *to,
-    const struct prefixes *host)
+static bool
+is_exception(const struct access *access, const struct endpoint *to)
 {
-	const enum denial denial = ip_classify(&to->ip, host);
 	struct endpoint exception;
 
 	for (size_t i = 0; i < access->exceptions.count; i++)
 		if (endpoint_parse(&exception, access->exceptions.items[i]) &&
 		    exception.port == to->port &&
 		    ip_equal(&exception.ip, &to->ip))
-			return DENY_NONE;
+			return true;
+	return false;
+}
+
+bool
+access_checks_names(const struct access *access, const struct endpoint *to)
+{
+	return access->hosts.count > 0 && !is_exception(access, to);
+}
+
+enum denial
+access_judge(const struct access *access, const struct endpoint *to,
+    const struct prefixes *host)
+{
+	const enum denial denial = ip_classify(&to->ip, host);
+
+	if (is_exception(access, to))
+		return DENY_NONE;
 	if (denial == DENY_NONE && access->hosts.count > 0 &&
 	    access_name_of(access, &to->ip)[0] == '\0')
 		return DENY_UNLISTED;

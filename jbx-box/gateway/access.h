@@ -8,6 +8,10 @@
 /* At least this many of the latest addresses looked up are remembered. */
 #define ACCESS_MEMORY 4096
 
+/* For the banner, under the --allow-addr exceptions. */
+#define EXCEPTION_CAUTION \
+	"a proxy there opens all that it can reach, the LAN included"
+
 /* Addresses, each with the latest name that resolved to it. */
 struct lookups {
 	struct strmap index;
@@ -32,6 +36,10 @@ const char *access_name_of(const struct access *access, const struct ip *ip);
 /* A name can only ever narrow: the address is judged first. */
 enum denial access_judge(const struct access *access, const struct endpoint *to,
     const struct prefixes *host);
+
+/* Must a connection to `to` keep to the listed names? See names.h. */
+bool access_checks_names(
+    const struct access *access, const struct endpoint *to);
 void access_free(struct access *access);
 
 #endif

@@ -7,8 +7,9 @@
 struct net_attempt {
 	bool lookup; /* or else a connection */
 	enum denial denial;
-	const char *name;   /* looked up, or that last resolved to `to` */
-	uint16_t type;      /* of a lookup */
+	const char
+	    *name;     /* looked up, refused, or that last resolved to `to` */
+	uint16_t type; /* of a lookup */
 	struct endpoint to; /* of a connection */
 };
 

@@ -10,6 +10,7 @@
 
 #include "common/base/log.h"
 #include "common/confine/confine.h"
+#include "jbx-box/gateway/names.h"
 #include "jbx-box/net/link.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/net/tunnel.h"
@@ -47,37 +48,135 @@ destination(int fd)
 	return endpoint_from(&address);
 }
 
+/* The check of one connection's names, as its tunnel's filter. */
+struct name_filter {
+	struct name_check check;
+	struct endpoint to;
+};
+
+static bool
+name_filter_take(
+    void *arg, struct span in, struct buf *out, unsigned int *wait_ms)
+{
+	struct name_filter *filter = arg;
+	const enum denial denial = names_take(&filter->check, in, out);
+
+	if (denial != DENY_NONE)
+		gateway_report(&(struct net_attempt){ .denial = denial,
+		    .name = filter->check.name,
+		    .to = filter->to });
+	*wait_ms = names_wait_ms(&filter->check);
+	return denial == DENY_NONE;
+}
+
+static bool
+name_filter_is_done(const void *arg)
+{
+	const struct name_filter *filter = arg;
+
+	return filter->check.stage == NAMES_DONE;
+}
+
 static void
-on_connection(evutil_socket_t listener, short what, void *arg)
+name_filter_release(void *arg)
+{
+	struct name_filter *filter = arg;
+
+	names_free(&filter->check);
+	free(filter);
+}
+
+/* The server is dialled before any name is seen, since it may speak first. */
+static void
+connect_through(struct gateway *gateway, int inside, const struct endpoint *to)
+{
+	static const struct tunnel_filter ops = { name_filter_take,
+		name_filter_is_done, name_filter_release };
+	const int outside = socket_dial(to, SOCK_STREAM);
+	struct name_filter *filter;
+	struct tunnel *tunnel;
+
+	if (outside == -1) {
+		socket_abort(inside);
+		return;
+	}
+	tunnel =
+	    tunnel_start(gateway->base, inside, outside, &gateway->connections);
+	if (!access_checks_names(&gateway->access, to))
+		return;
+	filter = xmalloc(sizeof(*filter));
+	*filter = (struct name_filter){ { &gateway->access }, *to };
+	tunnel_set_filter(tunnel, &ops, filter);
+}
+
+static bool
+is_full(const struct gateway *gateway)
+{
+	return gateway->connections.count >= gateway->connections_max;
+}
+
+/* Returns false if none was waiting. */
+static bool
+take_connection(struct gateway *gateway, int listener)
 {
 	const struct ip resolver = ip_of(BOX_RESOLVER);
 	const int inside = socket_accept(listener);
-	struct gateway *gateway = arg;
 	struct net_attempt attempt = { 0 };
-	int outside;
 
-	(void)what;
 	if (inside == -1)
-		return;
+		return false;
 	attempt.to = destination(inside);
 	if (attempt.to.port == DNS_PORT &&
 	    ip_equal(&attempt.to.ip, &resolver)) {
 		resolver_take_stream(gateway, inside);
-		return;
+		return true;
 	}
 	attempt.name = access_name_of(&gateway->access, &attempt.to.ip);
 	attempt.denial = access_judge(&gateway->access, &attempt.to,
 	    neighbours_now(&gateway->neighbours));
-	if (attempt.denial == DENY_NONE &&
-	    gateway->connections >= gateway->connections_max)
+	if (attempt.denial == DENY_NONE && is_full(gateway))
 		attempt.denial = DENY_BUSY;
 	gateway_report(&attempt);
-	if (attempt.denial != DENY_NONE ||
-	    (outside = socket_dial(&attempt.to, SOCK_STREAM)) == -1)
-		socket_abort(inside);
+	if (attempt.denial == DENY_NONE)
+		connect_through(gateway, inside, &attempt.to);
 	else
-		tunnel_start(
-		    gateway->base, inside, outside, &gateway->connections);
+		socket_abort(inside);
+	return true;
+}
+
+static void
+on_probed(evutil_socket_t fd, short what, void *paused)
+{
+	struct gateway *gateway = event_get_callback_arg(paused);
+
+	(void)fd;
+	(void)what;
+	if (is_full(gateway))
+		tunnels_reclaim(&gateway->connections);
+
+	/* If that made no room, all who have waited are refused together. */
+	for (int i = 0; i < SOMAXCONN && is_full(gateway); i++)
+		if (!take_connection(gateway, event_get_fd(paused)))
+			break;
+	event_add(paused, NULL);
+}
+
+/* At the limit, a connection waits while closed ones are looked for. */
+static void
+on_connection(evutil_socket_t listener, short what, void *arg)
+{
+	const struct timeval wait = interval_ms(TUNNEL_PROBE_MS);
+	struct gateway *gateway = arg;
+	struct event *self = event_base_get_running_event(gateway->base);
+
+	(void)what;
+	if (is_full(gateway) && tunnels_probe(&gateway->connections)) {
+		event_del(self);
+		event_base_once(
+		    gateway->base, -1, EV_TIMEOUT, on_probed, self, &wait);
+	} else {
+		take_connection(gateway, listener);
+	}
 }
 
 static void

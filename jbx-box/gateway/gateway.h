@@ -11,6 +11,7 @@
 #include "jbx-box/gateway/attempt.h"
 #include "jbx-box/gateway/dns.h"
 #include "jbx-box/gateway/neighbours.h"
+#include "jbx-box/net/tunnel.h"
 
 /* A socket on which the builder sends the listeners, in this order. */
 #define HANDOVER_FD 3
@@ -30,7 +31,7 @@ struct gateway {
 	struct neighbours neighbours;
 	struct ip servers[DNS_SERVERS_MAX];
 	size_t nservers;
-	size_t connections;
+	struct tunnels connections;
 	size_t connections_max;
 	size_t lookups;
 };

@@ -125,7 +125,8 @@ take_reply(struct lookup *lookup)
 {
 	struct prefixes addresses = { 0 };
 
-	if (!dns_get_reply(
+	if (dns_server_failed(buf_span(&lookup->message)) ||
+	    !dns_get_reply(
 		buf_span(&lookup->message), &lookup->sent, &addresses))
 		return false;
 	for (size_t i = 0; i < addresses.count; i++)
@@ -192,6 +193,18 @@ ask_next(struct lookup *lookup)
 	answer_error(lookup, DNS_FAILURE);
 }
 
+/*
+ * These records carry the keys for Encrypted Client Hello. A browser that had
+ * them would show the name of the site's provider, and be refused for it.
+ */
+static bool
+is_withheld(const struct gateway *gateway, const struct question *question)
+{
+	return gateway->access.hosts.count > 0 &&
+	    (question->type == DNS_TYPE_HTTPS ||
+		question->type == DNS_TYPE_SVCB);
+}
+
 static void
 take_query(struct lookup *lookup)
 {
@@ -211,10 +224,12 @@ take_query(struct lookup *lookup)
 	attempt.type = lookup->asked.type;
 	gateway_report(&attempt);
 	lookup->tried = 0;
-	if (attempt.denial == DENY_NONE)
-		ask_next(lookup);
-	else
+	if (attempt.denial != DENY_NONE)
 		answer_error(lookup, code);
+	else if (is_withheld(gateway, &lookup->asked))
+		answer_error(lookup, DNS_NO_ERROR);
+	else
+		ask_next(lookup);
 }
 
 static void

@@ -158,6 +158,9 @@ denial_name(enum denial denial)
 		[DENY_UNLISTED] = "unlisted",
 		[DENY_INVALID] = "invalid",
 		[DENY_BUSY] = "busy",
+		[DENY_OTHER_NAME] = "other-name",
+		[DENY_NO_NAME] = "no-name",
+		[DENY_UNREADABLE] = "unreadable",
 	};
 
 	return names[denial];

@@ -74,6 +74,9 @@ enum denial {
 	DENY_UNLISTED, /* by --allow-host */
 	DENY_INVALID,  /* not a DNS query that is passed on */
 	DENY_BUSY,
+	DENY_OTHER_NAME, /* TLS or HTTP for a name that is not listed */
+	DENY_NO_NAME,    /* TLS or HTTP that names no host */
+	DENY_UNREADABLE, /* TLS or HTTP whose name cannot be told */
 	DENY_COUNT
 };
 

@@ -69,6 +69,16 @@ socket_dial(const struct endpoint *endpoint, int type)
 }
 
 void
+socket_probe(int fd)
+{
+	const int second = 1;
+
+	enable(fd, SOL_SOCKET, SO_KEEPALIVE);
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &second, sizeof(second));
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &second, sizeof(second));
+}
+
+void
 socket_abort(int fd)
 {
 	const struct linger at_once = { .l_onoff = 1 };

@@ -13,6 +13,9 @@ int socket_accept(int listener);
 /* The connection may still be under way: writing tells. */
 int socket_dial(const struct endpoint *endpoint, int type);
 
+/* Send a keep-alive each second. A peer that is gone answers with a reset. */
+void socket_probe(int fd);
+
 /* Close so that the peer sees a reset, and not an orderly end. */
 void socket_abort(int fd);
 

@@ -51,7 +51,7 @@ static const char *const device_links[][2] = {
 	{ "fd/2", "/dev/stderr" },
 };
 
-static size_t tunnels;
+static struct tunnels tunnels;
 
 static void
 check(bool done, const char *what)

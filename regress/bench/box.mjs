@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 
 import { boxLines, startBox } from '../lib/box.mjs';
-import { PUBLIC, enterLab } from '../lib/lab.mjs';
+import { enterLab } from '../lib/lab.mjs';
 import { which } from '../lib/system.mjs';
 import { chosen, clocked, median, onHost, printHead, printRow, show, sourceText } from './harness.mjs';
 
@@ -30,14 +30,16 @@ async function start(host) {
 }
 
 async function download(host) {
-  const curl = ['-sSf', '-o', '/dev/null', '-w', '%{speed_download}', `http://${PUBLIC}/zeros/${DOWNLOAD_MIB}`];
-  const [boxed, direct] = [[], []];
+  const curl = ['-sSf', '-o', '/dev/null', '-w', '%{speed_download}', `http://www.test/zeros/${DOWNLOAD_MIB}`];
+  const [boxed, listed, direct] = [[], [], []];
   for (let i = 0; i < DOWNLOADS; i++) {
     boxed.push(Number(await boxLines(host, [], `curl ${curl.join(' ')} && echo`)));
+    listed.push(Number(await boxLines(host, ['--allow-host', 'www.test'], `curl ${curl.join(' ')} && echo`)));
     direct.push(Number((await host.run(which('curl'), curl)).stdout));
   }
   const rate = (rates) => `${show.memory(median(rates))}/s`;
   printRow(`download ${DOWNLOAD_MIB} MiB`, rate(boxed), rate(direct), '200 MB/s', show.verdict(median(boxed) >= 200e6));
+  printRow('the same with --allow-host', rate(listed), rate(direct), '200 MB/s', show.verdict(median(listed) >= 200e6));
 }
 
 const parts = { start, download };

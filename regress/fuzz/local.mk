@@ -8,6 +8,7 @@ fuzz_targets += regress/fuzz/console_fuzz
 fuzz_targets += regress/fuzz/ipc_fuzz
 fuzz_targets += regress/fuzz/mcp_fuzz
 fuzz_targets += regress/fuzz/monitor_fuzz
+fuzz_targets += regress/fuzz/names_fuzz
 fuzz_targets += regress/fuzz/policy_fuzz
 fuzz_targets += regress/fuzz/reader_fuzz
 fuzz_targets += regress/fuzz/relayd_fuzz

@@ -8,10 +8,12 @@ import https from 'node:https';
 import net from 'node:net';
 import path from 'node:path';
 
-import { ECHO_PORT, HELLO_PORT, NEIGHBOUR, OTHER_PUBLIC, PUBLIC, PUBLIC6, RESOLVER, ip } from './lab.mjs';
+import { ECHO_PORT, FAILING, GREETING_PORT, HELLO_PORT, LINGERING_PORT, NEIGHBOUR, OTHER_PUBLIC, PUBLIC, PUBLIC6, RESOLVER,
+  ip } from './lab.mjs';
 
 const [, , site] = process.argv;
 const contacts = [];
+const requests = [];
 
 const names = {
   'www.test': [PUBLIC],
@@ -42,9 +44,30 @@ function resolveStream(socket) {
   });
 }
 
-// /zeros/N is N MiB; the rest are the site's files.
+// With no code it never answers.
+function failingNameServers(address, code) {
+  const spoil = (message, at) => message.fill(0x81, at + 2, at + 3).fill(0x80 | code, at + 3, at + 4);
+  const udp = dgram.createSocket('udp4');
+  udp.on('message', (query, from) => code && udp.send(spoil(query, 0), from.port, from.address));
+  const tcp = net.createServer((socket) => socket.on('error', () => {}).on('data', (data) => code && socket.write(spoil(data, 2))));
+  return [udp.bind(53, address), tcp.listen(53, address)];
+}
+
+// It takes any offer to switch protocols, and then echoes.
+function upgrade(request, socket) {
+  socket.on('error', () => {}).write(`HTTP/1.1 101 OK\r\nConnection: upgrade\r\nUpgrade: ${request.headers.upgrade}\r\n\r\n`);
+  socket.pipe(socket);
+}
+
+// /zeros/N is N MiB, and /length is that of the request's body; the rest are the site's files.
 async function serve(request, response) {
   const { pathname } = new URL(request.url, 'http://lab');
+  requests.push(`${request.headers.host} ${pathname}`);
+  if (pathname === '/length') {
+    let length = 0;
+    request.on('data', (data) => { length += data.length; }).on('end', () => response.end(`${length}\n`));
+    return;
+  }
   const mebibytes = Number(pathname.match(/^\/zeros\/(\d+)$/)?.[1]);
   if (!mebibytes) {
     fs.readFile(path.join(site, pathname), (error, data) => response.writeHead(error ? 404 : 200).end(data));
@@ -61,10 +84,19 @@ function greet(socket) {
   socket.on('error', () => {}).once('data', () => socket.end('hello\n'));
 }
 
+// A connection that says "wait" is answered when another says "release".
+const waiting = [];
+function linger(socket) {
+  socket.on('error', () => {}).on('data', (data) => {
+    if (`${data}` === 'wait') waiting.push(socket);
+    if (`${data}` === 'release') for (const each of [socket, ...waiting.splice(0)]) each.write('released\n');
+  });
+}
+
 async function start() {
   ip(`link set lo up
     link set host up
-    ${['10.77.0.1', NEIGHBOUR, RESOLVER].map((address) => `address add ${address}/24 dev host`).join('\n')}
+    ${['10.77.0.1', NEIGHBOUR, RESOLVER, ...Object.values(FAILING)].map((address) => `address add ${address}/24 dev host`).join('\n')}
     address add ${PUBLIC}/32 dev host
     address add ${OTHER_PUBLIC}/32 dev host
     address add fd77::1/64 dev host nodad
@@ -77,16 +109,25 @@ async function start() {
   });
   await Promise.all([
     ...nameServers,
+    ...failingNameServers(FAILING.servfail, 2),
+    ...failingNameServers(FAILING.refused, 5),
+    ...failingNameServers(FAILING.silent),
+    net.createServer((socket) => {
+      socket.on('error', () => {}).write('220 lab\r\n');
+      socket.pipe(socket);
+    }).listen(GREETING_PORT),
+    net.createServer({ allowHalfOpen: true }, linger).listen({ port: LINGERING_PORT, backlog: 2048 }),
     net.createServer(resolveStream).listen(53, RESOLVER),
     net.createServer(greet).listen(HELLO_PORT),
     net.createServer({ allowHalfOpen: true }, (socket) => socket.on('error', () => {}).pipe(socket))
       .listen({ port: ECHO_PORT, backlog: 2048 }),
-    http.createServer(serve).listen(80),
+    http.createServer(serve).on('upgrade', upgrade).listen(80),
     https.createServer(tls, serve).listen(443),
   ].map((server) => once(server, 'listening')));
   return 'started';
 }
 
 process.on('disconnect', () => process.exit());
-process.on('message', async (request) => process.send(request === 'start' ? await start() : contacts.splice(0)));
+process.on('message', async (request) =>
+  process.send(request === 'start' ? await start() : { contacts, requests }[request].splice(0)));
 process.send('here');

@@ -25,6 +25,16 @@ export const RESOLVER = '10.77.0.53';
 export const HELLO_PORT = 4000;
 export const ECHO_PORT = 4001;
 
+// One greets before it echoes, as SMTP does. One never closes: see linger() in lab-servers.mjs.
+export const GREETING_PORT = 4002;
+export const LINGERING_PORT = 4003;
+
+// Packets for this address are dropped.
+export const BLACK_HOLE = '203.0.113.99';
+
+// Name servers that fail in these ways, over UDP and TCP.
+export const FAILING = { servfail: '10.77.0.54', refused: '10.77.0.55', silent: '10.77.0.56' };
+
 export function ip(script) {
   execFileSync('ip', ['-batch', '-'], { input: script });
 }
@@ -89,6 +99,14 @@ export async function enterLab() {
     certificate: fs.readFileSync(path.join(dir, 'certificate')),
     // What the servers have seen since the last call.
     contacts: () => ask('contacts'),
+    // The requests that the web servers have had since the last call, as "HOST PATH".
+    requests: () => ask('requests'),
+    // For the boxes that test `t` starts.
+    useNameServers(t, addresses) {
+      const write = (list) => fs.writeFileSync(path.join(dir, 'resolv.conf'), list.map((a) => `nameserver ${a}\n`).join(''));
+      write(addresses);
+      t.after(() => write([RESOLVER]));
+    },
   };
 }
 
