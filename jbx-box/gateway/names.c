@@ -285,12 +285,17 @@ enum denial
 names_take(struct name_check *check, struct span in, struct buf *out)
 {
 	const bool was_waiting = check->passed > 0;
+	autobuf struct buf joined = { 0 };
 	struct cursor rest;
 
 	if (in.len == 0)
 		return take_silence(check, out);
-	buf_add_span(&check->held, in);
-	rest = cursor_over(buf_span(&check->held));
+	if (check->held.len > 0) {
+		joined = buf_move(&check->held);
+		buf_add_span(&joined, in);
+		in = buf_span(&joined);
+	}
+	rest = cursor_over(in);
 	while (rest.rest.len > 0) {
 		const enum names_stage stage = check->stage;
 		const size_t len = rest.rest.len;
@@ -301,11 +306,9 @@ names_take(struct name_check *check, struct span in, struct buf *out)
 		if (check->stage == stage && rest.rest.len == len)
 			break;
 	}
-	buf_consume(&check->held, check->held.len - rest.rest.len);
-	if (check->held.len == 0)
-		buf_free(&check->held);
+	buf_add_span(&check->held, rest.rest);
 
-	/* Such a client is kept waiting only once. */
+	/* A client waits for NAMES_SNIFF_MS only once. */
 	return was_waiting && check->stage == NAMES_START ?
 	    take_silence(check, out) :
 	    DENY_NONE;

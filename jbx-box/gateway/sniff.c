@@ -56,6 +56,8 @@ sniff_http(struct span start)
 	/* git:// begins much the same, but with a length in digits. */
 	if (is_http_target(target) && !isdigit(method.data[0]))
 		return SNIFFED_HTTP;
+	if (http_starts_with(target, "HTTP/"))
+		return SNIFFED_HTTP;
 	for (; (word = take_word(&in)).len > 0; versioned = true)
 		if (http_starts_with(word, "HTTP/"))
 			return SNIFFED_HTTP;

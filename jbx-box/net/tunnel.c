@@ -142,8 +142,9 @@ pass(struct direction *way, struct span data)
 static void
 pass_filtered(struct tunnel *tunnel, struct span in, bool ended)
 {
-	autobuf struct buf out = { 0 };
+	static struct buf out; /* kept, to spare an allocation for each read */
 
+	out.len = 0;
 	evtimer_del(tunnel->filter_timer);
 	if (!tunnel->filter->take(
 		tunnel->filter_arg, in, &out, &tunnel->filter_wait_ms)) {

@@ -129,6 +129,16 @@ test('a close frees its slot, and a half-close keeps it', async (t) => {
   assert.deepEqual(refusals(host), []);
 });
 
+// Behind QEMU every close looks like this.
+test('when no client is gone, silent half-closed connections make room', async (t) => {
+  const host = new Host(t);
+  assert.deepEqual(await boxLines(host, [], `ulimit -n 2000; ${perl(`$SIG{PIPE} = "IGNORE";
+    $live = IO::Socket::INET->new("${PUBLIC}:${ECHO_PORT}");
+    for (1 .. 1023) { push @all, IO::Socket::INET->new("${BLACK_HOLE}:80"); shutdown $all[-1], 1 }
+    for $s (IO::Socket::INET->new("${PUBLIC}:${ECHO_PORT}"), $live) { print $s "echo\\n"; print scalar <$s> }`)}`),
+  ['echo', 'echo']);
+});
+
 for (const [fault, address] of Object.entries(FAILING)) {
   test(`the next name server is asked after one that is ${fault}, over UDP and TCP`, async (t) => {
     lab.useNameServers(t, [address, RESOLVER]);

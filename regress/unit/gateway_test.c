@@ -1,5 +1,4 @@
-/* What the box's gateway decides and parses. No address here is ever dialled.
- */
+/* What the box's gateway decides and parses. No address here is dialled. */
 #include <linux/rtnetlink.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -188,6 +188,7 @@ TEST(every_name_in_every_request_must_be_listed)
 		{ CHUNKED "1;\nx\r\n0\r\n\r\n", "unreadable" },
 		{ GOOD "\x81", "unreadable" },
 		{ " GET\tx  http/1.1\r\nHost: c.test\r\n\r\n", "unreadable" },
+		{ "GET \t HTTP/1.1\r\nHost: c.test\r\n\r\n", "unreadable" },
 		{ "GET x://c.test/\r\n", "unreadable" },
 		{ "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", "unreadable" },
 	};
