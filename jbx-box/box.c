@@ -13,7 +13,12 @@
 #include "jbx-box/report.h"
 #include "jbx-box/supervisor.h"
 
-#define EXIT_SIGNALLED 128
+static void
+make_socket_pair(int ends[2])
+{
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == -1)
+		fatal("cannot make a socket: %s", strerror(errno));
+}
 
 static void
 start_gateway(struct box *box, int handover)
@@ -23,14 +28,18 @@ start_gateway(struct box *box, int handover)
 		&options->exceptions };
 	struct words args = { 0 };
 	struct error error;
+	int allow[2];
 
+	make_socket_pair(allow);
 	WORDS_ADD(&args, "gateway");
 	for (size_t i = 0; i < nitems(lists); i++)
 		if (lists[i]->count > 0)
 			words_add(&args, (const char *const *)lists[i]->items);
 	if (!spawn_helper(&box->gateway, "jbx-box", &box->plan.project,
-		args.list, &handover, 1, &error))
+		args.list, (int[]){ handover, allow[1] }, 2, &error))
 		fatal("%s", error.text);
+	close(allow[1]);
+	box->allow_fd = allow[0];
 	free(args.list);
 }
 
@@ -43,14 +52,14 @@ start_children(struct box *box)
 	struct error error;
 
 	box->gateway = box->reader = box->joiner = (struct child){ -1, -1, -1 };
+	box->allow_fd = -1;
 	if (plan->options->sharing == SHARE_TOOLS_ONLY ?
 		!joiner_start(&box->joiner, plan->project.path, &error) :
 		!spawn_worker(
 		    &box->reader, &plan->project, ROLE_READER, false, &error))
 		fatal("%s", error.text);
-	if (!plan->options->offline &&
-	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == -1)
-		fatal("cannot make a socket: %s", strerror(errno));
+	if (!plan->options->offline)
+		make_socket_pair(ends);
 	if (!builder_start(
 		&box->builder, plan, ends[0], box->reader.fd, &error))
 		fatal("%s", error.text);
@@ -67,12 +76,15 @@ publish(struct box *box)
 
 	for (size_t i = 0; i < options->npublished; i++) {
 		const struct endpoint here = { ip_of("127.0.0.1"),
-			options->published[i] };
+			options->published[i].host };
 
 		if ((box->published[i] = socket_listen(&here, SOCK_STREAM)) ==
 		    -1)
-			fatal("cannot publish port %u: %s; choose another",
-			    here.port, strerror(errno));
+			fatal(
+			    "cannot publish port %u: %s; choose another, as in "
+			    "--publish HOSTPORT:%u",
+			    here.port, strerror(errno),
+			    options->published[i].box);
 	}
 }
 
@@ -96,6 +108,18 @@ send_restrictions(const struct box *box)
 	return msg_send(box->builder.fd, MSG_BOX_BUILD, 0, NULL);
 }
 
+/* The command that the box would have had, had it been given none. */
+static void
+make_shell(struct box *box)
+{
+	struct box_options options = *box->plan.options;
+	struct box_plan plan = box->plan;
+
+	options.command = (struct strlist){ 0 };
+	plan.options = &options;
+	command_make(&box->shell, &plan);
+}
+
 /* Returns the exit status. */
 static int
 conclude(const struct box *box, const struct outcome *outcome)
@@ -110,8 +134,7 @@ conclude(const struct box *box, const struct outcome *outcome)
 	report_hazards(&box->restrictions.paths[PATH_CHANGED]);
 	if (failed)
 		return EXIT_FAILURE;
-	return outcome->signal != 0 ? EXIT_SIGNALLED + outcome->signal :
-				      outcome->status;
+	return command_end_status(&outcome->end);
 }
 
 int
@@ -127,6 +150,7 @@ box_main(int argc, char **argv)
 	box_plan_make(&box.plan, &options, argv[0]);
 	publish(&box);
 	start_children(&box);
+	running_register(&box.registration, &box.plan);
 	raise_descriptor_limit();
 	restrictions_find(&box.restrictions, &box.plan, &box.reader);
 	send_restrictions(&box);
@@ -135,12 +159,14 @@ box_main(int argc, char **argv)
 	    (box.joiner.pid != -1 && !child_await(&box.joiner, &outcome.error)))
 		fatal("%s", outcome.error.text);
 	command_make(&box.command, &box.plan);
+	make_shell(&box);
 
 	supervise(&box, &outcome);
 	status = conclude(&box, &outcome);
 
 	session_dir_close(&box.log.dir);
 	command_free(&box.command);
+	command_free(&box.shell);
 	restrictions_free(&box.restrictions);
 	box_plan_free(&box.plan);
 	box_options_free(&options);

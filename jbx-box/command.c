@@ -77,14 +77,21 @@ make_environment(
 }
 
 void
+command_choose_streams(bool *terminal, bool *errors_together)
+{
+	*terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+	*errors_together = *terminal && isatty(STDERR_FILENO);
+}
+
+void
 command_make(struct command *command, const struct box_plan *plan)
 {
 	const char *shell =
 	    access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
-	const bool terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+	bool terminal, errors_together;
 
-	*command = (struct command){ plan->uid, terminal,
-		terminal && isatty(STDERR_FILENO),
+	command_choose_streams(&terminal, &errors_together);
+	*command = (struct command){ plan->uid, terminal, errors_together,
 		plan->options->sharing == SHARE_TOOLS_ONLY, plan->ipv6 };
 	add_all(&command->words, &plan->options->command);
 	if (command->words.count == 0)

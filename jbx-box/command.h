@@ -16,6 +16,9 @@ struct command {
 	struct strlist exceptions;
 };
 
+/* A command gets a terminal if this process has one, and else pipes. */
+void command_choose_streams(bool *terminal, bool *errors_together);
+
 /* For this process's standard descriptors and environment. */
 void command_make(struct command *command, const struct box_plan *plan);
 void command_put(struct buf *out, const struct command *command);

@@ -20,6 +20,7 @@
 #include "common/base/cli.h"
 #include "common/base/log.h"
 #include "common/base/print.h"
+#include "jbx-box/control/running.h"
 #include "jbx-box/files.h"
 
 #define BOXES_NAME "boxes"
@@ -107,9 +108,11 @@ list_home(const char *boxes, const char *name)
 int
 homes_list(int argc, char **argv)
 {
-	struct cli cli = { "usage: jailbox box list\n\n"
-			   "List the home directories that --name has kept.",
-		no_flags, argc, argv };
+	struct cli cli = {
+		"usage: jailbox box list\n\n"
+		"List the homes that --name has kept, and the running boxes.",
+		no_flags, argc, argv
+	};
 	autofree char *boxes = NULL;
 	struct strlist names = { 0 };
 
@@ -126,6 +129,7 @@ homes_list(int argc, char **argv)
 	for (size_t i = 0; i < names.count; i++)
 		list_home(boxes, names.items[i]);
 	strlist_free(&names);
+	running_list();
 	return EXIT_SUCCESS;
 }
 

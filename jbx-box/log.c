@@ -116,14 +116,49 @@ box_log_attempt(struct box_log *log, const struct net_attempt *attempt)
 }
 
 bool
-box_log_stream(struct box_log *log, uint16_t port, bool refused)
+box_log_stream(
+    struct box_log *log, const struct published_port *port, bool refused)
 {
 	struct buf record = { 0 };
 
-	if (port != 0)
-		record_number(&record, "port", port);
-	return append_verdict(log, port != 0 ? "inbound" : "join", &record,
+	if (port != NULL)
+		record_number(&record, "port", port->host);
+	if (port != NULL && port->box != port->host)
+		record_number(&record, "boxPort", port->box);
+	return append_verdict(log, port != NULL ? "inbound" : "join", &record,
 	    refused ? DENY_BUSY : DENY_NONE);
+}
+
+bool
+box_log_exec(struct box_log *log, uint64_t number, const char *program)
+{
+	struct buf record = { 0 };
+
+	if (number != 0)
+		record_number(&record, "number", number);
+	record_string(&record, "program", program);
+	return append_verdict(
+	    log, "exec", &record, number != 0 ? DENY_NONE : DENY_BUSY);
+}
+
+bool
+box_log_exec_end(struct box_log *log, uint64_t number, int status)
+{
+	struct buf record = { 0 };
+
+	record_number(&record, "number", number);
+	if (status != -1)
+		record_number(&record, "exitStatus", (uint64_t)status);
+	return append(log, "exec-end", &record);
+}
+
+bool
+box_log_allow(struct box_log *log, const char *host)
+{
+	struct buf record = { 0 };
+
+	record_string(&record, "name", host);
+	return append(log, "allow", &record);
 }
 
 bool

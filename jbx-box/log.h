@@ -25,9 +25,18 @@ must_check bool box_log_run(
 must_check bool box_log_attempt(
     struct box_log *log, const struct net_attempt *attempt);
 
-/* A connection to a published port, or with port 0 one to the live session. */
+/* A connection to a published port, or with NULL one to the live session. */
 must_check bool box_log_stream(
-    struct box_log *log, uint16_t port, bool refused);
+    struct box_log *log, const struct published_port *port, bool refused);
+
+/* A command of `box exec`. They are numbered from 1; a refused one has 0. */
+must_check bool box_log_exec(
+    struct box_log *log, uint64_t number, const char *program);
+
+/* Its client has gone. `status` is the command's, or -1 if it has none. */
+must_check bool box_log_exec_end(
+    struct box_log *log, uint64_t number, int status);
+must_check bool box_log_allow(struct box_log *log, const char *host);
 
 /* `status` is the command's, or -1 if it has none. `detail` may be NULL. */
 must_check bool box_log_seal(struct box_log *log, int status,

@@ -3,11 +3,14 @@
  * which to be; docs/box.md has a picture of them.
  */
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/log.h"
+#include "jbx-box/control/client.h"
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/homes.h"
 #include "jbx-box/inside/init.h"
+#include "jbx-box/inside/sshd.h"
 #include "jbx-box/supervisor.h"
 #include "jbx-box/verify/verify.h"
 #include "jbx-box/vm/machine.h"
@@ -18,10 +21,31 @@ struct entry_point {
 };
 
 static const struct entry_point subcommands[] = {
+	{ "allow", allow_main },
+	{ "exec", exec_main },
 	{ "list", homes_list },
 	{ "rm", homes_remove },
 	{ "verify", verify_main },
 };
+
+/*
+ * The exec and allow subcommands go on with a box's name, and a box never has a
+ * second operand. So `word` is the directory of that name, if there is one,
+ * when `next` is NULL, "--", or a flag other than the subcommands' own.
+ */
+static bool
+means_directory(const char *word, const char *next)
+{
+	autofree char *directory = xasprintf("%s/", word);
+
+	if (strcmp(word, "exec") != 0 && strcmp(word, "allow") != 0)
+		return false;
+	if (next != NULL &&
+	    (next[0] != '-' || strcmp(next, "--help") == 0 ||
+		strncmp(next, "--ssh", strlen("--ssh")) == 0))
+		return false;
+	return access(directory, F_OK) == 0;
+}
 
 /* Its arguments are the path of jailbox(1), and then the user's. */
 static int
@@ -30,7 +54,8 @@ user_main(int argc, char **argv)
 	if (argc < 2)
 		fatal_usage("run `jailbox box`");
 	for (size_t i = 0; argc > 2 && i < nitems(subcommands); i++)
-		if (strcmp(argv[2], subcommands[i].name) == 0)
+		if (strcmp(argv[2], subcommands[i].name) == 0 &&
+		    !means_directory(argv[2], argv[3]))
 			return subcommands[i].run(argc - 2, argv + 2);
 	return box_main(argc - 1, argv + 1);
 }
@@ -39,6 +64,7 @@ static const struct entry_point roles[] = {
 	{ "box", user_main },
 	{ "gateway", gateway_main },
 	{ "init", init_main },
+	{ "sshd", sshd_main },
 	{ "machine", machine_main },
 	{ "guest", guest_main },
 	{ "trials", trials_main },

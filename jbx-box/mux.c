@@ -10,14 +10,16 @@
 
 #define CHUNK KIB(32)
 
-/* All windows full, and as much again. A peer that reads never gets here. */
-#define QUEUED_MAX (2 * MUX_STREAMS_MAX * MUX_WINDOW)
+/* No pipe holds more, so the rest would be from a program that still writes. */
+#define DRAINED_MAX MIB(1)
 
 struct stream {
 	struct mux *mux;
 	uint32_t id;
 	struct event *source; /* NULL once it has ended; so too the sink */
 	size_t credit;
+	bool draining; /* the source ends as soon as it is empty */
+	size_t drained;
 	struct event *sink;
 	struct buf held;
 	size_t written; /* of what is held */
@@ -66,6 +68,15 @@ end_sink(struct stream *stream)
 		mux->ended(mux->arg, stream->id);
 }
 
+/* A source that is draining is read even if empty, to find that out. */
+static void
+watch_source(struct stream *stream)
+{
+	event_add(stream->source, NULL);
+	if (stream->draining)
+		event_active(stream->source, EV_READ, 0);
+}
+
 static void
 on_readable(evutil_socket_t fd, short what, void *arg)
 {
@@ -76,17 +87,21 @@ on_readable(evutil_socket_t fd, short what, void *arg)
 	autobuf struct buf body = { 0 };
 
 	(void)what;
-	if (n == -1 && try_again())
+	if (n == -1 && try_again() && !stream->draining)
 		return;
-	if (n <= 0) {
+	if (n <= 0 || stream->drained >= DRAINED_MAX) {
 		release(&stream->source);
 		chan_send(stream->mux->chan, MSG_BOX_END, stream->id, NULL);
 		return;
 	}
 	buf_add(&body, chunk, (size_t)n);
 	chan_send(stream->mux->chan, MSG_BOX_DATA, stream->id, &body);
+	if (stream->draining)
+		stream->drained += (size_t)n;
 	if ((stream->credit -= (size_t)n) == 0)
 		event_del(stream->source);
+	else if (stream->draining)
+		watch_source(stream);
 }
 
 static void
@@ -214,6 +229,40 @@ mux_attach_socket(struct mux *mux, uint32_t id, int fd)
 	chan_send(mux->chan, MSG_BOX_STOP, id, NULL);
 }
 
+static struct stream *
+find_open(struct mux *mux, uint32_t id)
+{
+	const size_t slot = slot_for(mux, id);
+
+	return slot < MUX_STREAMS_MAX && is_open(&mux->streams[slot]) ?
+	    &mux->streams[slot] :
+	    NULL;
+}
+
+void
+mux_drain_source(struct mux *mux, uint32_t id)
+{
+	struct stream *stream = find_open(mux, id);
+
+	if (stream == NULL || stream->source == NULL)
+		return;
+	stream->draining = true;
+	if (stream->credit > 0)
+		watch_source(stream);
+}
+
+void
+mux_end_output(struct mux *mux, uint32_t id)
+{
+	struct stream *stream = find_open(mux, id);
+
+	if (stream == NULL)
+		return;
+	stream->last = true;
+	if (stream->sink != NULL && stream->held.len == 0)
+		end_sink(stream);
+}
+
 static bool
 take_data(struct stream *stream, struct span data)
 {
@@ -241,19 +290,19 @@ take_credit(struct stream *stream, struct span body)
 	    amount > MUX_WINDOW - stream->credit)
 		return false;
 	stream->credit += amount;
-	event_add(stream->source, NULL);
+	watch_source(stream);
 	return true;
 }
 
 bool
 mux_take(struct mux *mux, const struct msg *msg)
 {
-	const size_t slot = slot_for(mux, msg->id);
 	struct stream closed = { 0 }; /* news of it may still be on its way */
-	struct stream *stream =
-	    slot < MUX_STREAMS_MAX ? &mux->streams[slot] : &closed;
+	struct stream *stream = find_open(mux, msg->id);
 
-	if (chan_queued(mux->chan) > QUEUED_MAX)
+	if (stream == NULL)
+		stream = &closed;
+	if (chan_queued(mux->chan) > MUX_QUEUED_MAX)
 		return false;
 	switch (msg->type) {
 	case MSG_BOX_DATA:
@@ -261,9 +310,7 @@ mux_take(struct mux *mux, const struct msg *msg)
 	case MSG_BOX_CREDIT:
 		return take_credit(stream, buf_span(&msg->body));
 	case MSG_BOX_END:
-		stream->last = true;
-		if (stream->sink != NULL && stream->held.len == 0)
-			end_sink(stream);
+		mux_end_output(mux, msg->id);
 		return true;
 	case MSG_BOX_STOP:
 		release(&stream->source);

@@ -19,8 +19,10 @@
 
 static const char box_usage[] =
     "usage: jailbox box DIR [flags] [-- COMMAND...]\n"
-    "       jailbox box list            the homes that --name has kept\n"
-    "       jailbox box rm NAME...      remove them\n"
+    "       jailbox box exec NAME       a second terminal in a running box\n"
+    "       jailbox box allow NAME HOST add to its --allow-host list\n"
+    "       jailbox box list            the kept homes and the running boxes\n"
+    "       jailbox box rm NAME...      remove homes that --name has kept\n"
     "       jailbox box verify [flags]  prove the boundary on this host\n"
     "\n"
     "Run a shell or COMMAND with DIR at /workspace and with the internet, but\n"
@@ -76,7 +78,7 @@ static const struct flag flags[FLAG_COUNT + 1] = {
 	[FLAG_ALLOW_ADDR] = { "allow-addr", "ADDR:PORT",
 	    "make one exception, such as a local database" },
 	[FLAG_PUBLISH] = { "publish", "PORT",
-	    "offer a server inside on the host's loopback" },
+	    "offer a server on the host; also HOSTPORT:BOXPORT" },
 	[FLAG_VM] = { "vm", NULL, "add a virtual machine with its own kernel" },
 	[FLAG_ACCEL] = { "accel", "kvm|tcg",
 	    "use KVM (the default), or emulate" },
@@ -181,7 +183,7 @@ add_variable(struct strlist *environment, const char *text)
 	strlist_add(environment, pair);
 }
 
-static void
+void
 add_host(struct strlist *hosts, const char *text)
 {
 	autofree char *name = xstrdup(text);
@@ -201,13 +203,23 @@ add_host(struct strlist *hosts, const char *text)
 static void
 add_published(struct box_options *options, const char *text)
 {
-	uint16_t port;
+	const char *colon = strchr(text, ':');
+	autofree char *host = xstrndup(text, strcspn(text, ":"));
+	struct published_port port;
 
-	if (!port_parse(&port, text))
-		refuse(FLAG_PUBLISH, text, "a port from 1 to 65535");
-	for (size_t i = 0; i < options->npublished; i++)
-		if (options->published[i] == port)
-			return;
+	if (!port_parse(&port.host, host) ||
+	    !port_parse(&port.box, colon != NULL ? colon + 1 : host))
+		refuse(FLAG_PUBLISH, text,
+		    "a port from 1 to 65535, or HOSTPORT:BOXPORT");
+	for (size_t i = 0; i < options->npublished; i++) {
+		if (options->published[i].host != port.host)
+			continue;
+		if (options->published[i].box != port.box)
+			fatal_usage("--publish: the host's port %u can lead to "
+				    "only one port of the box",
+			    port.host);
+		return;
+	}
 	if (options->npublished == PUBLISHED_MAX)
 		fatal_usage("--publish: at most %d ports", PUBLISHED_MAX);
 	options->published[options->npublished++] = port;

@@ -12,6 +12,11 @@ enum sharing {
 	SHARE_TOOLS_ONLY
 };
 
+struct published_port {
+	uint16_t host;
+	uint16_t box;
+};
+
 struct vm_options {
 	bool wanted;
 	bool emulated;      /* --accel tcg */
@@ -36,7 +41,7 @@ struct box_options {
 	bool offline;
 	struct strlist hosts;
 	struct strlist exceptions;
-	uint16_t published[PUBLISHED_MAX];
+	struct published_port published[PUBLISHED_MAX];
 	size_t npublished;
 
 	struct vm_options vm;
@@ -44,6 +49,9 @@ struct box_options {
 
 /* These exit on a mistake. */
 void box_options_parse(struct box_options *options, int argc, char **argv);
+
+/* Check a value of --allow-host, and add it in its plain form. */
+void add_host(struct strlist *hosts, const char *text);
 
 /* The flags of `verify`, which come back as words to give to a box. */
 void verify_options_parse(struct strlist *words, int argc, char **argv);

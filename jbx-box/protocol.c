@@ -14,6 +14,11 @@ static const struct msg_spec specs[MSG_BOX_COUNT] = {
 	MSG_SPEC(MSG_BOX_CREDIT, 4),
 	MSG_SPEC(MSG_BOX_END, 0),
 	MSG_SPEC(MSG_BOX_STOP, 0),
+	MSG_SPEC(MSG_BOX_HANGUP, 0),
+	MSG_SPEC(MSG_BOX_WELCOME, 0),
+	MSG_SPEC(MSG_BOX_REFUSED, KIB(1)),
+	MSG_SPEC(MSG_BOX_ALLOW, KIB(1)),
+	MSG_SPEC(MSG_BOX_ALLOWED, 0),
 };
 
 const struct protocol box_protocol = { specs, MSG_BOX_COUNT };

@@ -16,7 +16,11 @@ enum box_msg {
 	MSG_BOX_ATTEMPT, /* {net_attempt} */
 	MSG_BOX_LOGGED,
 
-	/* The supervisor to the init inside, and the reply to the first. */
+	/*
+	 * The supervisor to the init inside, and the reply to the first. The id
+	 * is a command's. `box exec` says the same to the supervisor, but runs
+	 * an {exec_request} and hangs up by closing its socket.
+	 */
 	MSG_BOX_RUN,    /* {command} */
 	MSG_BOX_SIGNAL, /* u8 signal */
 	MSG_BOX_RESIZE, /* u32 rows, u32 columns */
@@ -28,6 +32,18 @@ enum box_msg {
 	MSG_BOX_CREDIT, /* u32 bytes that have been passed on */
 	MSG_BOX_END,    /* no more data will be sent */
 	MSG_BOX_STOP,   /* no more data can be passed on */
+
+	/* The supervisor to the init: the command's client has gone. */
+	MSG_BOX_HANGUP,
+
+	/* The supervisor to a client of its control socket. */
+	MSG_BOX_WELCOME, /* the id is the one for the client to use */
+	MSG_BOX_REFUSED, /* the body is the reason, for a person */
+
+	/* `box allow` to the supervisor, that to the gateway, and the replies.
+	 */
+	MSG_BOX_ALLOW, /* string host */
+	MSG_BOX_ALLOWED,
 
 	MSG_BOX_COUNT
 };

@@ -92,11 +92,13 @@ report_network(const struct box_options *options)
 	say_some("only hosts", &options->hosts);
 	say_some("except", &options->exceptions);
 	for (size_t i = 0; i < options->npublished; i++)
-		say("published", "127.0.0.1:%u", options->published[i]);
+		say("published", "127.0.0.1:%u, from port %u inside",
+		    options->published[i].host, options->published[i].box);
 }
 
 void
-report_start(const struct box_plan *plan, const struct restrictions *found)
+report_start(const struct box_plan *plan, const struct restrictions *found,
+    const char *name)
 {
 	const struct box_options *options = plan->options;
 
@@ -107,6 +109,7 @@ report_start(const struct box_plan *plan, const struct restrictions *found)
 		say("home", "kept as \"%s\"", options->name);
 	else
 		say("home", "thrown away at the end; --name keeps it");
+	say("enter", "`jailbox box exec %s` opens a second terminal", name);
 	if (options->vm.wanted)
 		say("machine", "%u MiB, %u processor%s, %s; booting",
 		    options->vm.memory_mib, options->vm.cpus,

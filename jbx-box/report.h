@@ -4,8 +4,8 @@
 
 #include "jbx-box/log.h"
 
-void report_start(
-    const struct box_plan *plan, const struct restrictions *found);
+void report_start(const struct box_plan *plan, const struct restrictions *found,
+    const char *name);
 void report_end(const struct box_log *log, bool networked);
 
 /* Not even --quiet leaves this out. */

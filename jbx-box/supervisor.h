@@ -7,12 +7,16 @@
 #define JBX_BOX_SUPERVISOR_H
 
 #include "jbx-box/command.h"
+#include "jbx-box/control/running.h"
 #include "jbx-box/log.h"
+#include "jbx-box/terminal.h"
 
 struct box {
 	struct box_plan plan;
 	struct restrictions restrictions;
 	struct command command;
+	struct command shell; /* what `box exec` runs by default */
+	struct registration registration;
 	struct box_log log;
 	struct child builder;
 
@@ -21,12 +25,12 @@ struct box {
 	struct child reader;
 	struct child joiner;
 
+	int allow_fd; /* takes the hosts of `box allow` to the gateway, or -1 */
 	int published[PUBLISHED_MAX];
 };
 
 struct outcome {
-	int status;         /* the command's, or -1 */
-	int signal;         /* that ended the box before its command, or 0 */
+	struct command_end end;
 	struct error error; /* why the box failed, or empty */
 };
 

@@ -54,6 +54,8 @@ static const struct {
 	[ROLE_CONTROLLER] = { GIB(1), 0, ANY },
 	[ROLE_FRONT] = { GIB(4), 0, ANY },
 	[ROLE_JOINER] = { GIB(1), 0, ANY },
+	[ROLE_BOX_CLIENT] = { GIB(1), 0, ANY },
+	[ROLE_REMOVER] = { GIB(1), 0, ANY },
 };
 
 #if SANITIZED

@@ -42,6 +42,8 @@ enum role {
 	ROLE_CONTROLLER, /* the relay's: files in its state directory */
 	ROLE_FRONT,      /* the relay's: the sockets it accepts, no files */
 	ROLE_JOINER,     /* the box's: local sockets, to find a live session */
+	ROLE_BOX_CLIENT, /* `box exec`: its terminal and one socket, no files */
+	ROLE_REMOVER,    /* the box's: removes its control socket */
 	ROLE_COUNT
 };
 
@@ -50,8 +52,8 @@ struct confinement {
 
 	/*
 	 * The directories that ROLE_MONITOR may change, ROLE_AUDIT may
-	 * read and ROLE_JOINER may list, as descriptors that stay the
-	 * caller's.
+	 * read, ROLE_JOINER may list and ROLE_REMOVER may empty, as descriptors
+	 * that stay the caller's.
 	 */
 	const int *dirs;
 	size_t ndirs;

@@ -85,6 +85,7 @@ static const struct rights granted[ROLE_COUNT] = {
 	[ROLE_CONTROLLER] = { .fs = FS_READ | FS_CHANGE,
 	    .scope = SCOPE_SIGNAL },
 	[ROLE_JOINER] = { .fs = FS_READ_DIR },
+	[ROLE_REMOVER] = { .fs = FS_REMOVE_FILE },
 };
 
 static struct rights

@@ -32,13 +32,16 @@ enum {
 	CONTROLLER = 1 << ROLE_CONTROLLER,
 	FRONT = 1 << ROLE_FRONT,
 	JOINER = 1 << ROLE_JOINER,
+	BOX_CLIENT = 1 << ROLE_BOX_CLIENT,
+	REMOVER = 1 << ROLE_REMOVER,
 	ALL = (1 << ROLE_COUNT) - 1,
 
 	THREADED = MONITOR | SUPERVISOR | READER | AUDIT,
 	PARENT = MONITOR | SUPERVISOR,
 	DIALS = NETWORK | GATEWAY,
-	EVENT_LOOP = PARENT | DIALS | LOCAL | CONTROLLER | FRONT,
-	TERMINAL = PARENT | AUDIT,
+	EVENT_LOOP = PARENT | DIALS | LOCAL | CONTROLLER | FRONT | BOX_CLIENT,
+	SETS_TERMINAL = PARENT | BOX_CLIENT,
+	TERMINAL = SETS_TERMINAL | AUDIT,
 	READS_FILES = READER | AUDIT | JOINER,
 	WRITES_FILES = MONITOR | WRITER | CONTROLLER,
 	FILES = READS_FILES | WRITES_FILES,
@@ -142,6 +145,7 @@ const struct syscall_rule syscall_rules[] = {
 	{ WRITER, ALLOW, "flistxattr fgetxattr fsetxattr fremovexattr" },
 	{ MONITOR | WRITER | AUDIT, ALLOW, "flock" },
 	{ SUPERVISOR, ALLOW, "fsync fdatasync" },
+	{ REMOVER, ALLOW, "unlinkat", { IS(2, 0) } },
 
 	/* The relay's controller has one child, and SQLite has locks. */
 	{ CONTROLLER, ALLOW, "wait4 waitid" },
@@ -188,22 +192,22 @@ const struct syscall_rule syscall_rules[] = {
 	{ TERMINAL | LOCAL, ALLOW, "ioctl", { IS(1, TCGETS) } },
 	{ ALL & ~(TERMINAL | LOCAL), ENOTTY, "ioctl", { IS(1, TCGETS) } },
 	{ TERMINAL, ALLOW, "ioctl", { IS(1, TIOCGWINSZ) } },
-	{ PARENT, ALLOW, "ioctl", { IS(1, TCSETS) } },
-	{ PARENT, ALLOW, "ioctl", { IS(1, TCSETSW) } },
-	{ PARENT, ALLOW, "ioctl", { IS(1, TCSETSF) } },
+	{ SETS_TERMINAL, ALLOW, "ioctl", { IS(1, TCSETS) } },
+	{ SETS_TERMINAL, ALLOW, "ioctl", { IS(1, TCSETSW) } },
+	{ SETS_TERMINAL, ALLOW, "ioctl", { IS(1, TCSETSF) } },
 	{ PARENT, ALLOW, "ioctl", { IS(1, TCFLSH) } },
 	{ PARENT, ALLOW, "ioctl", { IS(1, TIOCGPGRP) } },
 #ifdef TCGETS2
 	{ TERMINAL | LOCAL, ALLOW, "ioctl", { IS(1, TCGETS2) } },
 	{ ALL & ~(TERMINAL | LOCAL), ENOTTY, "ioctl", { IS(1, TCGETS2) } },
-	{ PARENT, ALLOW, "ioctl", { IS(1, TCSETS2) } },
-	{ PARENT, ALLOW, "ioctl", { IS(1, TCSETSW2) } },
-	{ PARENT, ALLOW, "ioctl", { IS(1, TCSETSF2) } },
+	{ SETS_TERMINAL, ALLOW, "ioctl", { IS(1, TCSETS2) } },
+	{ SETS_TERMINAL, ALLOW, "ioctl", { IS(1, TCSETSW2) } },
+	{ SETS_TERMINAL, ALLOW, "ioctl", { IS(1, TCSETSF2) } },
 #endif
 
 	/* Job control, and the monitor's own children. */
 	{ PARENT, ALLOW, "getpgrp getpgid wait4 waitid" },
-	{ PARENT, ALLOW, "kill", { IS(0, OWN_PID) } },
+	{ SETS_TERMINAL, ALLOW, "kill", { IS(0, OWN_PID) } },
 	{ PARENT, ALLOW, "kill", { IS(0, CHILD_PID) } },
 	{ PARENT, ALLOW, "kill", { IS(0, 0), IS(1, SIGTSTP) } },
 

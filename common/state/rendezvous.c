@@ -25,15 +25,24 @@ project_key(const char *project)
 	return key;
 }
 
-/* Through the directory's descriptor, so that its path may be of any length. */
-static struct sockaddr_un
-address_in(int dir, const struct project_key *key)
+struct sockaddr_un
+socket_address_in(int dir, const char *name)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
 	snprintf(address.sun_path, sizeof(address.sun_path),
-	    "/proc/self/fd/%d/%s", dir, key->text);
+	    "/proc/self/fd/%d/%s", dir, name);
 	return address;
+}
+
+bool
+socket_peer_is_us(int fd)
+{
+	struct ucred peer;
+	socklen_t len = sizeof(peer);
+
+	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 &&
+	    peer.uid == geteuid();
 }
 
 /* Open a directory that nobody else can enter. */
@@ -109,10 +118,10 @@ bind_socket(struct rendezvous *rendezvous, int fd)
 
 	rendezvous->runtime_fd = open_private(runtime, true);
 	remove_socket(rendezvous);
-	address =
-	    address_in(rendezvous->runtime_fd != -1 ? rendezvous->runtime_fd :
-						      rendezvous->state_run_fd,
-		&rendezvous->key);
+	address = socket_address_in(rendezvous->runtime_fd != -1 ?
+		rendezvous->runtime_fd :
+		rendezvous->state_run_fd,
+	    rendezvous->key.text);
 	if (bind(fd, (const struct sockaddr *)&address, sizeof(address)) ==
 		-1 ||
 	    listen(fd, SOMAXCONN) == -1)
@@ -156,9 +165,7 @@ static int
 connect_in(const char *path, const struct project_key *key)
 {
 	autoclose const int dir = open_private(path, false);
-	const struct sockaddr_un address = address_in(dir, key);
-	struct ucred peer;
-	socklen_t len = sizeof(peer);
+	const struct sockaddr_un address = socket_address_in(dir, key->text);
 	int fd;
 
 	if (dir == -1 ||
@@ -166,8 +173,7 @@ connect_in(const char *path, const struct project_key *key)
 		return -1;
 	if (connect(fd, (const struct sockaddr *)&address, sizeof(address)) ==
 		0 &&
-	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 &&
-	    peer.uid == geteuid())
+	    socket_peer_is_us(fd))
 		return fd;
 	close(fd);
 	return -1;

@@ -5,6 +5,8 @@
 #ifndef COMMON_STATE_RENDEZVOUS_H
 #define COMMON_STATE_RENDEZVOUS_H
 
+#include <sys/un.h>
+
 #include "common/state/state.h"
 
 /* A short name that stands for a project's path. */
@@ -13,6 +15,12 @@ struct project_key {
 };
 
 struct project_key project_key(const char *project);
+
+/* Through the directory's descriptor, so that its path may be of any length. */
+struct sockaddr_un socket_address_in(int dir, const char *name);
+
+/* Is the other end of a local socket this user's? */
+bool socket_peer_is_us(int fd);
 
 struct rendezvous {
 	struct project_key key;

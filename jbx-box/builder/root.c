@@ -33,7 +33,7 @@ static const struct {
 } own_files[] = {
 	{ "/etc/passwd",
 	    "root:x:0:0:root:" BOX_HOME ":/bin/sh\n"
-	    "box:x:1000:1000:box:" BOX_HOME ":/bin/sh\n"
+	    "box::1000:1000:box:" BOX_HOME ":/bin/sh\n"
 	    "nobody:x:65534:65534:nobody:/:/bin/false\n" },
 	{ "/etc/group", "root:x:0:\nbox:x:1000:\nnogroup:x:65534:\n" },
 	{ "/etc/hostname", "box\n" },

@@ -97,6 +97,24 @@ on_supervisor(evutil_socket_t fd, short what, void *arg)
 	exit(EXIT_SUCCESS);
 }
 
+/* The supervisor has logged the host already. */
+static void
+on_allow(evutil_socket_t fd, short what, void *arg)
+{
+	struct gateway *gateway = arg;
+	struct msg msg = { 0 };
+	struct cursor in;
+
+	(void)what;
+	if (!msg_receive(fd, &box_protocol, &msg) || msg.type != MSG_BOX_ALLOW)
+		exit(EXIT_SUCCESS);
+	in = cursor_over(buf_span(&msg.body));
+	strlist_add(&gateway->access.hosts, cursor_string(&in, in.rest.len));
+	buf_free(&msg.body);
+	if (!msg_send(fd, MSG_BOX_ALLOWED, msg.id, NULL))
+		exit(EXIT_SUCCESS);
+}
+
 static void
 watch(struct gateway *gateway, int fd, event_callback_fn callback)
 {
@@ -165,6 +183,7 @@ gateway_main(int argc, char **argv)
 		return EXIT_FAILURE;
 	take_listeners(&gateway);
 	watch(&gateway, IPC_FD, on_supervisor);
+	watch(&gateway, ALLOW_FD, on_allow);
 	event_base_dispatch(gateway.base);
 	fatal("the gateway's event loop failed: %s", strerror(errno));
 }

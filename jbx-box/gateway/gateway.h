@@ -21,6 +21,9 @@ enum listener {
 	LISTENER_COUNT
 };
 
+/* A socket on which the supervisor sends the hosts of `box allow`. */
+#define ALLOW_FD 4
+
 #define CONNECTIONS_MAX 1024
 #define LOOKUPS_MAX 256
 

@@ -1,6 +1,5 @@
 #include "jbx-box/inside/init.h"
 
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -8,120 +7,26 @@
 
 #include <errno.h>
 #include <event2/event.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include "common/base/log.h"
-#include "common/spawn/launch.h"
 #include "common/state/rendezvous.h"
-#include "jbx-box/mux.h"
+#include "jbx-box/inside/process.h"
 #include "jbx-box/net/sockets.h"
-
-/* As a shell has them. */
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
-#define EXIT_SIGNALLED 128
 
 struct init {
 	struct event_base *base;
 	const struct init_hooks *hooks;
 	struct chan *chan;
-	struct mux *mux;
-	struct command command;
-	pid_t pid;
-	int terminal; /* its master side, or -1 */
-	struct winsize window;
+	struct mux *mux;        /* of the sockets */
+	struct command command; /* the first */
+	LIST_HEAD(, process) processes;
+	bool ending; /* the first command has ended */
 	uint32_t next_stream;
 };
-
-static _Noreturn void
-exec_command(const struct command *command, const int fds[3])
-{
-	int cause;
-
-	for (int signo = 1; signo < NSIG; signo++)
-		signal(signo, SIG_DFL);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		dup2(fds[fd], fd);
-	launch_keep(NULL, 0);
-	if (setsid() == -1 ||
-	    (command->terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) == -1) ||
-	    chdir(command->session ? BOX_HOME : BOX_WORKSPACE) == -1)
-		launch_fail("set up the command");
-	clearenv();
-	for (size_t i = 0; i < command->environment.count; i++)
-		putenv(command->environment.items[i]);
-	execvp(command->words.items[0], command->words.items);
-	cause = errno;
-	log_warn("cannot run %s: %s%s", command->words.items[0],
-	    strerror(cause),
-	    cause == ENOENT ? "; the box has /usr, and --ro adds more" : "");
-	_exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
-}
-
-/* Returns our end of a pipe, and leaves the command's in `theirs`. */
-static int
-make_pipe(int *theirs, bool they_read)
-{
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC) == -1)
-		fatal("cannot make a pipe: %s", strerror(errno));
-	*theirs = ends[!they_read];
-	set_nonblocking(ends[they_read]);
-	return ends[they_read];
-}
-
-/* Returns the command's side. */
-static int
-make_terminal(struct init *init)
-{
-	const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-	struct termios modes;
-	int side;
-
-	if ((init->terminal = posix_openpt(flags | O_NONBLOCK)) == -1 ||
-	    unlockpt(init->terminal) == -1 ||
-	    (side = ioctl(init->terminal, TIOCGPTPEER, flags)) == -1 ||
-	    ioctl(side, TIOCSWINSZ, &init->window) == -1 ||
-	    tcgetattr(side, &modes) == -1)
-		fatal("cannot make a terminal: %s", strerror(errno));
-	modes.c_iflag |= IUTF8;
-	tcsetattr(side, TCSANOW, &modes);
-	return side;
-}
-
-static void
-start_command(struct init *init)
-{
-	int theirs[3], input, output, errors = -1;
-
-	if (init->command.terminal) {
-		theirs[0] = make_terminal(init);
-		theirs[1] = dup(theirs[0]);
-		input = dup(init->terminal);
-		output = dup(init->terminal);
-	} else {
-		input = make_pipe(&theirs[0], true);
-		output = make_pipe(&theirs[1], false);
-	}
-	if (init->command.errors_together)
-		theirs[2] = dup(theirs[0]);
-	else
-		errors = make_pipe(&theirs[2], false);
-	if ((init->pid = fork()) == -1)
-		fatal("cannot start the command: %s", strerror(errno));
-	if (init->pid == 0)
-		exec_command(&init->command, theirs);
-	for (size_t i = 0; i < nitems(theirs); i++)
-		close(theirs[i]);
-	mux_attach(init->mux, STREAM_STANDARD, output, input);
-	mux_attach(init->mux, STREAM_ERRORS, errors, -1);
-}
 
 static void
 on_client(evutil_socket_t listener, short what, void *arg)
@@ -159,11 +64,11 @@ offer_session(struct init *init, const char *runtime)
 }
 
 static bool
-take_command(struct init *init, struct span body)
+take_first_command(struct init *init, struct process *process, struct span body)
 {
 	autofree char *runtime = NULL;
 
-	if (init->pid != 0 || !command_get(body, &init->command))
+	if (!command_get(body, &init->command))
 		return false;
 	if (init->hooks->before != NULL)
 		init->hooks->before(init->base, &init->command);
@@ -172,8 +77,22 @@ take_command(struct init *init, struct span body)
 		fatal("cannot make %s: %s", runtime, strerror(errno));
 	if (init->command.session)
 		offer_session(init, runtime);
-	start_command(init);
+	if (!process_start(process, &init->command))
+		fatal("cannot start the command: %s", strerror(errno));
 	return true;
+}
+
+/* The box outlives a command of `box exec` that cannot be started. */
+static bool
+take_later_command(struct init *init, struct process *process, struct span body)
+{
+	struct command command;
+	const bool sound = command_get(body, &command);
+
+	if (sound && !init->ending && !process_start(process, &command))
+		process_report_failure(process, errno);
+	command_free(&command);
+	return sound;
 }
 
 /* On loopback a refusal is known at once. A server may be on either address. */
@@ -197,39 +116,59 @@ dial_published(uint16_t port)
 	return -1;
 }
 
-static void
-signal_command(const struct init *init, int signo)
+/* The first message about a command makes its record. */
+static struct process *
+process_for(struct init *init, uint32_t id)
 {
-	/* It has no group of its own for a moment after the fork. */
-	if (init->pid > 0 && kill(-init->pid, signo) == -1)
-		kill(init->pid, signo);
+	struct process *process;
+
+	LIST_FOREACH (process, &init->processes, link)
+		if (process->id == id)
+			return process;
+	process = process_new(init->base, init->chan, id);
+	LIST_INSERT_HEAD(&init->processes, process, link);
+	return process;
+}
+
+static bool
+take_for_command(struct init *init, const struct msg *msg)
+{
+	struct process *process = process_for(init, stream_command(msg->id));
+
+	switch (msg->type) {
+	case MSG_BOX_RUN:
+		if (process->pid != 0)
+			return false;
+		return process->id == FIRST_COMMAND ?
+		    take_first_command(init, process, buf_span(&msg->body)) :
+		    take_later_command(init, process, buf_span(&msg->body));
+	case MSG_BOX_HANGUP:
+		LIST_REMOVE(process, link);
+		process_hang_up(process);
+		return true;
+	default:
+		return process_take(process, msg);
+	}
+}
+
+static bool
+take_for_socket(struct init *init, const struct msg *msg)
+{
+	struct cursor in = cursor_over(buf_span(&msg->body));
+
+	if (msg->type != MSG_BOX_OPEN)
+		return mux_take(init->mux, msg);
+	mux_attach_socket(
+	    init->mux, msg->id, dial_published((uint16_t)cursor_u32(&in)));
+	return true;
 }
 
 static void
 on_message(void *arg, struct msg *msg)
 {
-	struct cursor in = cursor_over(buf_span(&msg->body));
-	struct init *init = arg;
-
-	switch (msg->type) {
-	case MSG_BOX_SIGNAL:
-		signal_command(init, cursor_u8(&in));
-		break;
-	case MSG_BOX_RESIZE:
-		init->window.ws_row = (unsigned short)cursor_u32(&in);
-		init->window.ws_col = (unsigned short)cursor_u32(&in);
-		if (init->terminal != -1)
-			ioctl(init->terminal, TIOCSWINSZ, &init->window);
-		break;
-	case MSG_BOX_OPEN:
-		mux_attach_socket(init->mux, msg->id,
-		    dial_published((uint16_t)cursor_u32(&in)));
-		break;
-	default:
-		if (msg->type == MSG_BOX_RUN ? !take_command(init, in.rest) :
-					       !mux_take(init->mux, msg))
-			fatal("the supervisor sent a bad %s", msg->name);
-	}
+	if (stream_is_socket(msg->id) ? !take_for_socket(arg, msg) :
+					!take_for_command(arg, msg))
+		fatal("the supervisor sent a bad %s", msg->name);
 }
 
 static void
@@ -239,29 +178,37 @@ on_closed(void *arg, const char *violation)
 	_exit(violation != NULL);
 }
 
-/* Kill what the command leaves running, which would hold its output open. */
+/*
+ * The box ends with its first command. The others that this kills get no
+ * status, so that their clients say that the box has ended.
+ */
+static void
+take_exit(struct init *init, struct process *process, int status)
+{
+	if (process->id == FIRST_COMMAND) {
+		init->ending = true;
+		kill(-1, SIGKILL);
+		if (init->hooks->after != NULL)
+			init->hooks->after();
+	} else if (init->ending && WIFSIGNALED(status)) {
+		return;
+	}
+	process_report_exit(process, status);
+}
+
 static void
 on_child(evutil_socket_t signo, short what, void *arg)
 {
 	struct init *init = arg;
-	autobuf struct buf body = { 0 };
+	struct process *process;
 	int status;
 
 	(void)signo;
 	(void)what;
-	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-		if (pid != init->pid)
-			continue;
-		init->pid = -1;
-		kill(-1, SIGKILL);
-		if (init->hooks->after != NULL)
-			init->hooks->after();
-		buf_put_u8(&body,
-		    (uint8_t)(WIFEXITED(status) ?
-			    WEXITSTATUS(status) :
-			    EXIT_SIGNALLED + WTERMSIG(status)));
-		chan_send(init->chan, MSG_BOX_EXIT, 0, &body);
-	}
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+		LIST_FOREACH (process, &init->processes, link)
+			if (process->pid == pid)
+				take_exit(init, process, status);
 }
 
 void
@@ -269,8 +216,7 @@ init_serve(struct event_base *base, int fd, uint32_t walls,
     const struct init_hooks *hooks)
 {
 	static const struct chan_ops ops = { on_message, on_closed };
-	struct init init = { base, hooks, .terminal = -1,
-		.next_stream = STREAM_FIRST_SESSION };
+	struct init init = { base, hooks, .next_stream = STREAM_FIRST_SESSION };
 	autobuf struct buf body = { 0 };
 
 	/* Anywhere else, its kill(-1) would end all of the user's programs. */

@@ -1,6 +1,7 @@
 /*
- * The first process in the box or in its guest. It runs the command and carries
- * its streams. It is inside the boundary, so nothing outside trusts it.
+ * The first process in the box or in its guest. It runs the commands and
+ * carries their streams. It is inside the boundary, so nothing outside trusts
+ * it.
  */
 #ifndef JBX_BOX_INSIDE_INIT_H
 #define JBX_BOX_INSIDE_INIT_H

@@ -1,0 +1,34 @@
+/*
+ * The boxes that are running. Each has a control socket in the state directory,
+ * running/NAME+NUMBER, and beside it a link that names its project. NAME is its
+ * --name or its project's, and NUMBER tells boxes of one name apart: it may be
+ * left out while there is only one.
+ */
+#ifndef JBX_BOX_CONTROL_RUNNING_H
+#define JBX_BOX_CONTROL_RUNNING_H
+
+#include "jbx-box/plan.h"
+
+struct registration {
+	char *name; /* the shortest that meant this box when it started */
+	int listener;
+
+	/* Removes the socket when this process ends, even by SIGKILL. */
+	struct child remover;
+};
+
+/* Take a name, and listen under it. Fatal on failure. */
+void running_register(
+    struct registration *registration, const struct box_plan *plan);
+
+/* Give the name up, and turn away those who wait. Works when confined. */
+void running_unregister(struct registration *registration);
+
+/* A blocking connection to a box. Fatal, listing the boxes, if there is none.
+ */
+int running_connect(const char *name);
+
+/* Print a table of the boxes after an empty line, unless there are none. */
+void running_list(void);
+
+#endif
