@@ -47,18 +47,18 @@ add_path(struct strlist *environment, const struct box_plan *plan)
 		else if (strcmp(strrchr(top, '/'), "/bin") == 0)
 			buf_printf(&path, "%s:", top);
 	}
-	add(environment, "PATH=%s" BOX_HOME "/.local/bin:" SYSTEM_PATH,
-	    buf_cstr(&path));
+	add(environment, "PATH=%s%s/.local/bin:" SYSTEM_PATH, buf_cstr(&path),
+	    plan->view.home_name);
 }
 
 /* Of two with one name, the later holds. */
 static void
-make_environment(
-    struct strlist *environment, const struct box_plan *plan, const char *shell)
+make_environment(struct strlist *environment, const struct box_plan *plan)
 {
+	const char *shell = plan->shell;
 	const char *user = plan->uid == 0 ? "root" : "box";
 
-	add(environment, "HOME=" BOX_HOME);
+	add(environment, "HOME=%s", plan->view.home_name);
 	add(environment, "USER=%s", user);
 	add(environment, "LOGNAME=%s", user);
 	add(environment, "SHELL=%s", shell);
@@ -86,8 +86,6 @@ command_choose_streams(bool *terminal, bool *errors_together)
 void
 command_make(struct command *command, const struct box_plan *plan)
 {
-	const char *shell =
-	    access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
 	bool terminal, errors_together;
 
 	command_choose_streams(&terminal, &errors_together);
@@ -95,9 +93,11 @@ command_make(struct command *command, const struct box_plan *plan)
 		plan->options->sharing == SHARE_TOOLS_ONLY, plan->ipv6 };
 	add_all(&command->words, &plan->options->command);
 	if (command->words.count == 0)
-		strlist_add(&command->words, shell);
-	make_environment(&command->environment, plan, shell);
-	add_all(&command->toolchains, &plan->toolchains);
+		strlist_add(&command->words, plan->shell);
+	make_environment(&command->environment, plan);
+	command->project = xstrdup(plan->view.project);
+	command->home = xstrdup(plan->view.home);
+	view_second_names(&plan->view, &command->second_names);
 	add_all(&command->exceptions, &plan->options->exceptions);
 }
 
@@ -124,9 +124,11 @@ command_put(struct buf *out, const struct command *command)
 	buf_put_u8(out, command->errors_together);
 	buf_put_u8(out, command->session);
 	buf_put_u8(out, command->ipv6);
+	buf_put_string(out, command->project);
+	buf_put_string(out, command->home);
 	put_list(out, &command->words);
 	put_list(out, &command->environment);
-	put_list(out, &command->toolchains);
+	put_list(out, &command->second_names);
 	put_list(out, &command->exceptions);
 }
 
@@ -140,18 +142,23 @@ command_get(struct span body, struct command *command)
 	command->errors_together = cursor_bool(&in);
 	command->session = cursor_bool(&in);
 	command->ipv6 = cursor_bool(&in);
+	command->project = xstrdup(cursor_string(&in, in.rest.len));
+	command->home = xstrdup(cursor_string(&in, in.rest.len));
 	get_list(&in, &command->words);
 	get_list(&in, &command->environment);
-	get_list(&in, &command->toolchains);
+	get_list(&in, &command->second_names);
 	get_list(&in, &command->exceptions);
-	return cursor_end(&in) && command->words.count > 0;
+	return cursor_end(&in) && command->words.count > 0 &&
+	    command->second_names.count % 2 == 0;
 }
 
 void
 command_free(struct command *command)
 {
+	free(command->project);
+	free(command->home);
 	strlist_free(&command->words);
 	strlist_free(&command->environment);
-	strlist_free(&command->toolchains);
+	strlist_free(&command->second_names);
 	strlist_free(&command->exceptions);
 }

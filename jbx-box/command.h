@@ -10,9 +10,11 @@ struct command {
 	bool errors_together; /* on that terminal, too */
 	bool session;         /* offer the way to the live session */
 	bool ipv6;
+	char *project; /* its path in the box */
+	char *home;
 	struct strlist words;
 	struct strlist environment;
-	struct strlist toolchains;
+	struct strlist second_names; /* see view_second_names() */
 	struct strlist exceptions;
 };
 

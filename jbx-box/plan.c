@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <errno.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,11 +15,8 @@
 #include "jbx-box/net/link.h"
 #include "jbx-box/vm/machine.h"
 
-/* The box has its own, and the host's are full of ways to the host. */
-static const char *const never_within[] = { "/dev", "/proc", "/run", "/sys",
-	BOX_HOME, BOX_WORKSPACE };
-static const char *const never_above[] = { "/etc", "/tmp", "/var/tmp",
-	BOX_HOME };
+/* For project_path(): a process has one plan. */
+static const char *project_in_box;
 
 char *
 need_program(
@@ -51,6 +49,12 @@ need_helper(const char *name)
 	return path;
 }
 
+static bool
+takes_second_name(const char *path, const char *name, const char *named)
+{
+	return host_path_within(path, name) && !host_path_within(named, name);
+}
+
 /* Why `path` cannot be a toolchain, or NULL. */
 static const char *
 objection(const struct box_plan *plan, const char *path)
@@ -67,13 +71,16 @@ objection(const struct box_plan *plan, const char *path)
 		return "it is in the project, and would go round its masks";
 	if (host_path_within(path, plan->state.path))
 		return "it is in the state directory, with your key and logs";
-	for (size_t i = 0; i < nitems(never_within); i++)
-		if (host_path_within(path, never_within[i]))
-			return "the box has its own of that";
-	for (size_t i = 0; i < nitems(never_above); i++)
-		if (host_path_within(never_above[i], path))
-			return "the box has its own of that; name a part of it";
-	return NULL;
+
+	/* The host's /run is full of ways to the host. */
+	if (host_path_within(path, "/run") ||
+	    takes_second_name(path, BOX_WORKSPACE, plan->view.project) ||
+	    takes_second_name(path, BOX_HOME, plan->view.home))
+		return "the box has its own of that";
+	if (host_path_within(plan->view.home, path) ||
+	    host_path_within(BOX_HOME, path))
+		return "the box has its own of that; name a part of it";
+	return view_objection(path);
 }
 
 static void
@@ -91,8 +98,42 @@ find_toolchains(struct box_plan *plan)
 			    why);
 		if (!strlist_has(&plan->toolchains, path))
 			strlist_add(&plan->toolchains, path);
+		view_share(&plan->view, path, false);
+		view_add_links(&plan->view, asked->items[i]);
 	}
 	strlist_sort(&plan->toolchains);
+}
+
+/* HOME or SHELL, or else what the user database has in its place. */
+static const char *
+account_setting(const char *name)
+{
+	const char *value = getenv(name);
+	const struct passwd *account;
+
+	if (value != NULL && value[0] != '\0')
+		return value;
+	if ((account = getpwuid(geteuid())) == NULL)
+		return NULL;
+	return strcmp(name, "HOME") == 0 ? account->pw_dir : account->pw_shell;
+}
+
+/* The user's shell, if the box has it and it lets its user in. */
+static void
+find_shell(struct box_plan *plan)
+{
+	const char *name = account_setting("SHELL");
+	autofree char *real =
+	    name != NULL && name[0] == '/' ? realpath(name, NULL) : NULL;
+
+	if (real == NULL || !view_shows(&plan->view, real) ||
+	    host_path_within(real, plan->project.path) ||
+	    access(real, X_OK) == -1 || strpbrk(name, ":\n") != NULL ||
+	    strcmp(strrchr(name, '/'), "/nologin") == 0 ||
+	    strcmp(strrchr(name, '/'), "/false") == 0)
+		name = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
+	plan->shell = xstrdup(name);
+	view_add_links(&plan->view, name);
 }
 
 static void
@@ -125,7 +166,7 @@ void
 box_plan_make(struct box_plan *plan, const struct box_options *options,
     const char *monitor)
 {
-	const char *home = getenv("HOME");
+	const char *home = account_setting("HOME");
 	struct error error;
 
 	*plan =
@@ -135,7 +176,10 @@ box_plan_make(struct box_plan *plan, const struct box_options *options,
 		fatal("%s", error.text);
 	if (home != NULL)
 		plan->users_home = realpath(home, NULL);
+	view_make(&plan->view, plan->project.path, home);
+	project_in_box = plan->view.project;
 	find_toolchains(plan);
+	find_shell(plan);
 	plan->monitor = xstrdup(monitor);
 	plan->self = need_helper("jbx-box");
 	plan->bwrap = need_program("bwrap", "bubblewrap", &plan->project);
@@ -155,21 +199,22 @@ box_plan_make(struct box_plan *plan, const struct box_options *options,
 const char *
 project_path(const char *inside)
 {
-	return host_path_within(inside, BOX_WORKSPACE) ?
-	    inside + sizeof(BOX_WORKSPACE) :
+	return host_path_within(inside, project_in_box) ?
+	    inside + strlen(project_in_box) + 1 :
 	    inside;
 }
 
 void
 box_plan_free(struct box_plan *plan)
 {
-	char *const paths[] = { plan->users_home, plan->home, plan->self,
-		plan->monitor, plan->relayc, plan->bwrap, plan->nft, plan->qemu,
-		plan->kernel, plan->initramfs };
+	char *const paths[] = { plan->users_home, plan->home, plan->shell,
+		plan->self, plan->monitor, plan->relayc, plan->bwrap, plan->nft,
+		plan->qemu, plan->kernel, plan->initramfs };
 
 	for (size_t i = 0; i < nitems(paths); i++)
 		free(paths[i]);
 	strlist_free(&plan->toolchains);
+	view_free(&plan->view);
 	state_close(&plan->state);
 	project_close(&plan->project);
 }

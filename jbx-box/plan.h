@@ -5,17 +5,14 @@
 #include "common/spawn/spawn.h"
 #include "common/state/state.h"
 #include "jbx-box/options.h"
+#include "jbx-box/view.h"
 
 /* Places in the box. */
-#define BOX_WORKSPACE "/workspace"
-#define BOX_HOME "/home/box"
-#define BOX_PRIVATE "/run/jailbox"
 #define BOX_PROGRAM (BOX_PRIVATE "/jbx-box")
 #define BOX_BIN BOX_PRIVATE "/bin"
 #define BOX_KERNEL BOX_PRIVATE "/kernel"
 #define BOX_INITRAMFS BOX_PRIVATE "/initramfs"
 #define BOX_GUEST_ROOT BOX_PRIVATE "/guest"
-#define BOX_RUNTIME "/run/user"
 
 /* The id of the box's user, unless that is root. */
 #define BOX_UID 1000
@@ -25,11 +22,13 @@ struct box_plan {
 	const struct box_options *options;
 	struct project project;
 	struct state state;
+	struct view view;
 	uid_t uid; /* inside */
 	bool ipv6;
 
-	char *users_home; /* on the host */
-	char *home;
+	char *users_home;          /* on the host */
+	char *home;                /* the kept one, on the host */
+	char *shell;               /* as the user names it */
 	struct strlist toolchains; /* --ro, parents first */
 	char *self;
 	char *monitor;

@@ -57,12 +57,12 @@ report_project(const struct box_plan *plan, const struct restrictions *found)
 {
 	switch (plan->options->sharing) {
 	case SHARE_READ_ONLY:
-		say("project", "read-only at " BOX_WORKSPACE);
+		say("project", "read-only at %s", plan->view.project);
 		break;
 	case SHARE_WRITE:
 		say("project",
-		    "WRITABLE at " BOX_WORKSPACE
-		    ": these writes bypass approval and undo");
+		    "WRITABLE at %s: these writes bypass approval and undo",
+		    plan->view.project);
 		break;
 	case SHARE_TOOLS_ONLY:
 		say("project",

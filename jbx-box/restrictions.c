@@ -97,7 +97,7 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 	const struct box_options *options = plan->options;
 	const struct walk_request request = {
 		options->sharing == SHARE_WRITE ? FOR_WRITABLE : FOR_READ_ONLY,
-		strlen(BOX_WORKSPACE)
+		(uint32_t)strlen(found->project)
 	};
 	struct findings *findings = &found->scan.findings;
 	struct strlist programs = { 0 };
@@ -121,12 +121,12 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 		if (finding->reason != REASON_GIT &&
 		    finding->reason != REASON_DEPENDENCIES &&
 		    finding->reason != REASON_OUTSIDE_LINK &&
-		    !add_path(found, PATH_MASKED, BOX_WORKSPACE, finding->path,
+		    !add_path(found, PATH_MASKED, found->project, finding->path,
 			error))
 			return false;
 	}
 	return receive_walk(
-	    found, reader, request.purpose, BOX_WORKSPACE, error);
+	    found, reader, request.purpose, found->project, error);
 }
 
 /* The toolchain may hold the state directory, so its reader opens no file. */
@@ -167,7 +167,7 @@ restrictions_find(struct restrictions *found, const struct box_plan *plan,
 	autofree struct child *readers = xcalloc(tops->count, sizeof(*readers));
 	struct error error;
 
-	*found = (struct restrictions){ 0 };
+	*found = (struct restrictions){ plan->view.project };
 	for (size_t i = 0; i < tops->count; i++)
 		start_toolchain(&readers[i], plan, tops->items[i]);
 	if (reader->pid != -1 && !find_in_project(found, plan, reader, &error))
@@ -191,11 +191,14 @@ restrictions_find_changes(
 	struct error error;
 
 	ask_for_walk(reader,
-	    &(struct walk_request){ FOR_CHANGES, strlen(BOX_WORKSPACE) });
-	if (!receive_walk(found, reader, FOR_CHANGES, BOX_WORKSPACE, &error)) {
+	    &(struct walk_request){
+		FOR_CHANGES, (uint32_t)strlen(found->project) });
+	if (!receive_walk(found, reader, FOR_CHANGES, found->project, &error)) {
+		autofree char *all = xasprintf("%s/.", found->project);
+
 		log_warn("cannot name all new files that run unasked: %s",
 		    error.text);
-		strlist_add(&found->paths[PATH_CHANGED], BOX_WORKSPACE "/.");
+		strlist_add(&found->paths[PATH_CHANGED], all);
 	}
 	strlist_sort(&found->paths[PATH_CHANGED]);
 }

@@ -14,6 +14,8 @@
 #define RESTRICTIONS_MAX 10000
 
 struct restrictions {
+	const char *project; /* its path in the box */
+
 	/* Paths in the box. No path has two restrictions. */
 	struct strlist paths[PATH_CLASS_COUNT];
 	struct strmap restricted;

@@ -118,6 +118,7 @@ end_box(pid_t bwrap)
 	kill(bwrap, SIGKILL);
 	while (wait(NULL) != -1)
 		continue;
+	places_tidy();
 	_exit(EXIT_SUCCESS);
 }
 
@@ -178,12 +179,12 @@ builder_main(
 
 	overmounts_receive(&mounts);
 	if (plan->options->sharing == SHARE_WRITE)
-		overmounts_pin(&mounts);
+		overmounts_pin(&mounts, plan->view.project);
 	if ((mountinfo = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) ==
 	    -1)
 		builder_fail("watch the box's mounts");
 	overmounts_apply(&mounts);
-	tree_share(STAGE_ROOT);
+	root_finish(plan);
 	network_await(loader);
 
 	if (chdir("/") == -1 || (signals = catch_signals()) == -1 ||

@@ -25,13 +25,32 @@ bool tree_try_attach(
 void tree_share(const char *path);
 void tree_make_read_only(const char *path, bool below_too);
 
+/* Join the mounts at `from` and `to`: what is mounted on one shows on both. */
+void tree_mirror(int from, const char *to);
+
+/* Open a relative path to mount on it, through no link. Sets errno. */
+int open_beneath(int at, const char *path);
+
+/* places.c: paths are the box's, are placed parents first, and are kept. */
+void places_keep_home(const char *outside, const char *inside);
+void places_begin(void);
+void place_tree(const char *path, int tree);
+void place_link(const char *path, const char *target);
+void places_tidy(void); /* once the box has ended */
+
 /* Open a path in the box to mount on it, through no link. Sets errno. */
 int open_in_box(const char *path);
+
+/* Open the directory that was placed at `path`, wherever it now is. */
+int open_placed(const char *path);
 
 /* root.c: copy what the box has of the host, then build its root from that. */
 struct sources;
 struct sources *root_gather(const struct box_plan *plan);
 void root_build(const struct box_plan *plan, struct sources *sources);
+
+/* Add the second names, and have each later mount spread to the box. */
+void root_finish(const struct box_plan *plan);
 
 /* network.c: returns the process that is loading the rules, or -1. */
 pid_t network_build(const struct box_plan *plan, int handover);
@@ -54,7 +73,7 @@ struct overmounts {
 void overmounts_receive(struct overmounts *mounts);
 
 /* Keep each restricted path and its parents from being renamed. */
-void overmounts_pin(const struct overmounts *mounts);
+void overmounts_pin(const struct overmounts *mounts, const char *project);
 
 /* Make each mount that is missing. */
 void overmounts_apply(struct overmounts *mounts);

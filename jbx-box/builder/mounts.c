@@ -91,16 +91,24 @@ tree_make_read_only(const char *path, bool below_too)
 	    (struct attributes){ .set = READ_ONLY });
 }
 
-int
-open_in_box(const char *path)
+void
+tree_mirror(int from, const char *to)
 {
-	autoclose const int root = open(STAGE_ROOT, O_PATH | O_CLOEXEC);
+	autofree char *path = xasprintf("/proc/self/fd/%d", from);
+
+	if (mount(path, to, NULL, MS_BIND | MS_REC, NULL) == -1)
+		builder_fail("mount on %s", to);
+}
+
+int
+open_beneath(int at, const char *path)
+{
 	const uint64_t how[] = { O_PATH | O_NOFOLLOW | O_CLOEXEC, 0,
 		NO_LINKS | BENEATH };
 	long fd;
 
 	do
-		fd = syscall(SYS_openat2, root, path + 1, how, sizeof(how));
+		fd = syscall(SYS_openat2, at, path, how, sizeof(how));
 	while (fd == -1 && errno == EAGAIN);
 	return (int)fd;
 }

@@ -150,11 +150,12 @@ overmounts_apply(struct overmounts *mounts)
 /*
  * The kernel will not rename or remove what is a mount point anywhere in the
  * namespace. So the pins go in a second copy of the project, which is then
- * covered, and /workspace stays one file system that files can be moved about.
+ * covered, and the box sees one file system that files can be moved about.
  */
 void
-overmounts_pin(const struct overmounts *mounts)
+overmounts_pin(const struct overmounts *mounts, const char *project)
 {
+	autoclose const int top = open_placed(project);
 	struct strlist pins = { 0 };
 	struct strmap seen = { 0 };
 
@@ -162,17 +163,16 @@ overmounts_pin(const struct overmounts *mounts)
 		const char *path = mounts->items[i].path;
 		autofree char *pin = NULL;
 
-		if (!host_path_within(path, BOX_WORKSPACE))
+		if (!host_path_within(path, project))
 			continue;
-		pin = xasprintf(BOX_PINS "%s", path + strlen(BOX_WORKSPACE));
+		pin = xasprintf(BOX_PINS "%s", path + strlen(project));
 		for (; strcmp(pin, BOX_PINS) != 0 &&
 		     strmap_put(&seen, span_of(pin), true);
 		     *strrchr(pin, '/') = '\0')
 			strlist_add(&pins, pin);
 	}
 	strlist_sort(&pins);
-	tree_attach(tree_copy(AT_FDCWD, STAGE_ROOT BOX_WORKSPACE, false),
-	    AT_FDCWD, STAGE_ROOT BOX_PINS);
+	tree_attach(tree_copy(top, "", false), AT_FDCWD, STAGE_ROOT BOX_PINS);
 
 	/* From the bottom up, since a pin hides what is under it. */
 	for (size_t i = pins.count; i-- > 0;) {

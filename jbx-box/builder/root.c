@@ -15,9 +15,8 @@
 #include "jbx-box/files.h"
 #include "jbx-box/net/link.h"
 
-/* Each is there as it is on the host: a link, a read-only mount, or absent. */
-static const char system_paths[] =
-    "/{usr,bin,sbin,lib,lib32,lib64,libx32,nix/store,gnu/store}";
+#define STAGE_HOME STAGE "/home"
+#define STAGE_EMPTY STAGE "/empty"
 
 /* The parts of /etc that programs need and that tell nothing of the host. */
 static const char settings[] =
@@ -31,10 +30,6 @@ static const struct {
 	const char *path;
 	const char *text;
 } own_files[] = {
-	{ "/etc/passwd",
-	    "root:x:0:0:root:" BOX_HOME ":/bin/sh\n"
-	    "box::1000:1000:box:" BOX_HOME ":/bin/sh\n"
-	    "nobody:x:65534:65534:nobody:/:/bin/false\n" },
 	{ "/etc/group", "root:x:0:\nbox:x:1000:\nnogroup:x:65534:\n" },
 	{ "/etc/hostname", "box\n" },
 	{ "/etc/hosts", "127.0.0.1 localhost box\n::1 localhost\n" },
@@ -44,12 +39,14 @@ static const struct {
 };
 
 static const char *const empty_directories[] = { "/dev/", "/proc/", "/sys/",
-	BOX_WORKSPACE "/", BOX_PINS "/", BOX_GUEST_ROOT "/" };
+	BOX_PINS "/", BOX_GUEST_ROOT "/" };
 
 struct source {
 	const char *inside;
 	int tree;
 	const char *link; /* in place of a tree */
+	bool of_host;     /* the host has the same tree at this path */
+	size_t serial;
 };
 
 struct sources {
@@ -63,6 +60,7 @@ add(struct sources *sources, struct source source)
 {
 	sources->items = xgrow(
 	    sources->items, sources->count, &sources->capacity, sizeof(source));
+	source.serial = sources->count;
 	sources->items[sources->count++] = source;
 }
 
@@ -72,29 +70,44 @@ add_tree(struct sources *sources, const char *outside, const char *inside,
 {
 	if (outside != NULL)
 		add(sources,
-		    (struct source){
-			inside, tree_copy(AT_FDCWD, outside, writable) });
+		    (struct source){ inside,
+			tree_copy(AT_FDCWD, outside, writable),
+			.of_host = strcmp(outside, inside) == 0 });
 }
 
-/* A link in /etc may lead out of sight, so there the file itself is taken. */
 static void
-add_matches(struct sources *sources, const char *pattern, bool keep_links)
+add_trees(struct sources *sources, const struct strlist *paths, bool writable)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		add_tree(sources, paths->items[i], paths->items[i], writable);
+}
+
+static void
+add_system(struct sources *sources)
+{
+	for (const char *const *top = view_system_paths; *top != NULL; top++) {
+		char target[PATH_MAX] = "";
+
+		if (readlink(*top, target, sizeof(target) - 1) != -1)
+			add(sources,
+			    (struct source){ *top, -1, xstrdup(target) });
+		else if (access(*top, F_OK) == 0)
+			add_tree(sources, *top, *top, false);
+	}
+}
+
+/* A link in /etc may lead out of sight, so the file itself is taken. */
+static void
+add_settings(struct sources *sources)
 {
 	glob_t found;
 
-	if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
+	if (glob(settings, GLOB_BRACE, NULL, &found) != 0)
 		return;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		const char *path = found.gl_pathv[i];
-		char target[PATH_MAX] = "";
-
-		if (keep_links &&
-		    readlink(path, target, sizeof(target) - 1) != -1)
-			add(sources,
-			    (struct source){ path, -1, xstrdup(target) });
-		else if (access(path, F_OK) == 0)
-			add_tree(sources, path, path, false);
-	}
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (access(found.gl_pathv[i], F_OK) == 0)
+			add_tree(sources, found.gl_pathv[i], found.gl_pathv[i],
+			    false);
 }
 
 /* Our own programs find their helpers from where they are. */
@@ -118,19 +131,27 @@ struct sources *
 root_gather(const struct box_plan *plan)
 {
 	const enum sharing sharing = plan->options->sharing;
+	const struct view *view = &plan->view;
 	struct sources *sources = xcalloc(1, sizeof(*sources));
 
-	add_matches(sources, system_paths, true);
-	add_matches(sources, settings, false);
+	add_system(sources);
+	add_settings(sources);
 	add_programs(sources, plan);
-	for (size_t i = 0; i < plan->toolchains.count; i++)
-		add_tree(sources, plan->toolchains.items[i],
-		    plan->toolchains.items[i], false);
-	add_tree(sources, plan->home, BOX_HOME, true);
+	add_trees(sources, &view->read_only, false);
+	add_trees(sources, &view->writable, true);
+	for (size_t i = 0; i < view->links.count; i++)
+		if (!view_shows(view, view->links.items[i]))
+			add(sources,
+			    (struct source){ view->links.items[i], -1,
+				view->link_targets.items[i] });
+	if (plan->home != NULL) {
+		places_keep_home(plan->home, view->home);
+		add_tree(sources, plan->home, view->home, true);
+	}
 
 	/* The working directory is the project that was checked. */
 	if (sharing != SHARE_TOOLS_ONLY)
-		add_tree(sources, ".", BOX_WORKSPACE, sharing == SHARE_WRITE);
+		add_tree(sources, ".", view->project, sharing == SHARE_WRITE);
 	return sources;
 }
 
@@ -154,33 +175,60 @@ mount_scratch(const char *path, const char *mode)
 }
 
 static void
-place(const struct source *source)
+write_own(const char *path, const char *text)
 {
-	const char *path = staged(source->inside);
-	struct stat st;
+	if (!write_file(staged(path), span_of(text)))
+		builder_fail("write %s", path);
+}
 
-	if (source->link != NULL) {
-		if (symlink(source->link, path) == -1)
-			builder_fail("make the link %s", source->inside);
-		return;
+static void
+write_passwd(const struct box_plan *plan)
+{
+	const char *home = plan->view.home_name;
+
+	/* The user has no password, so that `box exec --sshd` asks for none. */
+	write_own("/etc/passwd",
+	    xasprintf("root:x:0:0:root:%s:%s\n"
+		      "box::1000:1000:box:%s:%s\n"
+		      "nobody:x:65534:65534:nobody:/:/bin/false\n",
+		home, plan->shell, home, plan->shell));
+}
+
+/* What the box has in place of a home that is not kept, or of the project. */
+static void
+add_empty(struct sources *sources, const struct box_plan *plan)
+{
+	if (plan->home == NULL) {
+		mount_scratch(STAGE_HOME, "mode=0700");
+		add_tree(sources, STAGE_HOME, plan->view.home, true);
 	}
-	if (fstat(source->tree, &st) == -1 ||
-	    ((S_ISDIR(st.st_mode) ? mkdir(path, 0755) :
-				    mknod(path, S_IFREG, 0)) == -1 &&
-		errno != EEXIST))
-		builder_fail("make a place for %s in the box", source->inside);
-	tree_attach(source->tree, AT_FDCWD, path);
+	if (plan->options->sharing == SHARE_TOOLS_ONLY) {
+		mount_scratch(STAGE_EMPTY, "mode=0755");
+		add_tree(sources, STAGE_EMPTY, plan->view.project, false);
+	}
+}
+
+/* Parents first. Of two at one path, the later is on top. */
+static int
+compare_sources(const void *a, const void *b)
+{
+	const struct source *one = a, *other = b;
+	const int order = strcmp(one->inside, other->inside);
+
+	return order != 0 ? order : one->serial < other->serial ? -1 : 1;
 }
 
 /* Under /usr or a toolchain, a directory would show with nothing masked. */
 static void
-cover(const char *outside)
+cover(const struct sources *sources, const char *outside)
 {
-	autoclose const int fd = open_in_box(outside);
-	struct stat here, there;
+	autoclose int fd = -1;
+	bool shows = false;
 
-	if (fd != -1 && fstat(fd, &here) == 0 &&
-	    (stat(outside, &there) == -1 || there.st_dev == here.st_dev))
+	for (size_t i = 0; i < sources->count; i++)
+		if (host_path_within(outside, sources->items[i].inside))
+			shows = sources->items[i].of_host;
+	if (shows && (fd = open_in_box(outside)) != -1)
 		tree_attach(
 		    tree_copy(AT_FDCWD, STAGE_NO_DIRECTORY, false), fd, "");
 }
@@ -191,6 +239,7 @@ root_build(const struct box_plan *plan, struct sources *sources)
 	const char *const private[] = { plan->project.path, plan->state.path,
 		plan->users_home };
 	const mode_t mask = umask(022);
+	struct strlist names = { 0 };
 
 	if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == -1)
 		builder_fail(
@@ -203,25 +252,50 @@ root_build(const struct box_plan *plan, struct sources *sources)
 	mount_scratch(staged("/tmp"), "mode=1777");
 	mount_scratch(staged("/var/tmp"), "mode=1777");
 	mount_scratch(staged(BOX_RUNTIME), "mode=0755");
-	if (plan->home == NULL)
-		mount_scratch(staged(BOX_HOME), "mode=0700");
 	for (size_t i = 0; i < nitems(empty_directories); i++)
 		staged(empty_directories[i]);
+	view_second_names(&plan->view, &names);
+	for (size_t i = 0; i < names.count; i += 2)
+		staged(xasprintf("%s/", names.items[i]));
 	for (size_t i = 0; i < nitems(own_files); i++)
-		if (!write_file(
-			staged(own_files[i].path), span_of(own_files[i].text)))
-			builder_fail("write %s", own_files[i].path);
+		write_own(own_files[i].path, own_files[i].text);
+	write_passwd(plan);
 
-	for (size_t i = 0; i < sources->count; i++)
-		place(&sources->items[i]);
+	add_empty(sources, plan);
+	qsort(sources->items, sources->count, sizeof(*sources->items),
+	    compare_sources);
+	places_begin();
+	for (size_t i = 0; i < sources->count; i++) {
+		const struct source *source = &sources->items[i];
+
+		if (source->link != NULL)
+			place_link(source->inside, source->link);
+		else
+			place_tree(source->inside, source->tree);
+	}
 	for (size_t i = 0; i < nitems(private); i++)
-		if (private[i] != NULL &&
-		    !host_path_within(private[i], BOX_WORKSPACE) &&
-		    !host_path_within(private[i], BOX_HOME))
-			cover(private[i]);
+		if (private[i] != NULL)
+			cover(sources, private[i]);
 	tree_make_read_only(STAGE_ROOT, false);
 
 	/* Devices stay usable, but their owner cannot change their modes. */
 	tree_make_read_only("/dev", true);
 	umask(mask);
+}
+
+void
+root_finish(const struct box_plan *plan)
+{
+	struct strlist names = { 0 };
+
+	tree_share(STAGE_ROOT);
+
+	/* A guest must not meet one directory twice, so it adds them itself. */
+	if (plan->qemu == NULL)
+		view_second_names(&plan->view, &names);
+	for (size_t i = 0; i < names.count; i += 2) {
+		autoclose const int named = open_placed(names.items[i + 1]);
+
+		tree_mirror(named, staged(names.items[i]));
+	}
 }

@@ -42,9 +42,9 @@ on_client(evutil_socket_t listener, short what, void *arg)
 	init->next_stream += 2;
 }
 
-/* Listen where `jailbox mcp /workspace` looks for a live session. */
+/* Listen where `jailbox mcp PROJECT` looks for a live session. */
 static void
-offer_session(struct init *init, const char *runtime)
+offer_session(struct init *init, const char *runtime, const char *project)
 {
 	autofree char *dir = xasprintf("%s/jailbox", runtime);
 	const int fd =
@@ -52,8 +52,8 @@ offer_session(struct init *init, const char *runtime)
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", dir,
-	    project_key(BOX_WORKSPACE).text);
-	if (mkdir(dir, 0700) == -1 ||
+	    project_key(project).text);
+	if ((mkdir(dir, 0700) == -1 && errno != EEXIST) ||
 	    bind(fd, (const struct sockaddr *)&address, sizeof(address)) ==
 		-1 ||
 	    listen(fd, SOMAXCONN) == -1)
@@ -76,7 +76,10 @@ take_first_command(struct init *init, struct process *process, struct span body)
 	if (mkdir(runtime, 0700) == -1)
 		fatal("cannot make %s: %s", runtime, strerror(errno));
 	if (init->command.session)
-		offer_session(init, runtime);
+		offer_session(init, runtime, init->command.project);
+	if (init->command.session &&
+	    strcmp(init->command.project, BOX_WORKSPACE) != 0)
+		offer_session(init, runtime, BOX_WORKSPACE);
 	if (!process_start(process, &init->command))
 		fatal("cannot start the command: %s", strerror(errno));
 	return true;

@@ -49,7 +49,7 @@ exec_command(const struct command *command, const int fds[3])
 	launch_keep(NULL, 0);
 	if (setsid() == -1 ||
 	    (command->terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) == -1) ||
-	    chdir(command->session ? BOX_HOME : BOX_WORKSPACE) == -1)
+	    chdir(command->session ? command->home : command->project) == -1)
 		launch_fail("set up the command");
 	clearenv();
 	for (size_t i = 0; i < command->environment.count; i++)

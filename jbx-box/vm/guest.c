@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <grp.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -120,15 +121,55 @@ open_port(void)
 	return fd;
 }
 
-/* The guest's own /tmp is faster, but must not hide a toolchain. */
 static void
-mount_scratch(const struct strlist *toolchains)
+bind_tree(const char *from, const char *to)
 {
-	for (size_t i = 0; i < toolchains->count; i++)
-		if (host_path_within(toolchains->items[i], "/tmp"))
-			return;
-	check(mount("tmpfs", "/tmp", "tmpfs", MS_NOSUID, "mode=1777") == 0,
+	check(mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0,
+	    "mount a directory under a second name");
+}
+
+/* The guest's own /tmp is faster. What the box has in /tmp is carried over. */
+static void
+mount_scratch(void)
+{
+	autoclose const int shared = open_directory(AT_FDCWD, "/tmp");
+	struct strlist names = { 0 };
+
+	check(list_names(shared, ".", &names) &&
+		mount("tmpfs", "/tmp", "tmpfs", MS_NOSUID, "mode=1777") == 0,
 	    "mount /tmp");
+	for (size_t i = 0; i < names.count; i++) {
+		autofree char *from =
+		    xasprintf("/proc/self/fd/%d/%s", shared, names.items[i]);
+		autofree char *to = xasprintf("/tmp/%s", names.items[i]);
+		char target[PATH_MAX] = "";
+		struct stat st;
+
+		if (readlink(from, target, sizeof(target) - 1) != -1) {
+			check(symlink(target, to) == 0, "fill /tmp");
+			continue;
+		}
+		check(stat(from, &st) == 0 &&
+			(S_ISDIR(st.st_mode) ? mkdir(to, 0755) :
+					       mknod(to, S_IFREG, 0)) == 0,
+		    "fill /tmp");
+		bind_tree(from, to);
+	}
+	strlist_free(&names);
+}
+
+static void
+arrange_files(const struct command *command)
+{
+	const struct strlist *names = &command->second_names;
+
+	/* The share of /usr is cached, and would not show the host's edits. */
+	if (host_path_within(command->project, "/usr") ||
+	    host_path_within(command->home, "/usr"))
+		check(umount2("/usr", MNT_DETACH) == 0, "uncover /usr");
+	mount_scratch();
+	for (size_t i = 0; i < names->count; i += 2)
+		bind_tree(names->items[i + 1], names->items[i]);
 }
 
 static void
@@ -202,7 +243,7 @@ prepare(struct event_base *base, const struct command *command)
 	const uid_t id = command->uid;
 
 	check(sethostname("box", strlen("box")) == 0, "take its name");
-	mount_scratch(&command->toolchains);
+	arrange_files(command);
 	start_network(command->ipv6);
 	carry_loopback(base, &command->exceptions);
 	check(setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 &&

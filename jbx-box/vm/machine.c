@@ -42,17 +42,6 @@
 	    ",security_model=none,multidevs=remap", \
 	    "-device", "virtio-9p-pci,fsdev=" tag ",mount_tag=" tag
 
-static bool
-is_in_box(const struct box_plan *plan, const char *path)
-{
-	for (size_t i = 0; i < plan->toolchains.count; i++)
-		if (host_path_within(path, plan->toolchains.items[i]))
-			return true;
-	return host_path_within(path, "/usr") ||
-	    host_path_within(path, "/nix/store") ||
-	    host_path_within(path, "/gnu/store");
-}
-
 void
 machine_prepare(struct box_plan *plan)
 {
@@ -62,7 +51,7 @@ machine_prepare(struct box_plan *plan)
 	if (QEMU[0] == '\0')
 		fatal("--vm works on x86-64 and AArch64 only");
 	plan->qemu = need_program(QEMU, QEMU_PACKAGE, &plan->project);
-	if (!is_in_box(plan, plan->qemu))
+	if (!view_shows(&plan->view, plan->qemu))
 		fatal("QEMU runs in the box, which does not have %s; add its "
 		      "prefix with --ro",
 		    plan->qemu);

@@ -70,7 +70,7 @@ for (const [who, makeHost] of Object.entries(users)) describe(who, () => {
   test('has the project read-only and masked, and nothing else of the host', async (t) => {
     const host = makeHost(t);
     await expectCan(host, ['--exclude', '*.c', '--allow', '.ssh/config', '--env', 'PASSED', '--env', 'SET=a b'], {
-      'test "$(id -un) $PWD $HOME" = "box /workspace /home/box"': true,
+      [`test "$(id -un) $PWD $HOME" = "box ${host.project} ${host.home}"`]: true,
       'test "$PASSED,$SET,$KEPT" = "1,a b,"': true,
       'grep hello README': true,
       'cat node_modules/a/ca.pem .ssh/config': true,
@@ -85,7 +85,7 @@ for (const [who, makeHost] of Object.entries(users)) describe(who, () => {
       'touch new': false,
       'touch /usr/new || touch /etc/new || touch /new': false,
       'touch /tmp/new ~/new /dev/shm/new': true,
-      [`ls ${host.root}`]: false,
+      [`ls ${host.home}/.local`]: false,
       'ls /etc/shadow || ls /etc/machine-id || ls /sys/class': false,
       'touch /dev/null': false,
       'grep -q "^CapEff:.0*$" /proc/self/status': true,
@@ -252,7 +252,7 @@ test('adds a toolchain, without its sockets, the project or the state', async (t
     [dial(`${sdk}/socket`)]: false,
     [dial('node_modules/socket')]: false,
     'test -p fifo': false,
-    [`cat ${sdk}/project/.env`]: false,
+    [`grep A=1 ${sdk}/project/.env`]: false,
     [`cat ${sdk}/jailbox/identity`]: false,
   }, { env });
   assert.ok(fs.existsSync(path.join(sdk, 'jailbox/identity')));
