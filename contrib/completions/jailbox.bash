@@ -22,6 +22,10 @@ _jailbox_sessions() {
 	_jailbox_words "$(jbx-audit list 2>/dev/null | grep -oE '^[0-9]{8}-[0-9a-f-]+')"
 }
 
+_jailbox_boxes() {
+	_jailbox_words "$("$program" box list 2>/dev/null | sed '1,/^RUNNING BOX /d; s/ .*//')"
+}
+
 # What a flag takes, as --help names it.
 _jailbox_value_of() {
 	sed -n "/^flags:\$/,\$s/^  $1 \([^ ][^ ]*\) .*/\1/p" <<<"$help"
@@ -69,6 +73,9 @@ _jailbox() {
 	case $path:$operands in
 	jailbox:0 | *' box:0' | *' call:0' | *' mcp:0' | *' scan:0')
 		_jailbox_files -d
+		;;
+	*' box exec:0' | *' box allow:0')
+		_jailbox_boxes
 		;;
 	*' call:1')
 		_jailbox_words 'create_directory delete_file directory_tree edit_file

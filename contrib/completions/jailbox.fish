@@ -55,6 +55,8 @@ function __jailbox_complete
     switch $name:$operands
         case jailbox:0 'jailbox '{box,call,mcp,scan}:0
             __fish_complete_directories $current
+        case 'jailbox box '{allow,exec}:0
+            command $program box list 2>/dev/null | sed '1,/^RUNNING BOX /d; s/ .*//'
         case 'jailbox call:1'
             printf '%s\n' create_directory delete_file directory_tree edit_file \
                 find_files get_file_info list_directory move_file read_file \

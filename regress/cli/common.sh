@@ -100,5 +100,15 @@ check_completion() {
 	cp -R "$JBX_SRCDIR/regress/fixtures/state-1" "$HOME/.local/state/jailbox"
 	chmod -R u+w,go= "$HOME/.local"
 	same sessions "$(ls "$HOME/.local/state/jailbox/sessions")" "$(offers 'jailbox undo 2')"
+
+	# Only a box that listens on its control socket is running.
+	mkdir -p "$HOME/.local/state/jailbox/running" "$HOME/.local/state/jailbox/boxes/idle"
+	listener=$(cd "$HOME/.local/state/jailbox/running" && perl -MIO::Socket::UNIX -e '
+		@s = map { IO::Socket::UNIX->new(Local => $_, Listen => 9) } qw(api+1 web+1 web+2);
+		if ($pid = fork) { print $pid } else { close STDOUT; sleep 600 }')
+	for command in exec allow; do
+		same "boxes to $command" 'api web+1 web+2' "$(offers "jailbox box $command " | sed '/^-/d')"
+	done
+	kill "$listener"
 	finish
 }
