@@ -68,6 +68,15 @@ test('one boot', async (t) => {
     assert.ok(await exchange(3000, data) === data);
   });
 
+  await t.test('box exec enters the guest', async () => {
+    const exec = (script, options) => host.run('jailbox', ['box', 'exec', 'vm', '--', 'sh', '-c', script], options);
+    const [boot] = await ask('cat /proc/sys/kernel/random/boot_id');
+    const { status, stdout, stderr } = await exec('cat /proc/sys/kernel/random/boot_id -; echo aside >&2; exit 7',
+      { input: 'typed' });
+    assert.deepEqual([status, stdout, stderr], [7, `${boot}\ntyped`, 'aside\n']);
+    assert.match((await host.run('jailbox', ['box', 'exec', '--sshd', 'vm'])).stderr, /sshd cannot run in a box with --root/);
+  });
+
   await t.test('ends with the command\'s status, its writes done and its log sealed', async () => {
     // For regress/coverage: the guest's init counts in a file that only it still has.
     if (process.env.JBX_PROFILE_DIR) {

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/protocol/box_walk.h"
+#include "jbx-box/control/request.h"
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/mux.h"
 #include "jbx-box/vm/kernel.h"
@@ -163,6 +164,19 @@ fuzz_walk_request(struct cursor *in)
 	strlist_free(&request.skipped);
 }
 
+static void
+fuzz_exec_request(struct cursor *in)
+{
+	autobuf struct buf again = { 0 };
+	struct exec_request request;
+
+	if (exec_request_get(in->rest, &request)) {
+		exec_request_put(&again, &request);
+		check(span_equal(buf_span(&again), in->rest));
+	}
+	strlist_free(&request.words);
+}
+
 /* Each field is a message from the box: a type, a stream and a body. */
 static void
 fuzz_streams(struct cursor *in)
@@ -206,6 +220,7 @@ const struct fuzz_case fuzz_cases[] = {
 	{ 'l', fuzz_attempt },
 	{ 'p', fuzz_walk_path },
 	{ 'w', fuzz_walk_request },
+	{ 'e', fuzz_exec_request },
 	{ 's', fuzz_streams },
 	{ 0 },
 };
