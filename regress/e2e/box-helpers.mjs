@@ -21,7 +21,7 @@ test('a box joins whichever session is live, and is told when there is none', as
   const host = new Host(t, { a: 'text' });
   const first = await host.session();
   const box = startBox(host, ['--tools-only'], `while read x; do
-    perl -MIO::Socket::UNIX -e '$s = IO::Socket::UNIX->new(glob "$ENV{XDG_RUNTIME_DIR}/jailbox/*");
+    perl -MIO::Socket::UNIX -e '$s = IO::Socket::UNIX->new((glob "$ENV{XDG_RUNTIME_DIR}/jailbox/*")[0]);
       print $s qq({"jsonrpc":"2.0","id":1,"method":"ping"}\\n); print scalar(<$s>) =~ /result/ ? "joined\\n" : "none\\n"' ||
       echo none; done`);
   const ask = async () => {
