@@ -109,7 +109,9 @@ report_start(const struct box_plan *plan, const struct restrictions *found,
 		say("home", "kept as \"%s\"", options->name);
 	else
 		say("home", "thrown away at the end; --name keeps it");
-	say("enter", "`jailbox box exec %s` opens a second terminal", name);
+	if (name != NULL)
+		say("enter", "`jailbox box exec %s` opens a second terminal",
+		    name);
 	if (options->vm.wanted)
 		say("machine", "%u MiB, %u processor%s, %s; booting",
 		    options->vm.memory_mib, options->vm.cpus,

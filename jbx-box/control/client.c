@@ -43,12 +43,14 @@ static const struct flag exec_flags[] = {
 
 /*
  * The control socket has settled who both ends are, so SSH checks no key. The
- * box is a hostile server: it is offered nothing, and may ask for nothing.
+ * box is a hostile server: it is offered nothing, and may ask for nothing. A
+ * host's name can come from a project, in a submodule's URL, and ssh before 9.6
+ * gives it to the shell unchecked: so it is quoted, and may hold no quote.
  */
 static const char ssh_config[] =
     "# Put this at the top of ~/.ssh/config, where the first setting holds.\n"
-    "Host *" SSH_DOMAIN "\n"
-    "\tProxyCommand jailbox box exec --sshd %n\n"
+    "Host *" SSH_DOMAIN " \"!*'*\"\n"
+    "\tProxyCommand jailbox box exec --sshd '%n'\n"
     "\tUser box\n"
     "\tPreferredAuthentications none\n"
     "\tStrictHostKeyChecking no\n"

@@ -176,10 +176,15 @@ listen_as(int dir, const char *entry, const char *project)
 	remove_entry(dir, entry);
 	if (bind(fd, (const struct sockaddr *)&address, sizeof(address)) ==
 		-1 ||
-	    listen(fd, SOMAXCONN) == -1 || symlinkat(project, dir, link) == -1)
-		fatal("cannot make the box's control socket in the state "
-		      "directory: %s; set XDG_STATE_HOME to a local disk",
+	    listen(fd, SOMAXCONN) == -1 ||
+	    symlinkat(project, dir, link) == -1) {
+		log_warn("`box exec` and `box allow` will not reach this box: "
+			 "cannot make a socket in the state directory: %s",
 		    strerror(errno));
+		cleanup_close(&fd);
+		remove_entry(dir, entry);
+		return -1;
+	}
 	return fd;
 }
 
@@ -199,7 +204,12 @@ running_register(struct registration *registration, const struct box_plan *plan)
 		    strerror(errno));
 	find_entries(dir, &entries);
 	entry = unused_entry(&entries, plan);
-	registration->listener = listen_as(dir, entry, plan->project.path);
+	*registration = (struct registration){ NULL,
+		listen_as(dir, entry, plan->project.path), { -1, -1, -1 } };
+	if (registration->listener == -1) {
+		strlist_free(&entries);
+		return;
+	}
 
 	/* The remover's copy of the descriptor would keep the lock. */
 	flock(dir, LOCK_UN);
@@ -215,7 +225,7 @@ running_register(struct registration *registration, const struct box_plan *plan)
 void
 running_unregister(struct registration *registration)
 {
-	close(registration->listener);
+	cleanup_close(&registration->listener);
 	child_stop(&registration->remover);
 	free(registration->name);
 }

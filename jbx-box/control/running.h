@@ -17,7 +17,10 @@ struct registration {
 	struct child remover;
 };
 
-/* Take a name, and listen under it. Fatal on failure. */
+/*
+ * Take a name, and listen under it. Where the state directory cannot hold a
+ * socket this warns, and leaves the name NULL and the listener -1.
+ */
 void running_register(
     struct registration *registration, const struct box_plan *plan);
 

@@ -294,6 +294,17 @@ network_namespace_of(int fd)
 	return cookie;
 }
 
+/* A new socket has room for the message, so only a peer that left misses it. */
+static bool
+turn_away(int fd, const char *why)
+{
+	const bool told =
+	    msg_send_with(fd, MSG_BOX_REFUSED, 0, NULL, span_of(why));
+
+	close(fd);
+	return told;
+}
+
 /*
  * No box sees its own state directory, but one may have been given another's.
  * So a client must also be in our network namespace, where no box is.
@@ -309,8 +320,17 @@ on_connection(evutil_socket_t listener, short what, void *arg)
 	(void)what;
 	while (client < control->clients + CLIENTS_MAX && client->chan != NULL)
 		client++;
-	if (fd == -1 || client == control->clients + CLIENTS_MAX) {
-		cleanup_close(&fd);
+	if (fd == -1)
+		return;
+	if (client == control->clients + CLIENTS_MAX) {
+		turn_away(fd, "the box has too many clients; try again");
+		return;
+	}
+	if (!socket_peer_is_us(fd) ||
+	    network_namespace_of(fd) != network_namespace_of(listener)) {
+		turn_away(fd,
+		    "a box answers only the user who started it, and only in "
+		    "the same network namespace");
 		return;
 	}
 	*client = (struct client){ control,
@@ -318,13 +338,7 @@ on_connection(evutil_socket_t listener, short what, void *arg)
 		control->next_id, .status = -1 };
 	control->next_id =
 	    (control->next_id + STREAMS_PER_COMMAND) | STREAM_FIRST_EXEC;
-	if (socket_peer_is_us(fd) &&
-	    network_namespace_of(fd) == network_namespace_of(listener))
-		chan_send(client->chan, MSG_BOX_WELCOME, client->id, NULL);
-	else
-		refuse(client,
-		    "a box answers only the user who started it, in the "
-		    "network namespace where that was");
+	chan_send(client->chan, MSG_BOX_WELCOME, client->id, NULL);
 }
 
 struct control *
@@ -340,7 +354,8 @@ control_new(struct event_base *base, struct box *box, struct chan *inside)
 		    chan_new(base, box->allow_fd, &box_protocol, &ops, control);
 	control->listener = xcheck(event_new(base, box->registration.listener,
 	    EV_READ | EV_PERSIST, on_connection, control));
-	event_add(control->listener, NULL);
+	if (box->registration.listener != -1)
+		event_add(control->listener, NULL);
 	return control;
 }
 

@@ -178,6 +178,16 @@ test('the control socket takes a long path, and a kill leaves nothing of it', as
   assert.deepEqual(sockets(host), []);
 });
 
+test('a box starts even where its control socket cannot be made', async (t) => {
+  const host = new Host(t, {}, { unprivileged: true });
+  await (await idleBox(host)).end('');
+  fs.chmodSync(path.join(host.state, 'running'), 0o500);
+  const { status, stderr } = await host.run('jailbox', boxArgs(host, [], 'exit 3'));
+  assert.equal(status, 3);
+  assert.match(stderr, /will not reach this box: cannot make a socket/);
+  assert.doesNotMatch(stderr, /second terminal/);
+});
+
 test('a box cannot see the control socket, which answers no other network namespace', async (t) => {
   const host = new Host(t, { '../sdk/': '' });
   host.env.XDG_STATE_HOME = path.join(host.root, 'sdk');
