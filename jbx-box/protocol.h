@@ -40,8 +40,7 @@ enum box_msg {
 	MSG_BOX_WELCOME, /* the id is the one for the client to use */
 	MSG_BOX_REFUSED, /* the body is the reason, for a person */
 
-	/* `box allow` to the supervisor, that to the gateway, and the replies.
-	 */
+	/* `box allow` to the supervisor, that to the gateway, and back. */
 	MSG_BOX_ALLOW, /* string host */
 	MSG_BOX_ALLOWED,
 

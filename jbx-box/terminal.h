@@ -48,8 +48,7 @@ must_check bool terminal_take(struct terminal *terminal, const struct msg *msg);
  */
 bool terminal_finish(struct terminal *terminal);
 
-/* Restore the terminal, and block the signals so that none cuts the end short.
- */
+/* Restore the terminal, and block the signals that terminal_new() caught. */
 void terminal_stop(struct terminal *terminal);
 
 /* Only once there is one thread: the signals' handlers go with it. */

@@ -71,8 +71,8 @@ find_entries(int dir, struct strlist *entries)
 
 		if (entry[0] == '.')
 			continue;
-		if ((fd = dial(dir, entry, SOCK_NONBLOCK)) != -1 ||
-		    errno == EAGAIN)
+		fd = dial(dir, entry, SOCK_NONBLOCK);
+		if (fd != -1 || errno == EAGAIN)
 			strlist_add(entries, entry);
 		else if (errno == ECONNREFUSED)
 			remove_entry(dir, entry);
@@ -80,8 +80,7 @@ find_entries(int dir, struct strlist *entries)
 	strlist_free(&names);
 }
 
-/* How many entries `name` can mean. The last is left in `found`, unless NULL.
- */
+/* Count the entries that `name` can mean. `found`, if given, gets the last. */
 static size_t
 count_matches(
     const struct strlist *entries, const char *name, const char **found)
@@ -123,7 +122,7 @@ derive_name(const char *project)
 		if (isalnum((unsigned char)*s))
 			name[len++] = (char)tolower((unsigned char)*s);
 		else if (len > 0 && isalnum((unsigned char)name[len - 1]))
-			name[len++] = *s == '_' || *s == '.' ? *s : '-';
+			name[len++] = (char)(*s == '_' || *s == '.' ? *s : '-');
 	}
 	if (len > 0 && !isalnum((unsigned char)name[len - 1]))
 		name[len - 1] = '\0';

@@ -27,8 +27,7 @@ void running_register(
 /* Give the name up, and turn away those who wait. Works when confined. */
 void running_unregister(struct registration *registration);
 
-/* A blocking connection to a box. Fatal, listing the boxes, if there is none.
- */
+/* A blocking connection to a box. A wrong name is fatal, and lists them. */
 int running_connect(const char *name);
 
 /* Print a table of the boxes after an empty line, unless there are none. */
