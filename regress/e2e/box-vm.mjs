@@ -70,10 +70,9 @@ test('one boot', async (t) => {
 
   await t.test('box exec enters the guest', async () => {
     const exec = (script, options) => host.run('jailbox', ['box', 'exec', 'vm', '--', 'sh', '-c', script], options);
-    const [boot] = await ask('cat /proc/sys/kernel/random/boot_id');
-    const { status, stdout, stderr } = await exec('cat /proc/sys/kernel/random/boot_id -; echo aside >&2; exit 7',
+    const { status, stdout, stderr } = await exec('grep -c " /usr 9p " /proc/mounts; cat; echo aside >&2; exit 7',
       { input: 'typed' });
-    assert.deepEqual([status, stdout, stderr], [7, `${boot}\ntyped`, 'aside\n']);
+    assert.deepEqual([status, stdout, stderr], [7, '1\ntyped', 'aside\n']);
     assert.match((await host.run('jailbox', ['box', 'exec', '--sshd', 'vm'])).stderr, /sshd cannot run in a box with --root/);
   });
 
