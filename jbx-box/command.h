@@ -10,11 +10,16 @@ struct command {
 	bool errors_together; /* on that terminal, too */
 	bool session;         /* offer the way to the live session */
 	bool ipv6;
+	char *project; /* its path in the box */
+	char *home;
 	struct strlist words;
 	struct strlist environment;
-	struct strlist toolchains;
+	struct strlist second_names; /* see view_second_names() */
 	struct strlist exceptions;
 };
+
+/* A command gets a terminal if this process has one, and else pipes. */
+void command_choose_streams(bool *terminal, bool *errors_together);
 
 /* For this process's standard descriptors and environment. */
 void command_make(struct command *command, const struct box_plan *plan);

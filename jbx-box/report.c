@@ -58,12 +58,12 @@ report_project(const struct box_plan *plan, const struct restrictions *found)
 {
 	switch (plan->options->sharing) {
 	case SHARE_READ_ONLY:
-		say("project", "read-only at " BOX_WORKSPACE);
+		say("project", "read-only at %s", plan->view.project);
 		break;
 	case SHARE_WRITE:
 		say("project",
-		    "WRITABLE at " BOX_WORKSPACE
-		    ": these writes bypass approval and undo");
+		    "WRITABLE at %s: these writes bypass approval and undo",
+		    plan->view.project);
 		break;
 	case SHARE_TOOLS_ONLY:
 		say("project",
@@ -95,11 +95,13 @@ report_network(const struct box_options *options)
 	if (options->exceptions.count > 0)
 		say("", EXCEPTION_CAUTION);
 	for (size_t i = 0; i < options->npublished; i++)
-		say("published", "127.0.0.1:%u", options->published[i]);
+		say("published", "127.0.0.1:%u, from port %u inside",
+		    options->published[i].host, options->published[i].box);
 }
 
 void
-report_start(const struct box_plan *plan, const struct restrictions *found)
+report_start(const struct box_plan *plan, const struct restrictions *found,
+    const char *name)
 {
 	const struct box_options *options = plan->options;
 
@@ -110,6 +112,9 @@ report_start(const struct box_plan *plan, const struct restrictions *found)
 		say("home", "kept as \"%s\"", options->name);
 	else
 		say("home", "thrown away at the end; --name keeps it");
+	if (name != NULL)
+		say("enter", "`jailbox box exec %s` opens a second terminal",
+		    name);
 	if (options->vm.wanted)
 		say("machine", "%u MiB, %u processor%s, %s; booting",
 		    options->vm.memory_mib, options->vm.cpus,

@@ -68,6 +68,14 @@ test('one boot', async (t) => {
     assert.ok(await exchange(3000, data) === data);
   });
 
+  await t.test('box exec enters the guest', async () => {
+    const exec = (script, options) => host.run('jailbox', ['box', 'exec', 'vm', '--', 'sh', '-c', script], options);
+    const { status, stdout, stderr } = await exec('grep -c " /usr 9p " /proc/mounts; cat; echo aside >&2; exit 7',
+      { input: 'typed' });
+    assert.deepEqual([status, stdout, stderr], [7, '1\ntyped', 'aside\n']);
+    assert.match((await host.run('jailbox', ['box', 'exec', '--sshd', 'vm'])).stderr, /sshd cannot run in a box with --root/);
+  });
+
   await t.test('ends with the command\'s status, its writes done and its log sealed', async () => {
     // For regress/coverage: the guest's init counts in a file that only it still has.
     if (process.env.JBX_PROFILE_DIR) {
