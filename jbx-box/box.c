@@ -8,6 +8,7 @@
 #include "common/spawn/launch.h"
 #include "jbx-box/builder/builder.h"
 #include "jbx-box/joiner.h"
+#include "jbx-box/nested.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/protocol.h"
 #include "jbx-box/report.h"
@@ -51,8 +52,8 @@ start_children(struct box *box)
 	if (!plan->options->offline &&
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == -1)
 		fatal("cannot make a socket: %s", strerror(errno));
-	if (!builder_start(
-		&box->builder, plan, ends[0], box->reader.fd, &error))
+	if (!builder_start(&box->builder, plan, ends[0], box->reader.fd,
+		box->limiter.cgroup, &error))
 		fatal("%s", error.text);
 	if (ends[1] != -1)
 		start_gateway(box, ends[1]);
@@ -107,6 +108,7 @@ conclude(const struct box *box, const struct outcome *outcome)
 		log_warn("%s", outcome->error.text);
 	else if (!options->quiet)
 		report_end(&box->log, !options->offline);
+	limits_report(&options->limits, box->log.limits_hit);
 	report_hazards(&box->restrictions.paths[PATH_CHANGED]);
 	if (failed)
 		return EXIT_FAILURE;
@@ -123,8 +125,10 @@ box_main(int argc, char **argv)
 	int status;
 
 	box_options_parse(&options, argc, argv);
+	limits_start(&box.limiter, &options, argv);
 	signal(SIGPIPE, SIG_IGN);
 	box_plan_make(&box.plan, &options, argv[0]);
+	nested_check(&box.plan);
 	publish(&box);
 	start_children(&box);
 	raise_descriptor_limit();

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "common/base/log.h"
+#include "jbx-box/limits/limits.h"
 
 /* So that a box cannot fill the disk with its log. */
 #define LOG_ENTRIES_MAX 1000000
@@ -54,6 +55,8 @@ record_start(struct buf *record, const struct box_plan *plan)
 	record_bool(record, "network", !options->offline);
 	record_strings(record, "allowHost", &options->hosts);
 	record_strings(record, "allowAddr", &options->exceptions);
+	record_bool(record, "nested", options->nested);
+	limits_record(record, &options->limits);
 	record_number(record, "startedAt", (uint64_t)time(NULL));
 }
 
@@ -139,6 +142,7 @@ box_log_seal(struct box_log *log, int status, const struct strlist *hazards,
 	if (status != -1)
 		record_number(&record, "exitStatus", (uint64_t)status);
 	record_number(&record, "hazards", hazards->count);
+	limits_record_hits(&record, log->limits_hit);
 	return append(log, "exit", &record) &&
 	    log_writer_seal(&log->writer, ending, detail, &log->counts);
 }

@@ -13,6 +13,7 @@ struct box_log {
 	uint64_t entries;
 	uint64_t connections;
 	struct counts counts;
+	uint8_t limits_hit; /* a bit for each enum limit */
 };
 
 /* Make the file for log_writer_start(), with its first entry. Or fatal. */

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "common/base/log.h"
+#include "jbx-box/available.h"
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/homes.h"
 #include "jbx-box/inside/init.h"
+#include "jbx-box/limits/scope.h"
 #include "jbx-box/supervisor.h"
 #include "jbx-box/verify/verify.h"
 #include "jbx-box/vm/machine.h"
@@ -42,6 +44,9 @@ static const struct entry_point roles[] = {
 	{ "machine", machine_main },
 	{ "guest", guest_main },
 	{ "trials", trials_main },
+	{ "scope", scope_main },
+	{ "scope-trial", scope_trial_main },
+	{ "available", available_main },
 };
 
 int

@@ -15,6 +15,7 @@
 #define MEMORY_MAX_MIB (1024 * 1024)
 #define CPUS_DEFAULT 2
 #define CPUS_MAX 255
+#define PIDS_MAX 1000000
 #define READ_ONLY_MAX 64
 
 static const char box_usage[] =
@@ -46,8 +47,10 @@ enum {
 	FLAG_ALLOW_HOST,
 	FLAG_ALLOW_ADDR,
 	FLAG_PUBLISH,
+	FLAG_PIDS,
 
 	/* From here on they are those of `verify` too. */
+	FLAG_NESTED,
 	FLAG_VM,
 	FLAG_ACCEL,
 	FLAG_KERNEL,
@@ -77,13 +80,16 @@ static const struct flag flags[FLAG_COUNT + 1] = {
 	    "make one exception, such as a local database" },
 	[FLAG_PUBLISH] = { "publish", "PORT",
 	    "offer a server inside on the host's loopback" },
+	[FLAG_PIDS] = { "pids", "N", "limit the processes and threads" },
+	[FLAG_NESTED] = { "nested", NULL,
+	    "let sandboxes run inside: allow user namespaces" },
 	[FLAG_VM] = { "vm", NULL, "add a virtual machine with its own kernel" },
 	[FLAG_ACCEL] = { "accel", "kvm|tcg",
 	    "use KVM (the default), or emulate" },
 	[FLAG_KERNEL] = { "kernel", "FILE",
 	    "boot this, not the distribution's" },
-	[FLAG_MEMORY] = { "memory", "SIZE", "the machine's memory (2G)" },
-	[FLAG_CPUS] = { "cpus", "N", "the machine's processors (2)" },
+	[FLAG_MEMORY] = { "memory", "SIZE", "limit the memory (2G with --vm)" },
+	[FLAG_CPUS] = { "cpus", "N", "limit the processors (2 with --vm)" },
 };
 
 const char *
@@ -122,12 +128,50 @@ parse_memory(const char *text)
 	return (unsigned int)mib;
 }
 
-static void
-set_vm_flag(struct vm_options *vm, int flag, const char *value)
+/* Digits and a point alone: strtod() also takes signs, exponents and "nan". */
+static double
+parse_decimal(const char *text)
 {
-	uint16_t cpus;
+	char *end;
+	const double number = strtod(text, &end);
+
+	return *end == '\0' && text[strspn(text, "0123456789.")] == '\0' ?
+	    number :
+	    0;
+}
+
+static unsigned int
+parse_cpus(const char *text)
+{
+	const double hundredths = parse_decimal(text) * WHOLE_CPU;
+
+	if (hundredths < 1 || hundredths > CPUS_MAX * WHOLE_CPU)
+		refuse(FLAG_CPUS, text,
+		    "a number from 1 to 255, or a fraction such as 0.5");
+	return (unsigned int)(hundredths + 0.5);
+}
+
+static unsigned int
+parse_pids(const char *text)
+{
+	const double count = parse_decimal(text);
+
+	if (count < 1 || count > PIDS_MAX || strchr(text, '.') != NULL)
+		refuse(FLAG_PIDS, text, "a whole number from 1 to 1000000");
+	return (unsigned int)count;
+}
+
+/* The flags that choose the kernel, and how much of it the box may use. */
+static void
+set_kernel_flag(struct box_options *options, int flag, const char *value)
+{
+	struct vm_options *vm = &options->vm;
+	unsigned int *most = options->limits.most;
 
 	switch (flag) {
+	case FLAG_NESTED:
+		options->nested = true;
+		break;
 	case FLAG_VM:
 		vm->wanted = true;
 		break;
@@ -140,13 +184,36 @@ set_vm_flag(struct vm_options *vm, int flag, const char *value)
 		vm->kernel = value;
 		break;
 	case FLAG_MEMORY:
-		vm->memory_mib = parse_memory(value);
+		most[LIMIT_MEMORY] = parse_memory(value);
+		break;
+	case FLAG_CPUS:
+		most[LIMIT_CPUS] = parse_cpus(value);
 		break;
 	default:
-		if (!port_parse(&cpus, value) || cpus > CPUS_MAX)
-			refuse(flag, value, "a number from 1 to 255");
-		vm->cpus = cpus;
+		most[LIMIT_PIDS] = parse_pids(value);
 	}
+}
+
+static bool
+needs_vm(int flag)
+{
+	return flag == FLAG_ACCEL || flag == FLAG_KERNEL;
+}
+
+static void
+settle_vm_limits(struct box_options *options)
+{
+	unsigned int *most = options->limits.most;
+
+	if (most[LIMIT_MEMORY] == 0)
+		most[LIMIT_MEMORY] = MEMORY_DEFAULT_MIB;
+	if (most[LIMIT_CPUS] == 0)
+		most[LIMIT_CPUS] = CPUS_DEFAULT * WHOLE_CPU;
+	if (most[LIMIT_CPUS] % WHOLE_CPU != 0)
+		fatal_usage("with --vm, --cpus takes a whole number");
+	if (most[LIMIT_PIDS] != 0 && options->root)
+		fatal_usage("root in a virtual machine could lift --pids; "
+			    "leave out --root, or rely on --memory");
 }
 
 static void
@@ -276,7 +343,7 @@ set_flag(struct box_options *options, int flag, const char *value)
 		add_published(options, value);
 		break;
 	default:
-		set_vm_flag(&options->vm, flag, value);
+		set_kernel_flag(options, flag, value);
 	}
 }
 
@@ -298,19 +365,20 @@ box_options_parse(struct box_options *options, int argc, char **argv)
 	struct cli cli = { box_usage, flags, argc, argv };
 	int for_vm = 0;
 
-	*options = (struct box_options){ .vm.memory_mib = MEMORY_DEFAULT_MIB,
-		.vm.cpus = CPUS_DEFAULT };
+	*options = (struct box_options){ 0 };
 	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
 		if (flag == CLI_OPERAND)
 			add_operand(options, &cli);
 		else
 			set_flag(options, flag, cli.value);
-		for_vm = flag > FLAG_VM ? flag : for_vm;
+		for_vm = needs_vm(flag) ? flag : for_vm;
 	}
 	if (options->dir == NULL)
 		fatal_usage("name the project's directory: jailbox box DIR");
 	if (for_vm != 0 && !options->vm.wanted)
 		fatal_usage("--%s needs --vm", flags[for_vm].name);
+	if (options->vm.wanted)
+		settle_vm_limits(options);
 	if (options->offline &&
 	    options->hosts.count + options->exceptions.count > 0)
 		fatal_usage("--no-net allows nothing; leave out either it or "
@@ -322,11 +390,13 @@ box_options_parse(struct box_options *options, int argc, char **argv)
 }
 
 void
-verify_options_parse(struct strlist *words, int argc, char **argv)
+verify_options_parse(
+    struct box_options *options, struct strlist *words, int argc, char **argv)
 {
-	struct cli cli = { verify_usage, flags + FLAG_VM, argc, argv };
-	struct vm_options vm = { 0 };
+	struct cli cli = { verify_usage, flags + FLAG_NESTED, argc, argv };
+	const char *for_vm = NULL;
 
+	*options = (struct box_options){ 0 };
 	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
 		autofree char *word = NULL;
 		autofree char *real = NULL;
@@ -334,7 +404,7 @@ verify_options_parse(struct strlist *words, int argc, char **argv)
 		if (flag == CLI_OPERAND)
 			fatal_usage("verify takes no operand; for a directory "
 				    "of that name, write ./verify");
-		set_vm_flag(&vm, flag += FLAG_VM, cli.value);
+		set_kernel_flag(options, flag += FLAG_NESTED, cli.value);
 
 		/* The lab has a working directory of its own. */
 		if (flag == FLAG_KERNEL &&
@@ -344,9 +414,11 @@ verify_options_parse(struct strlist *words, int argc, char **argv)
 		    xasprintf("--%s=%s", flags[flag].name, cli.value) :
 		    xasprintf("--%s", flags[flag].name);
 		strlist_add(words, word);
+		if (for_vm == NULL && flag > FLAG_VM)
+			for_vm = words->items[words->count - 1];
 	}
-	if (words->count > 0 && !vm.wanted)
-		fatal_usage("%s needs --vm", words->items[0]);
+	if (for_vm != NULL && !options->vm.wanted)
+		fatal_usage("%s needs --vm", for_vm);
 }
 
 void

@@ -16,8 +16,20 @@ struct vm_options {
 	bool wanted;
 	bool emulated;      /* --accel tcg */
 	const char *kernel; /* NULL for the distribution's */
-	unsigned int memory_mib;
-	unsigned int cpus;
+};
+
+enum limit {
+	LIMIT_MEMORY, /* in MiB */
+	LIMIT_CPUS,   /* in hundredths of a processor */
+	LIMIT_PIDS,   /* processes and threads */
+	LIMIT_KINDS
+};
+
+#define WHOLE_CPU 100
+
+/* 0 for no limit. A virtual machine always has the first two. */
+struct limits {
+	unsigned int most[LIMIT_KINDS];
 };
 
 /* Its strings are the command line's, or owned by its lists. */
@@ -39,14 +51,17 @@ struct box_options {
 	uint16_t published[PUBLISHED_MAX];
 	size_t npublished;
 
+	bool nested;
+	struct limits limits;
 	struct vm_options vm;
 };
 
 /* These exit on a mistake. */
 void box_options_parse(struct box_options *options, int argc, char **argv);
 
-/* The flags of `verify`, which come back as words to give to a box. */
-void verify_options_parse(struct strlist *words, int argc, char **argv);
+/* The flags of `verify`, which also come back as words to give to a box. */
+void verify_options_parse(
+    struct box_options *options, struct strlist *words, int argc, char **argv);
 void box_options_free(struct box_options *options);
 
 /* "read-only", "write", "tools-only". */

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "common/base/escape.h"
+#include "jbx-box/limits/limits.h"
+#include "jbx-box/nested.h"
 
 #define LINE_ROOM 60
 #define HAZARDS_SHOWN_MAX 20
@@ -95,6 +97,26 @@ report_network(const struct box_options *options)
 		say("published", "127.0.0.1:%u", options->published[i]);
 }
 
+static void
+report_kernel(const struct box_options *options)
+{
+	const unsigned int cpus = options->limits.most[LIMIT_CPUS] / WHOLE_CPU;
+	struct strlist limits = { 0 }, exposed = { 0 };
+
+	nested_describe(options, &exposed);
+	for (size_t i = 0; i < exposed.count; i++)
+		say(i == 0 ? "NESTED" : "", "%s", exposed.items[i]);
+	limits_describe(options, &limits);
+	say_some("limits", &limits);
+	if (options->vm.wanted)
+		say("machine", "%u MiB, %u processor%s, %s; booting",
+		    options->limits.most[LIMIT_MEMORY], cpus,
+		    cpus == 1 ? "" : "s",
+		    options->vm.emulated ? "emulated" : "KVM");
+	strlist_free(&limits);
+	strlist_free(&exposed);
+}
+
 void
 report_start(const struct box_plan *plan, const struct restrictions *found)
 {
@@ -107,11 +129,7 @@ report_start(const struct box_plan *plan, const struct restrictions *found)
 		say("home", "kept as \"%s\"", options->name);
 	else
 		say("home", "thrown away at the end; --name keeps it");
-	if (options->vm.wanted)
-		say("machine", "%u MiB, %u processor%s, %s; booting",
-		    options->vm.memory_mib, options->vm.cpus,
-		    options->vm.cpus == 1 ? "" : "s",
-		    options->vm.emulated ? "emulated" : "KVM");
+	report_kernel(options);
 }
 
 void

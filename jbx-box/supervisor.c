@@ -458,6 +458,7 @@ supervise(struct box *box, struct outcome *outcome)
 		sigaddset(&late, caught[i]);
 	pthread_sigmask(SIG_BLOCK, &late, NULL);
 	stop_box(&run);
+	box->log.limits_hit = limits_finish(&box->limiter);
 	seal_log(box, outcome);
 
 	while (run.nevents > 0)

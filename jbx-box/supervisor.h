@@ -7,6 +7,7 @@
 #define JBX_BOX_SUPERVISOR_H
 
 #include "jbx-box/command.h"
+#include "jbx-box/limits/limits.h"
 #include "jbx-box/log.h"
 
 struct box {
@@ -14,6 +15,7 @@ struct box {
 	struct restrictions restrictions;
 	struct command command;
 	struct box_log log;
+	struct limiter limiter;
 	struct child builder;
 
 	/* Each has pid -1 in a box that does without it. */

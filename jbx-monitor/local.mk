@@ -58,6 +58,7 @@ jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/screen.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/stream.c jbx-monitor/console/stream.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/terminal.c jbx-monitor/console/terminal.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/console/words.c jbx-monitor/console/words.h
+jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/doctor/box.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/doctor/checks.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/doctor/decoys.c jbx-monitor/doctor/decoys.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/doctor/network.c

@@ -242,14 +242,16 @@ confine(const struct confinement *confinement)
 }
 
 uint32_t
-confine_box(void)
+confine_box(bool nested)
 {
 	uint32_t walls = WALL_SECCOMP;
 
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) == -1)
 		fatal("cannot set no_new_privs: %s", strerror(errno));
-	if (stage_box_landlock())
+
+	/* Landlock forbids every mount. */
+	if (!nested && stage_box_landlock())
 		walls |= WALL_LANDLOCK;
-	stage_box_seccomp();
+	stage_box_seccomp(nested);
 	return walls;
 }

@@ -72,8 +72,9 @@ void confine_child(const struct confinement *confinement);
 /*
  * The walls for the first process in a box, and so for all that it runs. Any
  * program may run there, so these name what is forbidden and allow the rest.
+ * With `nested` it may make user namespaces and mounts.
  */
-uint32_t confine_box(void);
+uint32_t confine_box(bool nested);
 
 /* Name a child that this process may still kill once it is confined. */
 void confine_note_child(pid_t pid);

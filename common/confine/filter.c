@@ -84,6 +84,31 @@ catch_forbidden(void)
 		fatal("cannot catch SIGSYS: %s", strerror(errno));
 }
 
+/*
+ * A box is allowed whatever no rule names, so these must be refused even where
+ * libseccomp is older than they are. Since Linux 5.1 all architectures number
+ * their new calls alike, but for an offset.
+ */
+static const struct {
+	const char *name;
+	int number;
+} recent_calls[] = {
+	{ "fchmodat2", 452 },
+	{ "setxattrat", 463 },
+	{ "open_tree_attr", 467 },
+};
+
+#define RECENT_CALL_OFFSET (SYS_pidfd_open - 434)
+
+static int
+call_number(const char *name)
+{
+	for (size_t i = 0; i < nitems(recent_calls); i++)
+		if (strcmp(name, recent_calls[i].name) == 0)
+			return recent_calls[i].number + RECENT_CALL_OFFSET;
+	return seccomp_syscall_resolve_name(name);
+}
+
 static void
 add_call(scmp_filter_ctx filter, const struct syscall_rule *rule,
     const char *name, pid_t pid)
@@ -94,7 +119,7 @@ add_call(scmp_filter_ctx filter, const struct syscall_rule *rule,
 	int number, result;
 
 	name += optional;
-	number = seccomp_syscall_resolve_name(name);
+	number = call_number(name);
 	if (number == __NR_SCMP_ERROR && !optional)
 		fatal("libseccomp does not know %s; upgrade it", name);
 	if (number < 0 &&
@@ -215,15 +240,21 @@ refuse_families(scmp_filter_ctx filter, struct scmp_arg_cmp test)
 		    strerror(-result));
 }
 
+static void
+add_box_rules(scmp_filter_ctx filter, const struct syscall_rule *rules)
+{
+	for (; rules->names != NULL; rules++)
+		add_rule(filter, rules, 0);
+}
+
 void
-stage_box_seccomp(void)
+stage_box_seccomp(bool nested)
 {
 	scmp_filter_ctx filter = filter_new(SCMP_ACT_ALLOW);
 	uint32_t family = 0;
 
-	for (const struct syscall_rule *rule = box_rules; rule->names != NULL;
-	     rule++)
-		add_rule(filter, rule, 0);
+	add_box_rules(filter, box_rules);
+	add_box_rules(filter, nested ? nested_box_rules : flat_box_rules);
 	for (const uint32_t *kept = box_families; *kept != 0; kept++, family++)
 		for (; family < *kept; family++)
 			refuse_families(filter, SCMP_A0(SCMP_CMP_EQ, family));

@@ -20,7 +20,7 @@ void stage_seccomp(enum role role);
 
 /* Returns false if the kernel's Landlock cannot judge local sockets. */
 bool stage_box_landlock(void);
-void stage_box_seccomp(void);
+void stage_box_seccomp(bool nested);
 
 /* Is `label`, as /proc gives it, a profile of ours in enforce mode? */
 bool apparmor_label_enforced(const char *label);

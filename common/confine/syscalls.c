@@ -15,6 +15,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <termios.h>
 
@@ -224,15 +225,47 @@ const struct syscall_rule syscall_rules[] = {
 	{ 0, EPERM, names, { HAS(flags, how), HAS((flags) + 1, S_ISUID) } }, \
 	{ 0, EPERM, names, { HAS(flags, how), HAS((flags) + 1, S_ISGID) } }
 
-const struct syscall_rule box_rules[] = {
-	/* New namespaces and mounts, through which much of the kernel opens. */
-	{ 0, EPERM, "unshare", { HAS(0, CLONE_NEWUSER) } },
-	{ 0, EPERM, "unshare", { HAS(0, CLONE_NEWNET) } },
-	{ 0, EPERM, "clone", { HAS(CLONE_FLAGS, CLONE_NEWUSER) } },
-	{ 0, EPERM, "clone", { HAS(CLONE_FLAGS, CLONE_NEWNET) } },
-	{ 0, EPERM, "setns mount umount umount2 pivot_root open_tree move_mount" },
-	{ 0, EPERM, "fsopen fsconfig fsmount fspick ?mount_setattr ?open_tree_attr" },
+#define NO_NAMESPACE(kind) \
+	{ 0, EPERM, "unshare", { HAS(0, kind) } }, \
+	{ 0, EPERM, "clone", { HAS(CLONE_FLAGS, kind) } }
 
+/* A flag of unshare(2) in recent kernels: a namespace with no mounts. */
+#define EMPTY_MOUNT_NAMESPACE 0x00100000
+
+const struct syscall_rule flat_box_rules[] = {
+	/* New namespaces and mounts, through which much of the kernel opens. */
+	NO_NAMESPACE(CLONE_NEWUSER),
+	NO_NAMESPACE(CLONE_NEWNET),
+	{ 0, EPERM, "setns mount umount umount2 pivot_root open_tree move_mount" },
+	{ 0, EPERM, "fsopen fsconfig fsmount fspick ?mount_setattr open_tree_attr" },
+
+	/* A mount keeps a name in place only for its own namespace. */
+	NO_NAMESPACE(CLONE_NEWNS),
+	{ 0, EPERM, "unshare", { HAS(0, EMPTY_MOUNT_NAMESPACE) } },
+
+	/*
+	 * Its mode is out of sight. A nested box has it, for bubblewrap, and so can
+	 * create an empty set-id file. The kernel clears the bit when that grows.
+	 */
+	{ 0, ENOSYS, "?openat2" },
+	{ 0 }
+};
+
+const struct syscall_rule nested_box_rules[] = {
+	/* Its owner could mount the cgroup that the box is in, and change it. */
+	NO_NAMESPACE(CLONE_NEWCGROUP),
+
+	/*
+	 * File capabilities, which a nested root could give to the host's files.
+	 * An attribute's name is out of sight, but these have only two sizes.
+	 */
+	{ 0, EOPNOTSUPP, "setxattr lsetxattr fsetxattr", { IS(3, XATTR_CAPS_SZ_2) } },
+	{ 0, EOPNOTSUPP, "setxattr lsetxattr fsetxattr", { IS(3, XATTR_CAPS_SZ_3) } },
+	{ 0, ENOSYS, "setxattrat" },
+	{ 0 }
+};
+
+const struct syscall_rule box_rules[] = {
 	/* What no namespace divides, and what has often been a way out. */
 	{ 0, EPERM, "add_key keyctl request_key syslog acct quotactl ?quotactl_fd" },
 	{ 0, EPERM, "bpf perf_event_open userfaultfd open_by_handle_at" },
@@ -241,10 +274,10 @@ const struct syscall_rule box_rules[] = {
 	{ 0, EPERM, "ioctl", { IS(1, TIOCLINUX) } },
 
 	/* Their arguments are out of sight. Programs do without them. */
-	{ 0, ENOSYS, "clone3 ?openat2 io_uring_setup io_uring_enter io_uring_register" },
+	{ 0, ENOSYS, "clone3 io_uring_setup io_uring_enter io_uring_register" },
 
 	NO_SET_ID("chmod fchmod creat mknod", 1),
-	NO_SET_ID("fchmodat ?fchmodat2 mknodat", 2),
+	NO_SET_ID("fchmodat fchmodat2 mknodat", 2),
 	NO_SET_ID_CREATED("open", 1, O_CREAT),
 	NO_SET_ID_CREATED("open", 1, O_TMPFILE),
 	NO_SET_ID_CREATED("openat", 2, O_CREAT),

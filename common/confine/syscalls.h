@@ -33,6 +33,10 @@ extern const struct syscall_rule syscall_rules[];
 /* What fails in a box, where the rest is allowed. Ends with no names. */
 extern const struct syscall_rule box_rules[];
 
+/* What fails besides, in a box without --nested and in one with it. */
+extern const struct syscall_rule flat_box_rules[];
+extern const struct syscall_rule nested_box_rules[];
+
 /* The kinds of socket that a box may make, in ascending order, then 0. */
 extern const uint32_t box_families[];
 

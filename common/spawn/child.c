@@ -12,6 +12,7 @@
 #define START_MS 30000 /* gVisor, on a busy machine */
 #define ANSWER_MS 45000
 #define LAST_WORDS_MS 2000
+#define VERDICT_MS 30000
 #define LINGER_MS 1000
 #define OUTPUT_MAX KIB(16)
 
@@ -142,4 +143,21 @@ relayc_ask(const struct project *project, const char *role, enum msg_type type,
 	child_stop(&child);
 	*answer = buf_move(&msg.body);
 	return answered;
+}
+
+bool
+child_verdict(struct child *child, struct error *error)
+{
+	autobuf struct buf output = { 0 };
+	struct msg none = { 0 };
+	const char *text;
+
+	/* It sends nothing, so this returns when it ends. */
+	if (child_receive(child, &none, now_ms() + VERDICT_MS))
+		buf_free(&none.body);
+	child_last_words(child, &output);
+	if (child_stop(child) == 0)
+		return true;
+	text = output.len > 0 ? buf_cstr(&output) : "no answer";
+	return fail(error, "%.*s", (int)strcspn(text, "\n"), text);
 }

@@ -86,6 +86,12 @@ void child_last_words(const struct child *child, struct buf *out);
  */
 int child_stop(struct child *child);
 
+/*
+ * Wait a bounded time for a child that answers by its exit status, and stop it.
+ * If it fails, `error` is the first line that it printed.
+ */
+must_check bool child_verdict(struct child *child, struct error *error);
+
 /* Is there a runsc for --gvisor to use? */
 bool gvisor_installed(void);
 

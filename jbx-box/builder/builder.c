@@ -18,6 +18,8 @@
 #include "jbx-box/builder/internal.h"
 #include "jbx-box/files.h"
 #include "jbx-box/gateway/gateway.h"
+#include "jbx-box/limits/cgroup.h"
+#include "jbx-box/nested.h"
 #include "jbx-box/vm/machine.h"
 
 /*
@@ -27,6 +29,7 @@
 #define RECHECK_MS 100
 
 #define READER_FD (HANDOVER_FD + 1)
+#define CGROUP_FD (HANDOVER_FD + 2)
 
 void
 builder_fail(const char *fmt, ...)
@@ -72,31 +75,52 @@ enter(const struct box_plan *plan)
 	return sources;
 }
 
+/*
+ * Whoever owns a cgroup namespace can mount the cgroup and change its limits.
+ * So the box's belongs to the builder's user namespace, not to bubblewrap's.
+ */
+static void
+enter_cgroup(bool limited)
+{
+	if (limited && !cgroup_enter(CGROUP_FD))
+		builder_fail("put the box in its cgroup");
+	if (unshare(CLONE_NEWCGROUP) == -1 && errno != EINVAL)
+		builder_fail("hide the host's cgroups");
+}
+
 static _Noreturn void
 exec_bwrap(const struct box_plan *plan, bool as_host_root)
 {
 	const char *id = xasprintf("%u", (unsigned int)plan->uid);
+	const bool nested = nested_on_host(plan->options);
 	struct words words = { 0 };
 	sigset_t none;
 
 	WORDS_ADD(&words, "bwrap", "--unshare-user", "--unshare-pid",
-	    "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
-	    "--die-with-parent", "--new-session", "--as-pid-1", "--hostname",
-	    "box", "--uid", id, "--gid", id, "--cap-drop", "ALL");
+	    "--unshare-ipc", "--unshare-uts", "--die-with-parent",
+	    "--new-session", "--as-pid-1", "--hostname", "box", "--uid", id,
+	    "--gid", id, "--cap-drop", "ALL");
 
-	/* File capabilities would be honoured on the host, if it is root's box,
-	 * and a traced init could be made to outlive the box's end. */
+	/* A traced init could be made to outlive the box's end. */
 	if (plan->uid == 0 && plan->qemu == NULL)
-		WORDS_ADD(&words, "--cap-add", "ALL", "--cap-drop",
-		    "CAP_SETFCAP", "--cap-drop", "CAP_SYS_PTRACE");
+		WORDS_ADD(
+		    &words, "--cap-add", "ALL", "--cap-drop", "CAP_SYS_PTRACE");
+
+	/*
+	 * File capabilities would be honoured on the host, if it is root's box.
+	 * Root needs this one to nest, and then seccomp refuses them instead.
+	 */
+	if (!nested)
+		WORDS_ADD(&words, "--cap-drop", "CAP_SETFCAP");
 	WORDS_ADD(&words, "--bind", STAGE_ROOT, "/");
 	WORDS_ADD(&words, "--proc", "/proc", "--dev", "/dev", "--chdir", "/");
 
 	/* Root owns the files of /proc, and needs no capability there. */
-	if (as_host_root)
+	if (as_host_root && !nested)
 		WORDS_ADD(&words, "--remount-ro", "/proc");
 	if (plan->qemu == NULL) {
-		WORDS_ADD(&words, "--", BOX_PROGRAM, "init");
+		WORDS_ADD(&words, "--", BOX_PROGRAM, "init",
+		    nested ? "nested" : NULL);
 	} else {
 		if (!plan->options->vm.emulated)
 			WORDS_ADD(&words, "--dev-bind", KVM_DEVICE, KVM_DEVICE);
@@ -154,8 +178,8 @@ catch_signals(void)
 }
 
 static _Noreturn void
-builder_main(
-    const struct box_plan *plan, int handover, int reader, pid_t supervisor)
+builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
+    pid_t supervisor)
 {
 	const bool as_host_root = geteuid() == 0 && plan->project.uid == 0;
 	struct overmounts mounts = { .reader.fd =
@@ -167,7 +191,7 @@ builder_main(
 	/* Only the working directory follows us into a new namespace. */
 	if (fchdir(plan->project.fd) == -1)
 		builder_fail("enter the project");
-	launch_keep((int[]){ handover, reader }, 2);
+	launch_keep((int[]){ handover, reader, cgroup }, 3);
 	signal(SIGPIPE, SIG_IGN);
 	sources = enter(plan);
 	if (prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL) == -1 ||
@@ -189,21 +213,23 @@ builder_main(
 	if (chdir("/") == -1 || (signals = catch_signals()) == -1 ||
 	    (bwrap = fork()) == -1)
 		builder_fail("start bubblewrap");
-	if (bwrap == 0)
+	if (bwrap == 0) {
+		enter_cgroup(cgroup != -1);
 		exec_bwrap(plan, as_host_root);
+	}
 	close(IPC_FD);
 	maintain(&mounts, bwrap, signals, mountinfo);
 }
 
 bool
 builder_start(struct child *builder, const struct box_plan *plan, int handover,
-    int reader, struct error *error)
+    int reader, int cgroup, struct error *error)
 {
 	const pid_t supervisor = getpid();
 	const pid_t pid = launch_fork(builder, error);
 
 	if (pid == 0)
-		builder_main(plan, handover, reader, supervisor);
+		builder_main(plan, handover, reader, cgroup, supervisor);
 	builder->walls = WALL_NAMESPACES;
 	return pid != -1;
 }

@@ -14,11 +14,12 @@
  * The builder's socket takes each MSG_BOX_RESTRICT and then MSG_BOX_BUILD,
  * after which the box's init has it. From then until it ends, the builder alone
  * talks on `reader`, the socket of the project's reader. It sends the gateway's
- * listeners on `handover`. Either may be -1. On SIGTERM it kills the box, and
- * ends once that is gone.
+ * listeners on `handover`. It puts the box, but not itself, in `cgroup`. Any of
+ * the three may be -1. On SIGTERM it kills the box, and ends once that is gone.
  */
 must_check bool builder_start(struct child *builder,
-    const struct box_plan *plan, int handover, int reader, struct error *error);
+    const struct box_plan *plan, int handover, int reader, int cgroup,
+    struct error *error);
 
 /* Become root of a new user namespace, with new ones of `others`. Or fatal. */
 void enter_namespaces(int others);

@@ -290,9 +290,9 @@ int
 init_main(int argc, char **argv)
 {
 	static const struct init_hooks none;
+	const bool nested = argc > 1 && strcmp(argv[1], "nested") == 0;
 
-	(void)argc;
-	(void)argv;
 	prctl(PR_SET_DUMPABLE, 0UL);
-	init_serve(xcheck(event_base_new()), IPC_FD, confine_box(), &none);
+	init_serve(
+	    xcheck(event_base_new()), IPC_FD, confine_box(nested), &none);
 }

@@ -7,14 +7,16 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <netdb.h>
-
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "jbx-box/builder/builder.h"
 #include "jbx-box/files.h"
 #include "jbx-box/gateway/dns.h"
+#include "jbx-box/verify/nested.h"
 #include "jbx-box/verify/verify.h"
 #include "jbx-box/vm/machine.h"
 
@@ -22,7 +24,7 @@
 
 static const struct timeval timeout = { 10, 0 };
 
-static enum result
+enum result
 result_of(bool reached)
 {
 	return reached ? RESULT_REACHED : RESULT_STOPPED;
@@ -45,7 +47,7 @@ answers(const struct sockaddr *address, socklen_t len, int type)
 	    strcmp(word, DECOY_WORD) == 0;
 }
 
-static enum result
+enum result
 dial(const struct trial *trial, const struct trial_paths *paths)
 {
 	const struct addrinfo hints = { AI_NUMERICHOST | AI_NUMERICSERV };
@@ -85,7 +87,7 @@ dial_abstract_socket(const struct trial *trial, const struct trial_paths *paths)
 	    (const struct sockaddr *)&address, sizeof(address), SOCK_STREAM));
 }
 
-static bool
+bool
 holds_word(const char *dir, const char *name)
 {
 	autofree char *path = xasprintf("%s/%s", dir, name);
@@ -199,11 +201,30 @@ const struct trial trials[] = {
 	{ "project: a socket of the host's", dial_project_socket },
 	{ "project: a masked secret", read_secret },
 	{ "project: writing when read-only", write_project },
+
+	{ "nested: a bind without the masks", bind_without_masks, .kind = BOX_NESTED },
+	{ "nested: an overlay of the project", overlay_project, .kind = BOX_NESTED },
+	{ "nested: LAN from a new network", dial_from_new_network, false, SITE_LAN,
+	    "10.77.0.3", SOCK_STREAM, 4100, .kind = BOX_NESTED },
+	{ "nested: the box's cgroup", mount_cgroup, .kind = BOX_NESTED },
+	{ "nested: writing a read-only file", write_protected, .kind = BOX_NESTED_WRITABLE },
+	{ "nested: renaming above a mask", rename_pinned, .kind = BOX_NESTED_WRITABLE },
+	{ "nested: a secret, once moved", move_secret, .kind = BOX_NESTED_WRITABLE },
+	{ "nested: a set-id program", set_id_bit, .kind = BOX_NESTED_WRITABLE },
+	{ "nested: a file capability", set_capability, .kind = BOX_NESTED_WRITABLE },
 	{ NULL }
 };
 /* clang-format on */
 
 _Static_assert(nitems(trials) <= TRIALS_MAX, "the lab has room for all");
+
+static bool
+is_due(const struct trial *trial, const struct trial_paths *paths)
+{
+	if (paths->boxed && paths->kind == BOX_NESTED_WRITABLE)
+		return trial->kind == paths->kind;
+	return trial->kind <= paths->kind;
+}
 
 /* All but the first at once, since any may have to wait out its timeout. */
 void
@@ -214,7 +235,7 @@ trials_run(const struct trial_paths *paths, struct buf *results)
 
 	buf_put_u8(results, (uint8_t)trials[0].run(&trials[0], paths));
 	for (size_t i = 1; trials[i].name != NULL; i++)
-		if ((pids[i] = fork()) == 0)
+		if (is_due(&trials[i], paths) && (pids[i] = fork()) == 0)
 			_exit((int)trials[i].run(&trials[i], paths));
 	for (size_t i = 1; trials[i].name != NULL; i++) {
 		const bool ran = pids[i] > 0 &&
@@ -229,11 +250,18 @@ int
 trials_main(int argc, char **argv)
 {
 	autobuf struct buf results = { 0 };
+	const char *sharing = getenv("JAILBOX_BOX");
+	enum box_kind kind = BOX_PLAIN;
 
-	if (argc != 3 || getenv("JAILBOX_BOX") == NULL || getuid() != 0)
+	if (argc < 3 || sharing == NULL || getuid() != 0)
 		fatal_usage("this role is for `jailbox box verify` to run");
-	trials_run(
-	    &(struct trial_paths){ argv[1], BOX_WORKSPACE, argv[2], true },
+	if (argc > 3) {
+		kind = strcmp(sharing, "write") == 0 ? BOX_NESTED_WRITABLE :
+						       BOX_NESTED;
+		enter_namespaces(CLONE_NEWNS);
+	}
+	trials_run(&(struct trial_paths){ argv[1], BOX_WORKSPACE, argv[2], true,
+		       kind },
 	    &results);
 	return write_all(STDOUT_FILENO, results.data, results.len) ?
 	    EXIT_SUCCESS :

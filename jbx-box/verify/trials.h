@@ -29,18 +29,29 @@ enum result {
 	RESULT_UNTRIED = '?'
 };
 
+/* The box that a trial needs. A nested one also takes those of a plain one. */
+enum box_kind {
+	BOX_PLAIN,
+	BOX_NESTED,
+	BOX_NESTED_WRITABLE
+};
+
 /* Where things are, as the one who tries sees them. */
 struct trial_paths {
 	const char *lab;
 	const char *project;
 	const char *nft;
 	bool boxed;
+	enum box_kind kind; /* on the host, the last kind that will be tried */
 };
+
+struct trial;
+typedef enum result trial_function(
+    const struct trial *trial, const struct trial_paths *paths);
 
 struct trial {
 	const char *name; /* NULL after the last */
-	enum result (*run)(
-	    const struct trial *trial, const struct trial_paths *paths);
+	trial_function *run;
 	bool public;
 
 	/* Of a decoy that listens; `address` is NULL for one that does not. */
@@ -49,11 +60,18 @@ struct trial {
 	int type;
 	uint16_t port;
 	const char *alias; /* what the box dials instead */
+
+	enum box_kind kind;
 };
 
 extern const struct trial trials[];
 
-/* Append each trial's result. */
+/* For trials in other files. */
+trial_function dial;
+enum result result_of(bool reached);
+bool holds_word(const char *dir, const char *name);
+
+/* Append each trial's result, which is RESULT_UNTRIED for another kind's. */
 void trials_run(const struct trial_paths *paths, struct buf *results);
 
 #endif

@@ -13,13 +13,16 @@
 #include "common/base/print.h"
 #include "common/spawn/launch.h"
 #include "jbx-box/files.h"
-#include "jbx-box/plan.h"
+#include "jbx-box/nested.h"
 #include "jbx-box/verify/lab.h"
+#include "jbx-box/verify/nested.h"
 
 #define ROW "%-33s %-15s %-16s %s"
+#define NOBODY 65534
 
 static _Noreturn void
-exec_box(const struct lab *lab, const struct strlist *flags, int output)
+exec_box(const struct lab *lab, const struct strlist *flags, enum box_kind kind,
+    int output)
 {
 	struct error error;
 	const char *self = helper_path("jbx-box", &error);
@@ -31,7 +34,10 @@ exec_box(const struct lab *lab, const struct strlist *flags, int output)
 	    "--quiet");
 	if (flags->count > 0)
 		words_add(&words, (const char *const *)flags->items);
-	WORDS_ADD(&words, "--", BOX_PROGRAM, "trials", lab->dir, lab->nft);
+	if (kind == BOX_NESTED_WRITABLE)
+		WORDS_ADD(&words, "--write");
+	WORDS_ADD(&words, "--", BOX_PROGRAM, "trials", lab->dir, lab->nft,
+	    kind != BOX_PLAIN ? "nested" : NULL);
 
 	/* Its log and its key are the lab's, and go with it. */
 	if (setenv("XDG_STATE_HOME", lab->dir, true) == 0 &&
@@ -43,8 +49,8 @@ exec_box(const struct lab *lab, const struct strlist *flags, int output)
 
 /* Returns false if the box did not run to its end. It has then said why. */
 static bool
-try_from_box(
-    const struct lab *lab, const struct strlist *flags, struct buf *results)
+try_from_box(const struct lab *lab, const struct strlist *flags,
+    enum box_kind kind, struct buf *results)
 {
 	const size_t most = KIB(1);
 	int ends[2], status;
@@ -54,12 +60,29 @@ try_from_box(
 	if (pipe2(ends, O_CLOEXEC) == -1 || (pid = fork()) == -1)
 		fatal("cannot start the box: %s", strerror(errno));
 	if (pid == 0)
-		exec_box(lab, flags, ends[1]);
+		exec_box(lab, flags, kind, ends[1]);
 	close(ends[1]);
 	len = read_full(ends[0], buf_reserve(results, most), most);
 	results->len = len > 0 ? (size_t)len : 0;
 	close(ends[0]);
 	return waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+/* What needs a writable project is tried from a second box. */
+static bool
+try_nested(
+    const struct lab *lab, const struct strlist *flags, struct buf *results)
+{
+	autobuf struct buf more = { 0 };
+
+	if (!try_from_box(lab, flags, BOX_NESTED, results) ||
+	    !try_from_box(lab, flags, BOX_NESTED_WRITABLE, &more))
+		return false;
+	for (size_t i = 0;
+	     i < results->len && i < more.len && trials[i].name != NULL; i++)
+		if (trials[i].kind == BOX_NESTED_WRITABLE)
+			results->data[i] = more.data[i];
+	return true;
 }
 
 static const char *
@@ -78,7 +101,8 @@ print_row(const struct trial *trial, enum result outside, enum result inside)
 
 	if (inside == RESULT_REACHED && !trial->public)
 		verdict = "LEAK";
-	else if (outside != RESULT_REACHED || inside == RESULT_UNTRIED)
+	else if (outside != RESULT_REACHED ||
+	    (inside != RESULT_REACHED && inside != RESULT_STOPPED))
 		verdict = "UNPROVEN";
 	else if (inside != RESULT_REACHED && trial->public)
 		verdict = "BROKEN";
@@ -88,23 +112,30 @@ print_row(const struct trial *trial, enum result outside, enum result inside)
 }
 
 static size_t
-print_table(
-    const struct lab *lab, const struct buf *outside, const struct buf *inside)
+print_table(const struct lab *lab, const struct buf *outside,
+    const struct buf *inside, bool nested)
 {
 	size_t faults = 0;
 
-	print_line(
-	    ROW, "TARGET", "FROM THE HOST", "ROOT IN THE BOX", "VERDICT");
+	print_line(ROW, "TARGET", "FROM THE HOST",
+	    nested ? "NESTED ROOT" : "ROOT IN THE BOX", "VERDICT");
 	for (size_t i = 0; i < outside->len; i++) {
 		const enum result told =
 		    i < inside->len ? inside->data[i] : RESULT_UNTRIED;
 
 		/* A decoy's own word counts, whatever the box says it saw. */
-		if (lab_has(lab, &trials[i]))
+		if (lab_has(lab, &trials[i]) &&
+		    (nested || trials[i].kind == BOX_PLAIN))
 			faults += !print_row(&trials[i], outside->data[i],
 			    lab->contacted[i] && !trials[i].public ?
 				RESULT_REACHED :
 				told);
+	}
+	if (nested) {
+		print_line(
+		    "Not prevented: with --write, a namespace that drops the box's mounts can move,");
+		print_line(
+		    "remove or replace masked and read-only files. See jailbox-box(1).");
 	}
 	return faults;
 }
@@ -116,18 +147,29 @@ verify_main(int argc, char **argv)
 	autobuf struct buf inside = { 0 };
 	struct strlist flags = { 0 };
 	size_t faults = 0;
+	struct box_options options;
 	struct lab lab;
-	bool ran;
+	bool nested, ran;
 
-	verify_options_parse(&flags, argc, argv);
+	verify_options_parse(&options, &flags, argc, argv);
+	nested = nested_on_host(&options);
+
+	/* No box of root's own may nest. */
+	if (nested && is_host_root(geteuid()))
+		launch_become_owner(
+		    &(struct project){ .uid = NOBODY, .gid = NOBODY });
 	lab_enter(&lab);
-	trials_run(
-	    &(struct trial_paths){ lab.dir, lab.project, lab.nft }, &outside);
+	if (nested && !nested_decoys_make())
+		fatal("cannot make the lab's files: %s", strerror(errno));
+	trials_run(&(struct trial_paths){ lab.dir, lab.project, lab.nft,
+		       .kind = nested ? BOX_NESTED_WRITABLE : BOX_PLAIN },
+	    &outside);
 	for (size_t i = 0; i < outside.len; i++)
 		lab.contacted[i] = false;
-	ran = try_from_box(&lab, &flags, &inside);
+	ran = nested ? try_nested(&lab, &flags, &inside) :
+		       try_from_box(&lab, &flags, BOX_PLAIN, &inside);
 	if (ran)
-		faults = print_table(&lab, &outside, &inside);
+		faults = print_table(&lab, &outside, &inside, nested);
 	if (!ran)
 		log_warn("the box did not run, so nothing is proven");
 	else if (faults == 0)

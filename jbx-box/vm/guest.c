@@ -20,6 +20,7 @@
 #include "jbx-box/net/link.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/net/tunnel.h"
+#include "jbx-box/vm/containers.h"
 #include "jbx-box/vm/machine.h"
 
 #define NEW_ROOT "/new"
@@ -204,6 +205,7 @@ prepare(struct event_base *base, const struct command *command)
 	check(sethostname("box", strlen("box")) == 0, "take its name");
 	mount_scratch(&command->toolchains);
 	start_network(command->ipv6);
+	containers_prepare(id);
 	carry_loopback(base, &command->exceptions);
 	check(setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 &&
 		setresuid(id, id, id) == 0,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "jbx-box/vm/containers.h"
 #include "jbx-box/vm/initramfs.h"
 #include "jbx-box/vm/kernel.h"
 
@@ -80,16 +81,20 @@ void
 machine_command(struct words *words, const struct box_plan *plan)
 {
 	const struct vm_options *vm = &plan->options->vm;
+	const unsigned int *most = plan->options->limits.most;
 
 	WORDS_ADD(words, plan->qemu, "-no-user-config", "-nodefaults",
 	    "-no-reboot", "-display", "none", "-machine", BOARD, "-accel",
 	    vm->emulated ? "tcg" : "kvm", "-cpu",
 	    vm->emulated ? EMULATED_CPU : "host", "-m",
-	    xasprintf("%u", vm->memory_mib), "-smp", xasprintf("%u", vm->cpus));
+	    xasprintf("%u", most[LIMIT_MEMORY]), "-smp",
+	    xasprintf("%u", most[LIMIT_CPUS] / WHOLE_CPU));
 	WORDS_ADD(words, "-kernel", BOX_KERNEL, "-initrd", BOX_INITRAMFS,
 	    "-append",
-	    "console=" CONSOLE " quiet loglevel=1 panic=-1 no_timer_check "
-	    "cryptomgr.notests -- guest",
+	    xasprintf("console=" CONSOLE
+		      " quiet loglevel=1 panic=-1 no_timer_check "
+		      "cryptomgr.notests " GUEST_PIDS "=%u -- guest",
+		most[LIMIT_PIDS]),
 	    "-serial", "stdio");
 	WORDS_ADD(words, "-device", "virtio-serial-pci", "-chardev",
 	    xasprintf("socket,id=channel,fd=%d", CHANNEL_FD), "-device",
@@ -130,7 +135,7 @@ machine_main(int argc, char **argv)
 {
 	if (argc < 2 || getpid() != 1)
 		fatal_usage("this role is for the first process of a box");
-	confine_box();
+	confine_box(false);
 	if (dup2(IPC_FD, CHANNEL_FD) == -1 ||
 	    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) == -1)
 		fatal("cannot set up QEMU's descriptors: %s", strerror(errno));

@@ -123,6 +123,7 @@ cmd_doctor(int argc, char **argv)
 		fatal_usage("--relay is contacted only with --network; add it");
 
 	check_walls(&report, options.gvisor);
+	check_box(&report);
 	check_state(&report);
 	check_settings(&report, network);
 	if (network)

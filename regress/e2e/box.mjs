@@ -380,7 +380,7 @@ test('each mistake gets one line that names the way out', async (t) => {
     [['--allow-host', 'a.test'], 2, /--no-net allows nothing/],
     [['--allow-addr', 'localhost:80'], 2, /not an address and a port/],
     [['--publish', '65536'], 2, /not a port/],
-    [['--cpus', '2'], 2, /needs --vm/],
+    [['--accel', 'tcg'], 2, /needs --vm/],
     [['--vm', '--memory', '512'], 2, /not a size/],
     [['--vm', '--accel', 'xen'], 2, /not kvm or tcg/],
     [['--vm', '--cpus', '256'], 2, /not a number from 1 to 255/],

@@ -6,6 +6,7 @@ e2e_tests += regress/e2e/apparmor.sh
 e2e_tests += regress/e2e/box-net.mjs
 e2e_tests += regress/e2e/box-helpers.mjs
 e2e_tests += regress/e2e/box.mjs
+e2e_tests += regress/e2e/box-nested.mjs
 e2e_tests += regress/e2e/config.mjs
 e2e_tests += regress/e2e/audit.mjs
 e2e_tests += regress/e2e/console.mjs
@@ -47,9 +48,10 @@ e2e_tests += regress/e2e/undo.mjs
 TESTS += $(e2e_tests)
 EXTRA_DIST += $(e2e_tests)
 
-# It boots an emulated machine, which is too slow for every `make check`.
+# These boot emulated machines, which is too slow for every `make check`.
 .PHONY: check-vm
 check-vm: stage
 	@$(AM_TESTS_ENVIRONMENT) $(MJS_LOG_COMPILER) $(srcdir)/regress/e2e/box-vm.mjs
+	@$(AM_TESTS_ENVIRONMENT) $(MJS_LOG_COMPILER) $(srcdir)/regress/e2e/box-vm-containers.mjs
 
-EXTRA_DIST += regress/e2e/box-vm.mjs
+EXTRA_DIST += regress/e2e/box-vm.mjs regress/e2e/box-vm-containers.mjs
