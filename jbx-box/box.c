@@ -108,7 +108,7 @@ conclude(const struct box *box, const struct outcome *outcome)
 		log_warn("%s", outcome->error.text);
 	else if (!options->quiet)
 		report_end(&box->log, !options->offline);
-	limits_report(&options->limits, box->log.limits_hit);
+	limits_report(options, box->log.limits_hit);
 	report_hazards(&box->restrictions.paths[PATH_CHANGED]);
 	if (failed)
 		return EXIT_FAILURE;

@@ -200,12 +200,13 @@ limits_record_hits(struct buf *record, uint8_t hits)
 }
 
 void
-limits_report(const struct limits *limits, uint8_t hits)
+limits_report(const struct box_options *options, uint8_t hits)
 {
 	for (enum limit limit = 0; limit < LIMIT_KINDS; limit++) {
-		autofree char *text = amount(limits, limit);
+		autofree char *text = amount(&options->limits, limit);
 
-		if ((hits & 1U << limit) != 0)
+		if ((hits & 1U << limit) != 0 &&
+		    !(options->quiet && limit == LIMIT_CPUS))
 			log_warn("the box hit its limit of %s (--%s), and %s",
 			    text, kinds[limit].flag, kinds[limit].effect);
 	}

@@ -37,7 +37,7 @@ void limits_describe(const struct box_options *options, struct strlist *parts);
 void limits_record(struct buf *record, const struct limits *limits);
 void limits_record_hits(struct buf *record, uint8_t hits);
 
-/* Say which limits were hit, and what that did. */
-void limits_report(const struct limits *limits, uint8_t hits);
+/* Say which limits were hit, and what that did. --quiet omits mere slowing. */
+void limits_report(const struct box_options *options, uint8_t hits);
 
 #endif

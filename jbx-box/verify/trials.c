@@ -246,23 +246,42 @@ trials_run(const struct trial_paths *paths, struct buf *results)
 	}
 }
 
+/*
+ * The box's root may undo mounts that a namespace below it finds locked, and
+ * that one has every capability. So both try, and the worse result counts.
+ */
+static void
+repeat_nested(const struct trial_paths *paths, struct buf *results)
+{
+	autobuf struct buf again = { 0 };
+
+	enter_namespaces(CLONE_NEWNS);
+	trials_run(paths, &again);
+	for (size_t i = 0; i < again.len; i++) {
+		const enum result good = result_of(trials[i].public);
+
+		if (results->data[i] == good)
+			results->data[i] = again.data[i];
+	}
+}
+
 int
 trials_main(int argc, char **argv)
 {
 	autobuf struct buf results = { 0 };
 	const char *sharing = getenv("JAILBOX_BOX");
-	enum box_kind kind = BOX_PLAIN;
+	struct trial_paths paths;
 
 	if (argc < 3 || sharing == NULL || getuid() != 0)
 		fatal_usage("this role is for `jailbox box verify` to run");
-	if (argc > 3) {
-		kind = strcmp(sharing, "write") == 0 ? BOX_NESTED_WRITABLE :
-						       BOX_NESTED;
-		enter_namespaces(CLONE_NEWNS);
-	}
-	trials_run(&(struct trial_paths){ argv[1], BOX_WORKSPACE, argv[2], true,
-		       kind },
-	    &results);
+	paths = (struct trial_paths){ argv[1], BOX_WORKSPACE, argv[2], true };
+	if (argc > 3)
+		paths.kind = strcmp(sharing, "write") == 0 ?
+		    BOX_NESTED_WRITABLE :
+		    BOX_NESTED;
+	trials_run(&paths, &results);
+	if (paths.kind != BOX_PLAIN)
+		repeat_nested(&paths, &results);
 	return write_all(STDOUT_FILENO, results.data, results.len) ?
 	    EXIT_SUCCESS :
 	    EXIT_FAILURE;

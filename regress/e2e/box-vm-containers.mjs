@@ -57,7 +57,8 @@ async function runContainer(ask, busybox) {
   const hello = (address) => `echo | ${busybox} nc -w 30 ${address} ${HELLO_PORT} 2>&- | ${busybox} grep hello || echo no;`;
   assert.deepEqual(await ask(`podman import -q /workspace/image.tar tiny >/tmp/said 2>&1 || cat /tmp/said;
     podman run --rm -v /workspace:/w tiny ${busybox} sh -c 'echo $$; ${busybox} stat -c %u ${busybox};
-    ${busybox} cat /w/note; ${hello(PUBLIC)} ${hello(NEIGHBOUR)}'`), ['1', '77', 'from the project', 'hello', 'no']);
+    ${busybox} cat /w/note; ${busybox} nslookup -type=a www.test | ${busybox} grep -o ${PUBLIC};
+    ${hello(PUBLIC)} ${hello(NEIGHBOUR)}'`), ['1', '77', 'from the project', PUBLIC, 'hello', 'no']);
   assert.deepEqual((await lab.contacts()).filter((what) => !what.startsWith('udp')), [PUBLIC]);
 }
 
@@ -90,18 +91,18 @@ test('the guest of root', async (t) => {
   // `limited FLAGS -- COMMAND` is a user's box, started alone in a delegated cgroup.
   const DELEGATED = '/sys/fs/cgroup/delegated';
   const leftovers = `find /sys/fs/cgroup -name 'jailbox-*'; cat ${DELEGATED}/cgroup.subtree_control`;
-  const ending = `HOME=/dev/shm/user ${host.bindir}/jbx-audit verify >/dev/null && echo sealed;
+  const AS_USER = 'env HOME=/dev/shm/user setpriv --reuid 1234 --regid 1234 --clear-groups';
+  const ending = `${AS_USER} ${host.bindir}/jbx-audit verify >/dev/null && echo sealed;
     grep -o '"limitsHit":[^]]*]' $(ls -d /dev/shm/user/.local/state/jailbox/sessions/*/audit.log | tail -1); ${leftovers}`;
   host.write('limited', `echo 0 >${DELEGATED}/cgroup.procs
-    HOME=/dev/shm/user exec setpriv --reuid 1234 --regid 1234 --clear-groups \\
-      ${jailbox} box /dev/shm/user/project --no-net --quiet "$@"\n`);
+    exec ${AS_USER} ${jailbox} box /dev/shm/user/project --no-net --quiet "$@"\n`);
   const limited = 'sh /workspace/limited';
   assert.deepEqual(await ask(`echo +memory +cpu +pids >/sys/fs/cgroup/cgroup.subtree_control;
     mkdir -p ${DELEGATED} /dev/shm/user/project /dev/shm/root/project; cp /workspace/fork.pl /dev/shm/user/project;
     chown -R 1234:1234 ${DELEGATED} /dev/shm/user`), []);
 
   await t.test('a box runs out of memory and of processes, and its log is sealed', async () => {
-    const lines = await ask(`${limited} --memory 256M --pids 10 -- sh -c 'exec 2>&-; perl fork.pl;
+    const lines = await ask(`${limited} --memory 256M --pids 10 -- sh -c 'exec 2>/dev/null; perl fork.pl;
       dd if=/dev/zero of=/dev/null bs=100M count=1; echo $?; dd if=/dev/zero of=/dev/null bs=400M count=1; echo $?';
       echo $?; ${ending}`);
     assert.deepEqual(lines, ['8', '0', '137',
@@ -111,7 +112,7 @@ test('the guest of root', async (t) => {
   });
 
   await t.test('a nested root cannot reach its limits, and a killed box leaves no cgroup', async () => {
-    const lines = await ask(`mkfifo /dev/shm/out; ${limited} --root --nested --memory 1G --cpus 0.5 -- sh -c 'exec 2>&-;
+    const lines = await ask(`mkfifo /dev/shm/out; ${limited} --root --nested --memory 1G --cpus 0.5 -- sh -c 'exec 2>/dev/null;
       mount -t cgroup2 x /tmp || unshare -UrmC mount -t cgroup2 x /tmp || echo refused; exec sleep 999' >/dev/shm/out &
       head -1 /dev/shm/out; (cd ${DELEGATED}/jailbox-????????; cat cpu.max memory.max memory.swap.max;
       grep -c . cgroup.procs; grep -x $! cgroup.procs); kill -9 $!; wait $! 2>&-;
@@ -120,15 +121,14 @@ test('the guest of root', async (t) => {
   });
 
   await t.test('root divides the root cgroup, and the box is slowed', async () => {
-    assert.deepEqual(await ask(`HOME=/dev/shm/root ${jailbox} box /dev/shm/root/project --no-net --quiet --cpus 0.2 --
-      perl -e '1 while (times)[0] < 0.2'; ${leftovers}`),
-    ['jbx-box: the box hit its limit of 20% of a processor (--cpus), and it was slowed']);
+    assert.deepEqual(await ask(`HOME=/dev/shm/root ${jailbox} box /dev/shm/root/project --no-net --cpus 0.2 --
+      perl -e '1 while (times)[0] < 0.2' 2>&1 | grep limit; ${leftovers}`),
+    ['  limits     20% of a processor', 'jbx-box: the box hit its limit of 20% of a processor (--cpus), and it was slowed']);
   });
 
   await t.test('a box whose cgroup is not its own asks systemd-run for one', async () => {
-    const user = (command) => `HOME=/dev/shm/user PATH=/dev/shm/bin:$PATH setpriv --reuid 1234 --regid 1234
-      --clear-groups ${jailbox} ${command}`;
-    const box = user('box /dev/shm/user/project --no-net --quiet --pids 5 -- sh -c \'echo "$0"; exec perl fork.pl\' \'$HOME\'');
+    const box = `PATH=/dev/shm/bin:$PATH ${AS_USER} ${jailbox} box /dev/shm/user/project --no-net --quiet --pids 5 --
+      sh -c 'echo "$0"; exec perl fork.pl' '$HOME'`;
     assert.match((await ask(box)).join('\n'),
       /^jbx-box: cannot enforce --pids: \S+ is not delegated to you, and systemd gave no other cgroup \(.+\); add --vm/);
 
