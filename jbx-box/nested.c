@@ -48,7 +48,7 @@ nested_available(struct error *error)
 		return fail(
 		    error, "a box on a project that root owns cannot nest");
 
-	/* The builder's, the two of bubblewrap, and the nested one. */
+	/* The builder's, bubblewrap's two, and the nested one. */
 	for (int depth = 0; depth < 3; depth++)
 		enter_namespaces(0);
 	return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 ||
@@ -60,11 +60,11 @@ nested_describe(const struct box_options *options, struct strlist *lines)
 {
 	if (!nested_on_host(options))
 		return;
-	strlist_add(lines,
-	    "user namespaces and mounts open more of this host's kernel to attack");
+	strlist_add(
+	    lines, "user namespaces open more of this host's kernel to attack");
 	if (options->sharing != SHARE_TOOLS_ONLY)
 		strlist_add(lines,
-		    "a file that the host replaces, or a socket that it adds, is not masked");
+		    "files that the host replaces, and sockets it adds, are exposed");
 	if (options->sharing == SHARE_WRITE)
 		strlist_add(lines,
 		    "masked and read-only files can be moved, removed or replaced");

@@ -254,7 +254,7 @@ stage_box_seccomp(bool nested)
 	uint32_t family = 0;
 
 	add_box_rules(filter, box_rules);
-	add_box_rules(filter, nested ? nested_box_rules : flat_box_rules);
+	add_box_rules(filter, nested ? nested_box_rules : plain_box_rules);
 	for (const uint32_t *kept = box_families; *kept != 0; kept++, family++)
 		for (; family < *kept; family++)
 			refuse_families(filter, SCMP_A0(SCMP_CMP_EQ, family));

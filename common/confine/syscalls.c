@@ -232,7 +232,7 @@ const struct syscall_rule syscall_rules[] = {
 /* A flag of unshare(2) in recent kernels: a namespace with no mounts. */
 #define EMPTY_MOUNT_NAMESPACE 0x00100000
 
-const struct syscall_rule flat_box_rules[] = {
+const struct syscall_rule plain_box_rules[] = {
 	/* New namespaces and mounts, through which much of the kernel opens. */
 	NO_NAMESPACE(CLONE_NEWUSER),
 	NO_NAMESPACE(CLONE_NEWNET),

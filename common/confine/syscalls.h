@@ -34,7 +34,7 @@ extern const struct syscall_rule syscall_rules[];
 extern const struct syscall_rule box_rules[];
 
 /* What fails besides, in a box without --nested and in one with it. */
-extern const struct syscall_rule flat_box_rules[];
+extern const struct syscall_rule plain_box_rules[];
 extern const struct syscall_rule nested_box_rules[];
 
 /* The kinds of socket that a box may make, in ascending order, then 0. */
