@@ -46,7 +46,8 @@ read_words(const char *dir, const char *name, struct strlist *words)
 
 	if (!read_file(path, MIB(64), &text))
 		return;
-	rest = copy = xstrdup(buf_cstr(&text));
+	copy = xstrdup(buf_cstr(&text));
+	rest = copy;
 	for (const char *word; (word = strsep(&rest, " \n")) != NULL;)
 		if (word[0] != '\0')
 			strlist_add(words, word);
