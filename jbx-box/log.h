@@ -15,6 +15,7 @@ struct box_log {
 	uint64_t connections;
 	struct counts counts;
 	struct refusals refusals;
+	uint8_t limits_hit; /* a bit for each enum limit */
 };
 
 /* Make the file for log_writer_start(), with its first entry. Or fatal. */

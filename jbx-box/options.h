@@ -21,8 +21,20 @@ struct vm_options {
 	bool wanted;
 	bool emulated;      /* --accel tcg */
 	const char *kernel; /* NULL for the distribution's */
-	unsigned int memory_mib;
-	unsigned int cpus;
+};
+
+enum limit {
+	LIMIT_MEMORY, /* in MiB */
+	LIMIT_CPUS,   /* in hundredths of a processor */
+	LIMIT_PIDS,   /* processes and threads */
+	LIMIT_KINDS
+};
+
+#define WHOLE_CPU 100
+
+/* 0 for no limit. A virtual machine always has the first two. */
+struct limits {
+	unsigned int most[LIMIT_KINDS];
 };
 
 /* Its strings are the command line's, or owned by its lists. */
@@ -44,6 +56,8 @@ struct box_options {
 	struct published_port published[PUBLISHED_MAX];
 	size_t npublished;
 
+	bool nested;
+	struct limits limits;
 	struct vm_options vm;
 };
 
@@ -53,8 +67,9 @@ void box_options_parse(struct box_options *options, int argc, char **argv);
 /* Check a value of --allow-host, and add it in its plain form. */
 void add_host(struct strlist *hosts, const char *text);
 
-/* The flags of `verify`, which come back as words to give to a box. */
-void verify_options_parse(struct strlist *words, int argc, char **argv);
+/* The flags of `verify`, which also come back as words to give to a box. */
+void verify_options_parse(
+    struct box_options *options, struct strlist *words, int argc, char **argv);
 void box_options_free(struct box_options *options);
 
 /* "read-only", "write", "tools-only". */

@@ -7,6 +7,8 @@
 
 #include "common/base/escape.h"
 #include "jbx-box/gateway/access.h"
+#include "jbx-box/limits/limits.h"
+#include "jbx-box/nested.h"
 
 #define LINE_ROOM 60
 #define HAZARDS_SHOWN_MAX 20
@@ -99,6 +101,26 @@ report_network(const struct box_options *options)
 		    options->published[i].host, options->published[i].box);
 }
 
+static void
+report_kernel(const struct box_options *options)
+{
+	const unsigned int cpus = options->limits.most[LIMIT_CPUS] / WHOLE_CPU;
+	struct strlist limits = { 0 }, exposed = { 0 };
+
+	nested_describe(options, &exposed);
+	for (size_t i = 0; i < exposed.count; i++)
+		say(i == 0 ? "NESTED" : "", "%s", exposed.items[i]);
+	limits_describe(options, &limits);
+	say_some("limits", &limits);
+	if (options->vm.wanted)
+		say("machine", "%u MiB, %u processor%s, %s; booting",
+		    options->limits.most[LIMIT_MEMORY], cpus,
+		    cpus == 1 ? "" : "s",
+		    options->vm.emulated ? "emulated" : "KVM");
+	strlist_free(&limits);
+	strlist_free(&exposed);
+}
+
 void
 report_start(const struct box_plan *plan, const struct restrictions *found,
     const char *name)
@@ -115,11 +137,7 @@ report_start(const struct box_plan *plan, const struct restrictions *found,
 	if (name != NULL)
 		say("enter", "`jailbox box exec %s` opens a second terminal",
 		    name);
-	if (options->vm.wanted)
-		say("machine", "%u MiB, %u processor%s, %s; booting",
-		    options->vm.memory_mib, options->vm.cpus,
-		    options->vm.cpus == 1 ? "" : "s",
-		    options->vm.emulated ? "emulated" : "KVM");
+	report_kernel(options);
 }
 
 void

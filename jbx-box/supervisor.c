@@ -338,6 +338,7 @@ supervise(struct box *box, struct outcome *outcome)
 	 */
 	terminal_stop(run.terminal);
 	stop_box(&run);
+	box->log.limits_hit = limits_finish(&box->limiter);
 	seal_log(box, outcome);
 
 	terminal_free(run.terminal);

@@ -8,6 +8,7 @@
 
 #include "jbx-box/command.h"
 #include "jbx-box/control/running.h"
+#include "jbx-box/limits/limits.h"
 #include "jbx-box/log.h"
 #include "jbx-box/terminal.h"
 
@@ -18,6 +19,7 @@ struct box {
 	struct command shell; /* what `box exec` runs by default */
 	struct registration registration;
 	struct box_log log;
+	struct limiter limiter;
 	struct child builder;
 
 	/* Each has pid -1 in a box that does without it. */
