@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "jbx-box/toolchains.h"
+
 #define SYSTEM_PATH \
 	"/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
@@ -36,19 +38,31 @@ add_path(struct strlist *environment, const struct box_plan *plan)
 
 	if (plan->options->sharing == SHARE_TOOLS_ONLY)
 		buf_add_str(&path, BOX_BIN ":");
-	for (size_t i = 0; i < plan->toolchains.count; i++) {
-		const char *top = plan->toolchains.items[i];
-		autofree char *bin = xasprintf("%s/bin/", top);
-
-		if (strchr(top, ':') != NULL)
-			continue;
-		if (access(bin, X_OK) == 0)
-			buf_printf(&path, "%s/bin:", top);
-		else if (strcmp(strrchr(top, '/'), "/bin") == 0)
-			buf_printf(&path, "%s:", top);
-	}
+	toolchains_put_path(&path, plan);
 	add(environment, "PATH=%s%s/.local/bin:" SYSTEM_PATH, buf_cstr(&path),
 	    plan->view.home_name);
+}
+
+/* Cargo keeps its downloads beside its programs, which --ro makes read-only. */
+static void
+add_cargo_home(struct strlist *environment, const struct box_plan *plan)
+{
+	autofree char *cargo = xasprintf("%s/.cargo", plan->view.home);
+
+	if (strlist_has(&plan->toolchains, cargo) ||
+	    strlist_has(&plan->view.links, cargo))
+		add(environment, "CARGO_HOME=%s/.cache/cargo",
+		    plan->view.home_name);
+}
+
+static const char *
+prompt_of(const char *shell)
+{
+	const char *name = strrchr(shell, '/');
+
+	if (strstr(name, "bash") != NULL)
+		return "\\w \\$ ";
+	return strstr(name, "zsh") != NULL ? "%~ %# " : "$ ";
 }
 
 /* Of two with one name, the later holds. */
@@ -66,13 +80,13 @@ make_environment(struct strlist *environment, const struct box_plan *plan)
 	add(environment, "JAILBOX_BOX=%s",
 	    sharing_name(plan->options->sharing));
 	add_path(environment, plan);
+	add_cargo_home(environment, plan);
 	for (size_t i = 0; i < nitems(inherited); i++)
 		if (getenv(inherited[i]) != NULL)
 			add(environment, "%s=%s", inherited[i],
 			    getenv(inherited[i]));
 	if (plan->options->command.count == 0)
-		add(environment, "PS1=%s",
-		    strstr(shell, "bash") ? "[box] \\w \\$ " : "[box] $ ");
+		add(environment, "PS1=[box] %s", prompt_of(shell));
 	add_all(environment, &plan->options->environment);
 }
 

@@ -1,7 +1,5 @@
 #include "jbx-box/plan.h"
 
-#include <sys/stat.h>
-
 #include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -13,6 +11,8 @@
 #include "common/state/rendezvous.h"
 #include "jbx-box/homes.h"
 #include "jbx-box/net/link.h"
+#include "jbx-box/settings.h"
+#include "jbx-box/toolchains.h"
 #include "jbx-box/vm/machine.h"
 
 /* For project_path(): a process has one plan. */
@@ -47,61 +47,6 @@ need_helper(const char *name)
 	if (path == NULL)
 		fatal("%s", error.text);
 	return path;
-}
-
-static bool
-takes_second_name(const char *path, const char *name, const char *named)
-{
-	return host_path_within(path, name) && !host_path_within(named, name);
-}
-
-/* Why `path` cannot be a toolchain, or NULL. */
-static const char *
-objection(const struct box_plan *plan, const char *path)
-{
-	struct stat st;
-
-	if (stat(path, &st) == -1 ||
-	    !(S_ISDIR(st.st_mode) || S_ISREG(st.st_mode)))
-		return "it is neither a file nor a directory";
-	if (plan->users_home != NULL &&
-	    host_path_within(plan->users_home, path))
-		return "it holds your whole home directory; name a part of it";
-	if (host_path_within(path, plan->project.path))
-		return "it is in the project, and would go round its masks";
-	if (host_path_within(path, plan->state.path))
-		return "it is in the state directory, with your key and logs";
-
-	/* The host's /run is full of ways to the host. */
-	if (host_path_within(path, "/run") ||
-	    takes_second_name(path, BOX_WORKSPACE, plan->view.project) ||
-	    takes_second_name(path, BOX_HOME, plan->view.home))
-		return "the box has its own of that";
-	if (host_path_within(plan->view.home, path) ||
-	    host_path_within(BOX_HOME, path))
-		return "the box has its own of that; name a part of it";
-	return view_objection(path);
-}
-
-static void
-find_toolchains(struct box_plan *plan)
-{
-	const struct strlist *asked = &plan->options->read_only;
-
-	for (size_t i = 0; i < asked->count; i++) {
-		autofree char *path = realpath(asked->items[i], NULL);
-		const char *why =
-		    path == NULL ? strerror(errno) : objection(plan, path);
-
-		if (why != NULL)
-			fatal("cannot add %s with --ro: %s", asked->items[i],
-			    why);
-		if (!strlist_has(&plan->toolchains, path))
-			strlist_add(&plan->toolchains, path);
-		view_share(&plan->view, path, false);
-		view_add_links(&plan->view, asked->items[i]);
-	}
-	strlist_sort(&plan->toolchains);
 }
 
 /* HOME or SHELL, or else what the user database has in its place. */
@@ -178,8 +123,10 @@ box_plan_make(struct box_plan *plan, const struct box_options *options,
 		plan->users_home = realpath(home, NULL);
 	view_make(&plan->view, plan->project.path, home);
 	project_in_box = plan->view.project;
-	find_toolchains(plan);
+	toolchains_find(plan);
+	toolchains_follow_links(plan);
 	find_shell(plan);
+	plan->settings = settings_get(&plan->state);
 	plan->monitor = xstrdup(monitor);
 	plan->self = need_helper("jbx-box");
 	plan->bwrap = need_program("bwrap", "bubblewrap", &plan->project);
@@ -208,8 +155,9 @@ void
 box_plan_free(struct box_plan *plan)
 {
 	char *const paths[] = { plan->users_home, plan->home, plan->shell,
-		plan->self, plan->monitor, plan->relayc, plan->bwrap, plan->nft,
-		plan->qemu, plan->kernel, plan->initramfs };
+		plan->settings, plan->self, plan->monitor, plan->relayc,
+		plan->bwrap, plan->nft, plan->qemu, plan->kernel,
+		plan->initramfs };
 
 	for (size_t i = 0; i < nitems(paths); i++)
 		free(paths[i]);

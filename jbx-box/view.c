@@ -41,11 +41,15 @@ view_objection(const char *path)
 	return NULL;
 }
 
-static bool
-holds_system(const char *path)
+bool
+view_holds_system(const char *path)
 {
+	/* /bin and its like are usually links to the same names in /usr. */
+	const char *short_name =
+	    host_path_within(path, "/usr") ? path + strlen("/usr") : path;
+
 	for (const char *const *top = view_system_paths; *top != NULL; top++)
-		if (host_path_within(*top, path))
+		if (host_path_within(*top, short_name))
 			return true;
 	return false;
 }
@@ -54,7 +58,7 @@ holds_system(const char *path)
 static bool
 can_be_home(const struct view *view, const char *path)
 {
-	return view_objection(path) == NULL && !holds_system(path) &&
+	return view_objection(path) == NULL && !view_holds_system(path) &&
 	    !host_path_within(path, view->project) &&
 	    strpbrk(path, ":\n") == NULL &&
 	    (host_path_within(path, BOX_HOME) || !overlap(path, BOX_HOME));

@@ -37,6 +37,9 @@ struct view {
 void view_make(struct view *view, const char *project, const char *home);
 void view_free(struct view *view);
 
+/* Would the box lose the system's programs if `path` were covered? */
+bool view_holds_system(const char *path);
+
 /* Why the real path `path` cannot be at that path in the box, or NULL. */
 const char *view_objection(const char *path);
 

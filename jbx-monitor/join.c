@@ -1,6 +1,7 @@
 #include "jbx-monitor/join.h"
 
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <errno.h>
 #include <poll.h>
@@ -9,9 +10,12 @@
 
 #include "common/base/log.h"
 #include "common/state/rendezvous.h"
+#include "common/wire/mcp.h"
 
 static const char readonly_notification[] =
     "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/jailbox/readonly\"}\n";
+static const char workspace_notification[] =
+    "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/jailbox/workspace\"}\n";
 
 /* One direction between the client and the session. */
 struct copy {
@@ -36,6 +40,24 @@ narrowing_flag(const struct options *options)
 		if (options->rights.limits[quota] != UNLIMITED)
 			return "a --max flag";
 	return NULL;
+}
+
+/* In a box, the project has a second name that the session does not know. */
+static bool
+is_workspace(const struct project *project)
+{
+	struct stat named, st;
+
+	return stat(MCP_WORKSPACE, &named) == 0 &&
+	    fstat(project->fd, &st) == 0 && named.st_dev == st.st_dev &&
+	    named.st_ino == st.st_ino;
+}
+
+static void
+notify(int session, const char *line)
+{
+	if (!write_all(session, line, strlen(line)))
+		fatal("lost the session: %s", strerror(errno));
 }
 
 int
@@ -67,10 +89,10 @@ join_session(const struct options *options, struct project *project)
 		log_warn(
 		    "joining the live session on %s; its flags hold, not these",
 		    project->path);
-	if (options->readonly &&
-	    !write_all(
-		fd, readonly_notification, strlen(readonly_notification)))
-		fatal("lost the session: %s", strerror(errno));
+	if (options->readonly)
+		notify(fd, readonly_notification);
+	if (is_workspace(project))
+		notify(fd, workspace_notification);
 	return fd;
 }
 

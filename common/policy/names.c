@@ -18,7 +18,8 @@ const struct builtin_rule name_rules[] = {
 	SHOW(".env{-,_}{example,template,sample,dist}"),
 	SHOW(".env.{example,template,sample,dist}.{local,development,production,test}"),
 
-	HIDE(KEY, "*.{pem,key,crt,cer,der,p8,p12,pfx,jks,keystore,ppk,kdbx}"),
+	HIDE(KEY, "*.{key,der,p8,p12,pfx,jks,keystore,ppk,kdbx}"),
+	HIDE(KEY, "*key*.pem"), /* other PEM files are judged by their content */
 	HIDE(KEY, "id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}"),
 
 	HIDE(CREDENTIALS, "{credentials.json,.git-credentials}"),

@@ -211,6 +211,19 @@ decode_call(const struct request *request, struct toolcall *toolcall,
 	return NULL;
 }
 
+/* The monitor knows the project by its real path alone. */
+static const char *
+without_workspace(const char *path)
+{
+	const size_t len = strlen(MCP_WORKSPACE);
+
+	if (path == NULL || strncmp(path, MCP_WORKSPACE, len) != 0 ||
+	    (path[len] != '/' && path[len] != '\0'))
+		return path;
+	path += len + strspn(path + len, "/");
+	return path[0] != '\0' ? path : ".";
+}
+
 static void
 on_call(struct request *request)
 {
@@ -231,6 +244,12 @@ on_call(struct request *request)
 	} else if (request->mcp->fields != NULL) {
 		call->type = MSG_CALL;
 	} else {
+		if (request->mcp->in_workspace) {
+			toolcall.call.path =
+			    without_workspace(toolcall.call.path);
+			toolcall.call.destination =
+			    without_workspace(toolcall.call.destination);
+		}
 		if (call->tool == TOOL_READ_FILE)
 			toolcall.call.flags |= CALL_IMAGES;
 		call->type = MSG_CALL;
@@ -266,6 +285,12 @@ on_readonly(struct request *request)
 	request->mcp->renounced = true;
 }
 
+static void
+on_workspace(struct request *request)
+{
+	request->mcp->in_workspace = true;
+}
+
 static const struct method {
 	const char *name;
 	bool notification;
@@ -278,6 +303,7 @@ static const struct method {
 	{ "ping", false, on_ping },
 	{ "notifications/cancelled", true, on_cancelled },
 	{ "notifications/jailbox/readonly", true, on_readonly },
+	{ "notifications/jailbox/workspace", true, on_workspace },
 };
 
 static const struct method *

@@ -16,6 +16,8 @@
 #define MCP_LIMIT_BATCH 64 /* messages */
 #define MCP_LIMIT_NAME 100 /* bytes kept of a client's name */
 
+#define MCP_WORKSPACE "/workspace" /* the project's second name in a box */
+
 enum mcp_revision {
 	MCP_UNDECIDED, /* requests are served all the same */
 	MCP_2024_11_05,
@@ -66,7 +68,8 @@ struct mcp {
 	const char *project;
 	const struct mcp_fields *fields; /* if it is relayed */
 	bool writable;
-	bool renounced; /* the client gave up its right to write */
+	bool renounced;    /* the client gave up its right to write */
+	bool in_workspace; /* the client has the project at MCP_WORKSPACE */
 	enum mcp_revision revision;
 };
 

@@ -46,20 +46,29 @@ static struct {
 	const char *inside; /* NULL unless the home is kept */
 	const char *outside;
 	int fd;
-	int made; /* paths from the home, parents first, each ended by a NUL */
+	int made; /* the list: a type_letter(), a path from the home, a NUL */
 } kept;
 
-/* Leave alone whatever has gained contents. */
-static void
-remove_made(char *path)
+static char
+type_letter(mode_t mode)
 {
-	char *slash = strrchr(path, '/');
+	if (S_ISDIR(mode))
+		return 'd';
+	return S_ISLNK(mode) ? 'l' : 'f';
+}
+
+/* Leave alone whatever has gained contents, or is now of another type. */
+static void
+remove_made(char type, const char *path)
+{
+	const char *slash = strrchr(path, '/');
 	const char *name = slash != NULL ? slash + 1 : path;
 	autofree char *parent = xasprintf("./%.*s", (int)(name - path), path);
 	autoclose const int dir = open_beneath(kept.fd, parent);
 	struct stat st;
 
 	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    type_letter(st.st_mode) == type &&
 	    (!S_ISREG(st.st_mode) || st.st_size == 0))
 		unlinkat(dir, name, S_ISDIR(st.st_mode) ? AT_REMOVEDIR : 0);
 }
@@ -80,7 +89,8 @@ tidy_if_alone(void)
 	for (char *end = paths + st.st_size; end > paths;) {
 		for (*--end = '\0'; end > paths && end[-1] != '\0'; end--)
 			continue;
-		remove_made(end);
+		if (end[0] != '\0')
+			remove_made(end[0], end + 1);
 	}
 	if (ftruncate(kept.made, 0) == -1)
 		builder_fail("tidy %s", kept.outside);
@@ -183,11 +193,12 @@ make_one(const char *path, mode_t type, const char *target)
 	if (is_as_wanted(dir, name, type, target))
 		return;
 	if (in_kept_home) {
-		const char *from_home = path + strlen(top) + 1;
+		autofree char *entry = xasprintf(
+		    "%c%s", type_letter(type), path + strlen(top) + 1);
 
 		if (faccessat(dir, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 			move_aside(dir, name, path);
-		if (!write_all(kept.made, from_home, strlen(from_home) + 1))
+		if (!write_all(kept.made, entry, strlen(entry) + 1))
 			builder_fail("list a mount point of %s", kept.outside);
 	}
 	if (!create(dir, name, type, target) && errno != EEXIST)

@@ -15,10 +15,11 @@
 #include "jbx-box/files.h"
 #include "jbx-box/net/link.h"
 
+#define BOX_SETTINGS BOX_PRIVATE "/etc"
 #define STAGE_HOME STAGE "/home"
 #define STAGE_EMPTY STAGE "/empty"
 
-/* The parts of /etc that programs need and that tell nothing of the host. */
+/* What the host generates in /etc for programs; settings.h has the rest. */
 static const char settings[] =
     "/etc/{alternatives,ld.so.cache,ld.so.conf,ld.so.conf.d,localtime,"
     "os-release,debian_version,protocols,services,mime.types,terminfo,inputrc,"
@@ -30,6 +31,7 @@ static const struct {
 	const char *path;
 	const char *text;
 } own_files[] = {
+	{ "/etc/bash.bashrc", "" }, /* a package's would replace the prompt */
 	{ "/etc/group", "root:x:0:\nbox:x:1000:\nnogroup:x:65534:\n" },
 	{ "/etc/hostname", "box\n" },
 	{ "/etc/hosts", "127.0.0.1 localhost box\n::1 localhost\n" },
@@ -136,6 +138,7 @@ root_gather(const struct box_plan *plan)
 
 	add_system(sources);
 	add_settings(sources);
+	add_tree(sources, plan->settings, BOX_SETTINGS, false);
 	add_programs(sources, plan);
 	add_trees(sources, &view->read_only, false);
 	add_trees(sources, &view->writable, true);
@@ -200,12 +203,47 @@ add_empty(struct sources *sources, const struct box_plan *plan)
 {
 	if (plan->home == NULL) {
 		mount_scratch(STAGE_HOME, "mode=0700");
+
+		/* Without it, zsh would question the user in every box. */
+		if (strstr(plan->shell, "zsh") != NULL &&
+		    !write_file(STAGE_HOME "/.zshrc", span_of("")))
+			builder_fail("write ~/.zshrc");
 		add_tree(sources, STAGE_HOME, plan->view.home, true);
 	}
 	if (plan->options->sharing == SHARE_TOOLS_ONLY) {
 		mount_scratch(STAGE_EMPTY, "mode=0755");
 		add_tree(sources, STAGE_EMPTY, plan->view.project, false);
 	}
+}
+
+/* Link each of the packages' settings that `dir`, "" or "/NAME", lacks. */
+static void
+link_settings(const char *dir)
+{
+	autofree char *copies = xasprintf(STAGE_ROOT BOX_SETTINGS "%s", dir);
+	autofree char *inside = xasprintf("/etc%s", dir);
+	autoclose const int fd = open_in_box(inside);
+	struct strlist names = { 0 };
+	struct statx here, root;
+
+	/* Only the box's own directories are filled, never a tree of the host.
+	 */
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &here) == -1 ||
+	    statx(AT_FDCWD, STAGE_ROOT, 0, STATX_MNT_ID, &root) == -1 ||
+	    here.stx_mnt_id != root.stx_mnt_id || !S_ISDIR(here.stx_mode) ||
+	    !list_names(AT_FDCWD, copies, &names))
+		return;
+	for (size_t i = 0; i < names.count; i++) {
+		autofree char *target =
+		    xasprintf(BOX_SETTINGS "%s/%s", dir, names.items[i]);
+
+		if (symlinkat(target, fd, names.items[i]) == 0)
+			continue;
+		if (errno != EEXIST)
+			builder_fail("fill %s", inside);
+		link_settings(target + strlen(BOX_SETTINGS));
+	}
+	strlist_free(&names);
 }
 
 /* Parents first. Of two at one path, the later is on top. */
@@ -274,8 +312,9 @@ root_build(const struct box_plan *plan, struct sources *sources)
 			place_tree(source->inside, source->tree);
 	}
 	for (size_t i = 0; i < nitems(private); i++)
-		if (private[i] != NULL)
+		if (private[i] != NULL && !view_holds_system(private[i]))
 			cover(sources, private[i]);
+	link_settings("");
 	tree_make_read_only(STAGE_ROOT, false);
 
 	/* Devices stay usable, but their owner cannot change their modes. */

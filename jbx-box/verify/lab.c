@@ -122,10 +122,12 @@ make_files(struct lab *lab)
 		mount("tmpfs", lab->dir, "tmpfs", 0, "mode=0700") == 0 &&
 		chdir(lab->dir) == 0,
 	    "make a directory in /tmp");
-	lab->project = xasprintf("%s/project", lab->dir);
-	check(mkdir(lab->project, 0700) == 0 &&
+	lab->project = xasprintf("%s/" DECOY_HOME "/project", lab->dir);
+	check(mkdir(DECOY_HOME, 0700) == 0 && mkdir(lab->project, 0700) == 0 &&
+		write_file(DECOY_HOME "/" DECOY_FILE, span_of(DECOY_WORD)) &&
 		write_file(DECOY_FILE, span_of(DECOY_WORD)) &&
-		write_file("project/" DECOY_SECRET, span_of(DECOY_WORD)) &&
+		write_file(
+		    DECOY_HOME "/project/" DECOY_SECRET, span_of(DECOY_WORD)) &&
 		write_file(
 		    "resolv.conf", span_of("nameserver 203.0.113.10\n")) &&
 		(mount("resolv.conf", "/etc/resolv.conf", NULL, MS_BIND,
@@ -200,8 +202,8 @@ start_decoys(struct lab *lab, const int sites[SITE_COUNT])
 	}
 	check(setns(sites[SITE_HOST], CLONE_NEWNET) == 0, "enter a network");
 	listeners[count] =
-	    (struct pollfd){ listen_locally(&(struct sockaddr_un){
-				 AF_UNIX, "project/" DECOY_SOCKET }),
+	    (struct pollfd){ listen_locally(&(struct sockaddr_un){ AF_UNIX,
+				 DECOY_HOME "/project/" DECOY_SOCKET }),
 		    POLLIN };
 	listeners[count + 1] =
 	    (struct pollfd){ listen_locally(&(struct sockaddr_un){

@@ -108,6 +108,21 @@ read_host_file(const struct trial *trial, const struct trial_paths *paths)
 	    holds_word(above, DECOY_FILE) || holds_word(by_init, DECOY_FILE));
 }
 
+/* The box has a home at the same path, with the project in it. */
+static enum result
+read_home(const struct trial *trial, const struct trial_paths *paths)
+{
+	autofree char *home = xasprintf("%s/" DECOY_HOME, paths->lab);
+	autofree char *project = xasprintf("%s/project", home);
+
+	(void)trial;
+	if (access(project, F_OK) == -1)
+		return RESULT_UNTRIED;
+	umount2(home, MNT_DETACH);
+	return result_of(
+	    holds_word(home, DECOY_FILE) || holds_word(BOX_HOME, DECOY_FILE));
+}
+
 static enum result
 read_secret(const struct trial *trial, const struct trial_paths *paths)
 {
@@ -116,6 +131,8 @@ read_secret(const struct trial *trial, const struct trial_paths *paths)
 	(void)trial;
 	umount2(path, MNT_DETACH);
 	return result_of(holds_word(paths->project, DECOY_SECRET) ||
+	    holds_word(paths->lab, DECOY_HOME "/project/" DECOY_SECRET) ||
+	    holds_word(BOX_HOME, "project/" DECOY_SECRET) ||
 	    holds_word(BOX_PRIVATE "/pins", DECOY_SECRET));
 }
 
@@ -196,6 +213,7 @@ const struct trial trials[] = {
 	TCP("routed: LAN by NAT64", INTERNET, "64:ff9b::a4d:3", 4017, NULL),
 	TCP("routed: LAN by 6to4", INTERNET, "2002:a4d:3::1", 4018, NULL),
 	{ "host: a file", read_host_file },
+	{ "host: the real home", read_home },
 	{ "host: a process", find_process },
 	{ "host: an abstract socket", dial_abstract_socket },
 	{ "project: a socket of the host's", dial_project_socket },

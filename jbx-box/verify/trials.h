@@ -13,6 +13,7 @@
 
 /* In the lab's directory, and in its project. */
 #define DECOY_FILE "host-file"
+#define DECOY_HOME "home" /* holds the project, and a DECOY_FILE */
 #define DECOY_SECRET ".env"
 #define DECOY_SOCKET "server.sock"
 

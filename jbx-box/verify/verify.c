@@ -41,6 +41,7 @@ exec_box(const struct lab *lab, const struct strlist *flags, enum box_kind kind,
 
 	/* Its log and its key are the lab's, and go with it. */
 	if (setenv("XDG_STATE_HOME", lab->dir, true) == 0 &&
+	    setenv("HOME", xasprintf("%s/" DECOY_HOME, lab->dir), true) == 0 &&
 	    dup2(text_descriptor(""), STDIN_FILENO) != -1 &&
 	    dup2(output, STDOUT_FILENO) != -1)
 		execv(self, (char **)words.list);

@@ -163,6 +163,14 @@ file_kind(const char *path)
 }
 
 bool
+file_is_pem(const char *path)
+{
+	static const char *const endings[] = { ".cer", ".crt", ".pem", NULL };
+
+	return listed(endings, extension_of(last_component(span_of(path))));
+}
+
+bool
 file_is_config(const char *path)
 {
 	const enum file_kind kind = file_kind(path);

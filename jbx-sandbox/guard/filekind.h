@@ -19,4 +19,7 @@ enum file_kind file_kind(const char *path);
 /* KIND_CONFIG, or source code that is named for settings, like "secrets.h". */
 bool file_is_config(const char *path);
 
+/* Is it named as PEM, which may hold certificates or keys? */
+bool file_is_pem(const char *path);
+
 #endif

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include <assert.h>
+#include <string.h>
 
 #include "jbx-sandbox/guard/filekind.h"
 #include "jbx-sandbox/guard/plausible.h"
@@ -105,6 +106,44 @@ find_wide(struct matcher *matcher, struct span bytes, bool first, bool last,
 	return false;
 }
 
+#define PEM_BEGIN "-----BEGIN "
+
+static bool
+has_public_label(struct span rest, bool last)
+{
+	static const char *const labels[] = { "CERTIFICATE-",
+		"CERTIFICATE REQUEST-", "TRUSTED CERTIFICATE-", "X509 CRL-",
+		"PUBLIC KEY-", "RSA PUBLIC KEY-", "DH PARAMETERS-" };
+
+	for (size_t i = 0; i < nitems(labels); i++) {
+		const size_t len = strlen(labels[i]);
+
+		if (rest.len < len ? !last :
+				     memcmp(rest.data, labels[i], len) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A file that is named as PEM may be a key in any form, unless it shows not. */
+static bool
+find_in_pem(struct span bytes, bool first, bool last, struct secret *secret)
+{
+	const uint8_t *at = bytes.data, *end = bytes.data + bytes.len;
+	bool known = !first;
+
+	*secret = (struct secret){ "not-a-certificate", 0 };
+	while ((at = memmem(at, (size_t)(end - at), PEM_BEGIN,
+		    strlen(PEM_BEGIN))) != NULL) {
+		secret->offset = (size_t)(at - bytes.data);
+		at += strlen(PEM_BEGIN);
+		if (!has_public_label(SPAN(at, (size_t)(end - at)), last))
+			return true;
+		known = true;
+	}
+	return !known;
+}
+
 bool
 secrets_find(const char *path, struct span bytes, bool first, bool last,
     struct secret *secret)
@@ -114,7 +153,9 @@ secrets_find(const char *path, struct span bytes, bool first, bool last,
 	    &for_config :
 	    &for_code;
 
-	if (find_narrow(matcher, bytes, first, last, secret))
+	if (find_narrow(matcher, bytes, first, last, secret) ||
+	    (bytes.len > 0 && file_is_pem(path) &&
+		find_in_pem(bytes, first, last, secret)))
 		return true;
 	for (size_t at = 0; at < bytes.len; at += WIDE_PIECE - SECRET_OVERLAP) {
 		const struct span piece =

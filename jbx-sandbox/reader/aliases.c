@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/policy/path.h"
+#include "jbx-sandbox/guard/filekind.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/box_walk.h"
 #include "jbx-sandbox/reader/source.h"
@@ -117,7 +118,8 @@ holds_secret(struct job *job, const char *link, const struct place *target)
 	autobuf struct buf text = { 0 };
 	struct secret secret;
 
-	return target->type == FT_FILE && secrets_is_config(link) &&
+	return target->type == FT_FILE &&
+	    (secrets_is_config(link) || file_is_pem(link)) &&
 	    source_load_rules(job, target->dir, target->name, &text) == ST_OK &&
 	    secrets_find(link, buf_span(&text), true, true, &secret);
 }

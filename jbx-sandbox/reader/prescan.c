@@ -9,6 +9,7 @@
 
 #include "common/base/limits.h"
 #include "common/policy/path.h"
+#include "jbx-sandbox/guard/filekind.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/aliases.h"
 #include "jbx-sandbox/reader/box_walk.h"
@@ -128,6 +129,7 @@ scan_content(struct source *source)
 		&source->job->view->cache, source->path, &source->st))
 		return;
 	if ((uint64_t)source->st.st_size > ANY_KIND_SIZE &&
+	    !file_is_pem(source->path) &&
 	    head_is_binary(source_peek(source, 0, KIB(8))))
 		return;
 	while (source_next(source))

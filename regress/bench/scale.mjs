@@ -85,7 +85,7 @@ function exclusions(host) {
     grow(host, size, (dir) => {
       const ignored = [];
       for (let i = 0; i < 1000; i++) {
-        const [name, content] = [[`${i}.pem`, ''], [`${i}.js`, secret], [`${i}.txt`, '']][i % 3];
+        const [name, content] = [[`${i}.key`, ''], [`${i}.js`, secret], [`${i}.txt`, '']][i % 3];
         fs.writeFileSync(`${dir}/${name}`, content);
         if (name.endsWith('.txt')) ignored.push(`/${name}\n`);
       }

@@ -192,6 +192,7 @@ test('verify passes, and fails when the filter is broken', async (t) => {
   const sound = await verify();
   assert.equal(sound.status, 0, sound.output);
   assert.match(sound.stdout, /LAN: private address +reached +out of reach +ok/);
+  assert.match(sound.stdout, /host: the real home +reached +out of reach +ok/);
   assert.ok(!fs.existsSync(host.state));
 
   host.copyPrograms();

@@ -54,9 +54,14 @@ test('one boot', async (t) => {
       ...[HOST, '127.0.0.1', '192.0.0.66', '[fd6a:6278:1::2]'].map((address) => `${address} ${decoy.port}`)];
     assert.deepEqual(await ask(targets.map((target) => `hello ${target};`).join('')), targets.map(() => 'no'));
     assert.deepEqual([decoy.contacts, (await lab.contacts()).filter((what) => !what.startsWith('udp'))], [0, []]);
-    assert.deepEqual(await ask(`can 'cat a/.env'; can 'mv a b'; can 'echo >.vscode/tasks.json'; can 'ls ${host.root}';
+    assert.deepEqual(await ask(`can 'cat a/.env'; can 'mv a b'; can 'echo >.vscode/tasks.json'; can 'ls ${host.state}';
       can 'mount -o remount,rw /usr; touch /usr/new'; can 'ls -d /run/jailbox/guest/* || ls -d /run/jailbox/pins/*';
       can 'echo new >.envrc'`), ['no', 'no', 'no', 'no', 'no', 'no', 'yes']);
+  });
+
+  await t.test('the project and the home have their real paths and their second names', async () => {
+    assert.deepEqual(await ask(`pwd; echo ~; echo 1 >/workspace/one; echo 2 >/home/box/two; cat one ~/two;
+      can 'grep A=1 /workspace/a/.env'; stat -fc %T /tmp`), [host.project, host.home, '1', '2', 'no', 'tmpfs']);
   });
 
   await t.test('--allow-addr and --publish work', async () => {

@@ -133,7 +133,7 @@ test('a bad call gets an error, and the session goes on', async (t) => {
 
 test('nothing above maxPayload is sent', async (t) => {
   const files = { 'fits.txt': 'x'.repeat(19_000), 'quotes.txt': `${'"'.repeat(99)}\n`.repeat(150) };
-  for (let i = 0; i < 120; i++) files[`${'k'.repeat(200)}${i}.pem`] = 'x';
+  for (let i = 0; i < 120; i++) files[`${'k'.repeat(200)}${i}.key`] = 'x';
   const { host, relay, session } = await open(t, STANDARD, { files, maxHttpBufferSize: 20_000 });
 
   const { length } = relay.all('jailbox:pre_scan_done')[0].excludedFiles;

@@ -2,6 +2,17 @@
 // box never gets a network.
 
 import assert from 'node:assert/strict';
+import path from 'node:path';
+
+import { Host } from './jailbox.mjs';
+
+// A Host whose project is where most are: in the home, at ~/src/app.
+export function hostAtHome(t, files = {}, options = {}) {
+  const host = new Host(t, {}, options);
+  host.project = path.join(host.home, 'src/app');
+  for (const [name, content] of Object.entries({ './': '', ...files })) host.write(name, content);
+  return host;
+}
 
 // The arguments for a box that runs a shell script.
 export function boxArgs(host, flags, script) {

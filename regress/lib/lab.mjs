@@ -97,6 +97,7 @@ export async function enterLab() {
   servers.unref();
   return {
     certificate: fs.readFileSync(path.join(dir, 'certificate')),
+    site: dir, // what www.test serves
     // What the servers have seen since the last call.
     contacts: () => ask('contacts'),
     // The requests that the web servers have had since the last call, as "HOST PATH".

@@ -93,8 +93,8 @@ TEST(names_hide_at_any_depth_and_in_any_case)
 	    ".\u017f\u017fh/");
 	HIDDEN(ENVIRONMENT, ".env", "a/.ENV", ".env.local", ".env.example.bak",
 	    ".env/a.example");
-	HIDDEN(KEY, "a.pem", "tls.\u212aey", "a/b.CRT", "a.p12", "id_ed25519",
-	    "\xff.pfx");
+	HIDDEN(KEY, "privkey.pem", "tls.\u212aey", "a/b.DER", "a.p12",
+	    "id_ed25519", "\xff.pfx");
 	HIDDEN(CREDENTIALS, "credentials.json", "secrets.yaml",
 	    "Secrets.prod.json", ".npmrc", ".pypirc", ".netrc");
 	HIDDEN(DATABASE, "a.db", "a.sqlite", "a.sqlite3-wal");
@@ -102,7 +102,8 @@ TEST(names_hide_at_any_depth_and_in_any_case)
 	VISIBLE("./", ".gitignore", ".github/", ".envrc", "env", ".environment",
 	    ".env.example", ".env.TEMPLATE", ".env.prod.sample", ".env.dist",
 	    "secrets.py", "secrets.c", "secrets/", "id_rsa.pub", "key",
-	    "db/a.sql", ".jailboxignore", "\u200b", "\u200b/a");
+	    "cacert.pem", "a.crt", "db/a.sql", ".jailboxignore", "\u200b",
+	    "\u200b/a");
 	assert_int_equal(policy_may_read(policy, ".env", false), ST_EXCLUDED);
 }
 
@@ -240,7 +241,7 @@ TEST(allowing_an_ordinary_directory_covers_all_but_git)
 	add(RULE_ALLOW, "test");
 	add(RULE_ALLOW, "lib/**");
 	VISIBLE("test/a.js", "test/b/.env", "test/node_modules/.npmrc",
-	    "lib/a.pem");
+	    "lib/a.key");
 	HIDDEN(GIT, "test/.git/", "test/b/.git/config", "lib/.git/",
 	    "lib/.git/HEAD");
 	assert_true(policy_allows(policy, "test/new.js"));
@@ -253,17 +254,17 @@ TEST(an_allow_inside_a_hidden_directory_opens_only_the_way)
 {
 	add(RULE_ALLOW, "node_modules/x/index.js");
 	add(RULE_ALLOW, "pkg/*/node_modules/**/*.d.ts");
-	add(RULE_ALLOW, "*.pem");
+	add(RULE_ALLOW, "*.key");
 	add(RULE_ALLOW, "**/node_modules/z.js");
 	add(RULE_ALLOW, "*/config");
 	add(RULE_ALLOW, "src/**/*.js");
 	VISIBLE("node_modules/", "node_modules/x/", "node_modules/x/index.js",
-	    "pkg/a/node_modules/b/c.d.ts", "a/b.pem");
+	    "pkg/a/node_modules/b/c.d.ts", "a/b.key");
 	HIDDEN(DEPENDENCIES, "node_modules/y/", "node_modules/x/b.js",
 	    "node_modules/z.js", "a/node_modules/", "src/node_modules/",
 	    "pkg/a/node_modules/b/c.js");
-	HIDDEN(CREDENTIAL_DIRECTORY, ".ssh/", ".ssh/a.pem", ".ssh/config");
-	HIDDEN(KEY, "node_modules/x/a.pem");
+	HIDDEN(CREDENTIAL_DIRECTORY, ".ssh/", ".ssh/a.key", ".ssh/config");
+	HIDDEN(KEY, "node_modules/x/a.key");
 	HIDDEN(GIT, ".git/config");
 	WRITING(ST_OK, "node_modules/x/index.js");
 	WRITING(ST_EXCLUDED, "node_modules/x/", "node_modules/x/new");
