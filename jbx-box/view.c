@@ -1,10 +1,13 @@
 #include "jbx-box/view.h"
 
+#include <sys/socket.h>
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/log.h"
 #include "common/spawn/launch.h"
 
 #define LINKS_MAX 40 /* in one path, as for the kernel */
@@ -214,6 +217,20 @@ view_second_names(const struct view *view, struct strlist *pairs)
 		strlist_add(pairs, name);
 		strlist_add(pairs, names[i][1]);
 	}
+}
+
+void
+view_await_second_names(void)
+{
+	char done;
+
+	if (shutdown(SECOND_NAMES_FD, SHUT_WR) == -1)
+		fatal_usage("this role is for the first process of a box");
+
+	/* A builder that has failed has said why. */
+	if (read(SECOND_NAMES_FD, &done, 1) != 1)
+		_exit(EXIT_FAILURE);
+	close(SECOND_NAMES_FD);
 }
 
 void

@@ -59,4 +59,8 @@ bool view_shows(const struct view *view, const char *path);
 /* Append each second name that hides nothing, and then the path it names. */
 void view_second_names(const struct view *view, struct strlist *pairs);
 
+/* In the box's init: ask the builder to mount them, and wait until it has. */
+#define SECOND_NAMES_FD 3
+void view_await_second_names(void);
+
 #endif

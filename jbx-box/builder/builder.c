@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <errno.h>
@@ -89,7 +90,7 @@ enter_cgroup(bool limited)
 }
 
 static _Noreturn void
-exec_bwrap(const struct box_plan *plan, bool as_host_root)
+exec_bwrap(const struct box_plan *plan, bool as_host_root, int names)
 {
 	const char *id = xasprintf("%u", (unsigned int)plan->uid);
 	const bool nested = nested_on_host(plan->options);
@@ -130,7 +131,7 @@ exec_bwrap(const struct box_plan *plan, bool as_host_root)
 	}
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	launch_keep(NULL, 0);
+	launch_keep(&names, plan->qemu == NULL); /* as SECOND_NAMES_FD */
 	execve(plan->bwrap, (char **)words.list, (char *[]){ NULL });
 	builder_fail("run %s", plan->bwrap);
 }
@@ -186,7 +187,7 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
 	struct overmounts mounts = { .reader.fd =
 					 reader != -1 ? READER_FD : -1 };
 	struct sources *sources;
-	int signals, mountinfo;
+	int signals, mountinfo, names[2];
 	pid_t loader, bwrap;
 
 	/* Only the working directory follows us into a new namespace. */
@@ -208,17 +209,22 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
 	    -1)
 		builder_fail("watch the box's mounts");
 	overmounts_apply(&mounts);
-	root_finish(plan);
+	tree_share(STAGE_ROOT);
 	network_await(loader);
 
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, names) == -1)
+		builder_fail("make a socket");
 	if (chdir("/") == -1 || (signals = catch_signals()) == -1 ||
 	    (bwrap = fork()) == -1)
 		builder_fail("start bubblewrap");
 	if (bwrap == 0) {
 		enter_cgroup(cgroup != -1);
-		exec_bwrap(plan, as_host_root);
+		exec_bwrap(plan, as_host_root, names[1]);
 	}
 	close(IPC_FD);
+	close(names[1]);
+	if (plan->qemu == NULL)
+		root_add_second_names(plan, names[0]);
 	maintain(&mounts, bwrap, signals, mountinfo);
 }
 

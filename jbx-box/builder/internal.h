@@ -49,8 +49,8 @@ struct sources;
 struct sources *root_gather(const struct box_plan *plan);
 void root_build(const struct box_plan *plan, struct sources *sources);
 
-/* Add the second names, and have each later mount spread to the box. */
-void root_finish(const struct box_plan *plan);
+/* `init` is the other end of SECOND_NAMES_FD. A guest adds them itself. */
+void root_add_second_names(const struct box_plan *plan, int init);
 
 /* network.c: returns the process that is loading the rules, or -1. */
 pid_t network_build(const struct box_plan *plan, int handover);

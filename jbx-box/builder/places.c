@@ -6,9 +6,9 @@
  * running in it: no link in it is followed, and a mounted tree is afterwards
  * reached by its descriptor, since its parents can be renamed.
  *
- * What is made in a kept home is listed in a file beside it, on which each box
- * holds a shared lock. A box that finds itself alone, at its start or its end,
- * removes what is listed.
+ * What is made or moved aside in a kept home is listed in a file beside it, on
+ * which each box holds a shared lock. A box that finds itself alone, at its
+ * start or its end, undoes what is listed.
  */
 #include <sys/file.h>
 #include <sys/mount.h>
@@ -20,16 +20,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "common/base/log.h"
 #include "common/spawn/launch.h"
 #include "jbx-box/builder/internal.h"
 #include "jbx-box/files.h"
 
 /* From the home. In a directory, as `box rm` expects of all that is there. */
-#define MADE_LIST "/../mount-points/list"
+#define STEPS_FILE "/../mount-points/list"
+
+#define ASIDE ".moved-by-jailbox"
+
+enum step {
+	MADE_DIRECTORY = 'd',
+	MADE_FILE = 'f',
+	MADE_LINK = 'l',
+	MOVED_ASIDE = 'm'
+};
 
 struct placed {
 	const char *path;
@@ -46,31 +53,34 @@ static struct {
 	const char *inside; /* NULL unless the home is kept */
 	const char *outside;
 	int fd;
-	int made; /* the list: a type_letter(), a path from the home, a NUL */
+	int steps; /* each is an enum step, a path from the home and a NUL */
 } kept;
 
-static char
-type_letter(mode_t mode)
+static enum step
+making(mode_t mode)
 {
 	if (S_ISDIR(mode))
-		return 'd';
-	return S_ISLNK(mode) ? 'l' : 'f';
+		return MADE_DIRECTORY;
+	return S_ISLNK(mode) ? MADE_LINK : MADE_FILE;
 }
 
 /* Leave alone whatever has gained contents, or is now of another type. */
 static void
-remove_made(char type, const char *path)
+undo_step(enum step step, const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	const char *name = slash != NULL ? slash + 1 : path;
 	autofree char *parent = xasprintf("./%.*s", (int)(name - path), path);
+	autofree char *aside = xasprintf("%s" ASIDE, name);
 	autoclose const int dir = open_beneath(kept.fd, parent);
 	struct stat st;
 
-	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    type_letter(st.st_mode) == type &&
-	    (!S_ISREG(st.st_mode) || st.st_size == 0))
-		unlinkat(dir, name, S_ISDIR(st.st_mode) ? AT_REMOVEDIR : 0);
+	if (step == MOVED_ASIDE)
+		renameat2(dir, aside, dir, name, RENAME_NOREPLACE);
+	else if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    making(st.st_mode) == step &&
+	    (step != MADE_FILE || st.st_size == 0))
+		unlinkat(dir, name, step == MADE_DIRECTORY ? AT_REMOVEDIR : 0);
 }
 
 static void
@@ -80,36 +90,36 @@ tidy_if_alone(void)
 	struct stat st;
 	char *paths;
 
-	if (flock(kept.made, LOCK_EX | LOCK_NB) == -1 ||
-	    fstat(kept.made, &st) == -1 || st.st_size == 0)
+	if (flock(kept.steps, LOCK_EX | LOCK_NB) == -1 ||
+	    fstat(kept.steps, &st) == -1 || st.st_size == 0)
 		return;
 	paths = (char *)buf_reserve(&list, (size_t)st.st_size);
-	if (pread(kept.made, paths, (size_t)st.st_size, 0) != st.st_size)
+	if (pread(kept.steps, paths, (size_t)st.st_size, 0) != st.st_size)
 		return;
 	for (char *end = paths + st.st_size; end > paths;) {
 		for (*--end = '\0'; end > paths && end[-1] != '\0'; end--)
 			continue;
 		if (end[0] != '\0')
-			remove_made(end[0], end + 1);
+			undo_step((enum step)end[0], end + 1);
 	}
-	if (ftruncate(kept.made, 0) == -1)
+	if (ftruncate(kept.steps, 0) == -1)
 		builder_fail("tidy %s", kept.outside);
 }
 
 void
 places_keep_home(const char *outside, const char *inside)
 {
-	autofree char *list = xasprintf("%s" MADE_LIST, outside);
+	autofree char *list = xasprintf("%s" STEPS_FILE, outside);
 
 	kept.inside = inside;
 	kept.outside = outside;
 	if ((kept.fd = open_directory(AT_FDCWD, outside)) == -1 ||
 	    !make_parents(list) ||
-	    (kept.made = open(
+	    (kept.steps = open(
 		 list, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) == -1)
 		builder_fail("use the home %s", outside);
 	tidy_if_alone();
-	if (flock(kept.made, LOCK_SH) == -1)
+	if (flock(kept.steps, LOCK_SH) == -1)
 		builder_fail("lock %s", list);
 }
 
@@ -155,17 +165,26 @@ is_as_wanted(int dir, const char *name, mode_t type, const char *target)
 	    (st.st_mode & S_IFMT) == type;
 }
 
+/* The step is listed before it is taken, so that a crash leaves none out. */
+static void
+list_step(enum step step, const char *path)
+{
+	autofree char *entry =
+	    xasprintf("%c%s", step, path + strlen(kept.inside) + 1);
+
+	if (!write_all(kept.steps, entry, strlen(entry) + 1))
+		builder_fail("list a mount point of %s", kept.outside);
+}
+
 static void
 move_aside(int dir, const char *name, const char *path)
 {
-	autofree char *aside =
-	    xasprintf("%.200s.moved-%lld", name, (long long)time(NULL));
+	autofree char *aside = xasprintf("%s" ASIDE, name);
 
+	list_step(MOVED_ASIDE, path);
 	if (renameat2(dir, name, dir, aside, RENAME_NOREPLACE) == -1)
-		builder_fail("make a place for %s; remove it from %s", path,
-		    kept.outside);
-	log_warn(
-	    "%s in the kept home was in the way, and is now %s", path, aside);
+		builder_fail("move %s%s out of the way; remove it",
+		    kept.outside, path + strlen(kept.inside));
 }
 
 static bool
@@ -187,19 +206,16 @@ make_one(const char *path, mode_t type, const char *target)
 	autoclose const int dir = open_in_box(parent);
 	const bool in_kept_home =
 	    kept.inside != NULL && strcmp(top, kept.inside) == 0;
+	struct stat st;
 
 	if (dir == -1)
 		builder_fail("make a place for %s in the box", path);
 	if (is_as_wanted(dir, name, type, target))
 		return;
 	if (in_kept_home) {
-		autofree char *entry = xasprintf(
-		    "%c%s", type_letter(type), path + strlen(top) + 1);
-
-		if (faccessat(dir, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0)
 			move_aside(dir, name, path);
-		if (!write_all(kept.made, entry, strlen(entry) + 1))
-			builder_fail("list a mount point of %s", kept.outside);
+		list_step(making(type), path);
 	}
 	if (!create(dir, name, type, target) && errno != EEXIST)
 		builder_fail("make a place for %s in the box", path);

@@ -1,5 +1,6 @@
 /* The box's file system, which both back ends share. Nothing here is freed. */
 #include <sys/mount.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <errno.h>
@@ -322,19 +323,26 @@ root_build(const struct box_plan *plan, struct sources *sources)
 	umask(mask);
 }
 
+/*
+ * Bubblewrap reads the whole table of mounts many times, and the second names
+ * triple it. So they are mounted when it is done, and spread to the box.
+ */
 void
-root_finish(const struct box_plan *plan)
+root_add_second_names(const struct box_plan *plan, int init)
 {
 	struct strlist names = { 0 };
+	char nothing;
 
-	tree_share(STAGE_ROOT);
-
-	/* A guest must not meet one directory twice, so it adds them itself. */
-	if (plan->qemu == NULL)
-		view_second_names(&plan->view, &names);
+	if (read(init, &nothing, 1) != 0)
+		builder_fail("hear from the box's init");
+	view_second_names(&plan->view, &names);
 	for (size_t i = 0; i < names.count; i += 2) {
 		autoclose const int named = open_placed(names.items[i + 1]);
 
 		tree_mirror(named, staged(names.items[i]));
 	}
+
+	/* If bubblewrap has failed, it has said why. */
+	send(init, "", 1, MSG_NOSIGNAL);
+	close(init);
 }

@@ -241,6 +241,7 @@ init_main(int argc, char **argv)
 	static const struct init_hooks none;
 	const bool nested = argc > 1 && strcmp(argv[1], "nested") == 0;
 
+	view_await_second_names();
 	prctl(PR_SET_DUMPABLE, 0UL);
 	init_serve(
 	    xcheck(event_base_new()), IPC_FD, confine_box(nested), &none);

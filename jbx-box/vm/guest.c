@@ -169,6 +169,8 @@ arrange_files(const struct command *command)
 	    host_path_within(command->home, "/usr"))
 		check(umount2("/usr", MNT_DETACH) == 0, "uncover /usr");
 	mount_scratch();
+
+	/* Made on the host, each would be one 9p directory with two parents. */
 	for (size_t i = 0; i < names->count; i += 2)
 		bind_tree(names->items[i + 1], names->items[i]);
 }

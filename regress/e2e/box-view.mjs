@@ -8,7 +8,7 @@ import path from 'node:path';
 import { describe, test } from 'node:test';
 import tls from 'node:tls';
 
-import { boxArgs, boxLines, expectCan, hostAtHome, runBox, startBox } from '../lib/box.mjs';
+import { boxArgs, boxLines, expectCan, hostAtHome, startBox } from '../lib/box.mjs';
 import { Host, isRoot, snapshot } from '../lib/jailbox.mjs';
 
 const files = { 'a': 'text\n', '.env': 'A=hidden\n' };
@@ -65,15 +65,17 @@ for (const [who, makeHost] of Object.entries(users)) describe(who, () => {
   });
 });
 
-test('a link in a kept home redirects no mount, and is moved aside', async (t) => {
+test('a link in a kept home redirects no mount, and is back in its place afterwards', async (t) => {
   const host = hostAtHome(t, files);
   const elsewhere = path.join(host.root, 'elsewhere');
   host.write(`${elsewhere}/`);
   for (const [i, plant] of [`ln -s ${elsewhere} ~/src`, 'ln -s /usr ~/src', 'echo mine >~/src'].entries()) {
     await boxLines(host, ['--name', `n${i}`], `mv ~/src ~/old; ${plant}`);
-    const { stdout, stderr } = await runBox(host, ['--name', `n${i}`], 'pwd -P; cat a; ls -d ~/src.moved-* | wc -l');
-    assert.equal(stdout, `${host.project}\ntext\n1\n`, stderr);
-    assert.match(stderr, /src in the kept home was in the way, and is now src\.moved-/);
+    const before = snapshot(keptHome(host, `n${i}`));
+    assert.deepEqual(await boxLines(host, ['--name', `n${i}`], 'pwd -P; cat a; ls ~'),
+      [host.project, 'text', 'old', 'src', 'src.moved-by-jailbox']);
+    assert.deepEqual(snapshot(keptHome(host, `n${i}`)), before);
+    assert.ok('src' in before);
   }
   assert.deepEqual(fs.readdirSync(elsewhere), []);
 });
