@@ -97,8 +97,7 @@ prefix_of(const char *program)
 	return prefix;
 }
 
-/* What to give --ro for a link that leads to `real`, or NULL if nothing does.
- */
+/* What to give --ro for a link that leads to `real`, or NULL. */
 static char *
 path_to_add(const struct box_plan *plan, const char *link, const char *real)
 {
@@ -109,8 +108,7 @@ path_to_add(const struct box_plan *plan, const char *link, const char *real)
 	    host_path_within(plan->state.path, prefix))
 		return objection(plan, real) == NULL ? xstrdup(real) : NULL;
 
-	/* If the link has another name for the prefix, the box needs that one.
-	 */
+	/* The box needs the prefix under the name that the link uses. */
 	if (readlink(link, target, sizeof(target) - 1) > 0 &&
 	    target[0] == '/') {
 		autofree char *named = prefix_of(target);

@@ -45,8 +45,8 @@ const char *view_objection(const char *path);
 
 /*
  * Put a file or directory at its real path, before the builder starts. Paths
- * may nest, and the inner one holds. The caller has heard view_objection(),
- * and sees to it that what is private there gets restrictions.
+ * may nest, and the inner one holds. The caller checks view_objection()
+ * first, and restricts whatever is private there.
  */
 void view_share(struct view *view, const char *path, bool writable);
 

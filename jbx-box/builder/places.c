@@ -229,7 +229,7 @@ make_with_parents(const char *path, mode_t type, const char *target)
 	for (char *end = copy + strlen(tree_above(path)->path);
 	     (end = strchr(end + 1, '/')) != NULL; *end = '/') {
 		*end = '\0';
-		make_one(copy, S_IFDIR, NULL);
+		make_one(copy, S_IFDIR, "");
 	}
 	make_one(path, type, target);
 }
@@ -262,7 +262,7 @@ place_tree(const char *path, int tree)
 
 	if (fstat(tree, &st) == -1)
 		builder_fail("mount %s in the box", path);
-	make_with_parents(path, st.st_mode & S_IFMT, NULL);
+	make_with_parents(path, st.st_mode & S_IFMT, "");
 	if ((point = open_in_box(path)) == -1)
 		builder_fail("mount %s in the box", path);
 	if (S_ISDIR(st.st_mode))

@@ -227,8 +227,7 @@ link_settings(const char *dir)
 	struct strlist names = { 0 };
 	struct statx here, root;
 
-	/* Only the box's own directories are filled, never a tree of the host.
-	 */
+	/* Fill only the box's own directories, never a tree of the host. */
 	if (statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &here) == -1 ||
 	    statx(AT_FDCWD, STAGE_ROOT, 0, STATX_MNT_ID, &root) == -1 ||
 	    here.stx_mnt_id != root.stx_mnt_id || !S_ISDIR(here.stx_mode) ||

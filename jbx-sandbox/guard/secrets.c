@@ -125,7 +125,7 @@ has_public_label(struct span rest, bool last)
 	return false;
 }
 
-/* A file that is named as PEM may be a key in any form, unless it shows not. */
+/* A file that is named as PEM counts as a key unless its blocks are public. */
 static bool
 find_in_pem(struct span bytes, bool first, bool last, struct secret *secret)
 {

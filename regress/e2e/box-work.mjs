@@ -2,7 +2,7 @@
 // the control. The lab's own mounts also let a test lay out a host of its own.
 
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -14,10 +14,12 @@ import { Host } from '../lib/jailbox.mjs';
 import { enterLab, need } from '../lib/lab.mjs';
 import { which } from '../lib/system.mjs';
 
-need('npm', 'make', 'cc', 'tar', 'python3');
+const PYTHON = '/usr/bin/python3';
+
+need('npm', 'make', 'cc', 'tar');
+if (spawnSync(PYTHON, ['-c', 'import ensurepip']).status !== 0) need('python3-venv');
 const lab = await enterLab();
 
-const PYTHON = '/usr/bin/python3';
 const PNPM = fileURLToPath(new URL('../node_modules/pnpm', import.meta.url));
 const nodePrefix = path.resolve(fs.realpathSync(which('node')), '../..');
 const sh = (script, cwd) => execFileSync('sh', ['-ec', script], { cwd, stdio: 'pipe' });
@@ -116,23 +118,24 @@ function blank(t, dir) {
 
 test('a setting in /etc shows only as its package shipped it, and only if everyone may read it', async (t) => {
   const host = new Host(t);
-  for (const dir of ['/var/lib', '/etc/opt']) blank(t, dir);
+  for (const dir of ['/var/lib', '/etc/skel']) blank(t, dir);
   const shipped = 'as shipped\n';
   const install = (names) => host.write('/var/lib/dpkg/status', `Package: a\nConffiles:\n${names.map((name) =>
-    ` /etc/opt/${name} ${createHash('md5').update(shipped).digest('hex')}\n`).join('')}Description: a\n`);
-  for (const name of ['a.d/one two', 'later', 'closed/a', 'unlisted']) host.write(`/etc/opt/${name}`, shipped);
-  host.write('/etc/opt/private', shipped, 0o640);
-  host.write('/etc/opt/edited', 'password\n');
-  fs.chmodSync('/etc/opt/closed', 0o700);
-  const shown = (flags = []) => boxLines(host, flags, 'find -L /etc/opt -type f -exec grep -H . {} + | sort');
+    ` /etc/skel/${name} ${createHash('md5').update(shipped).digest('hex')}\n`).join('')}Description: a\n`);
+  for (const name of ['a.d/one two', 'later', 'closed/a', 'unlisted']) host.write(`/etc/skel/${name}`, shipped);
+  host.write('/etc/skel/private', shipped, 0o640);
+  host.write('/etc/skel/edited', 'password\n');
+  fs.chmodSync('/etc/skel/closed', 0o700);
+  const shown = (flags = []) => boxLines(host, flags, 'find -L /etc/skel -type f -exec grep -H . {} + | sort');
 
   install(['a.d/one two', 'closed/a', 'private', 'edited', 'absent']);
-  assert.deepEqual(await shown(), ['/etc/opt/a.d/one two:as shipped']);
-  assert.deepEqual(await shown(['--ro', '/etc/opt/edited']), ['/etc/opt/a.d/one two:as shipped', '/etc/opt/edited:password']);
+  assert.deepEqual(await shown(), ['/etc/skel/a.d/one two:as shipped']);
+  assert.deepEqual(await shown(['--ro', '/etc/skel/edited']),
+    ['/etc/skel/a.d/one two:as shipped', '/etc/skel/edited:password']);
   install(['later']);
   fs.utimesSync('/var/lib/dpkg/status', 1, 1);
-  assert.deepEqual(await shown(), ['/etc/opt/later:as shipped']);
-  await expectCan(host, ['--root'], { 'echo >/etc/opt/later || touch /etc/opt/new': false });
+  assert.deepEqual(await shown(), ['/etc/skel/later:as shipped']);
+  await expectCan(host, ['--root'], { 'echo >/etc/skel/later || touch /etc/skel/new': false });
 });
 
 // A root of its own for the command: the host's system, and empty directories.
