@@ -26,7 +26,7 @@ static const char box_usage[] =
     "       jailbox box rm NAME...      remove homes that --name has kept\n"
     "       jailbox box verify [flags]  prove the boundary on this host\n"
     "\n"
-    "Run a shell or COMMAND with DIR at /workspace and with the internet, but\n"
+    "Run a shell or COMMAND in DIR, with the internet, but\n"
     "with no way to this host or its LAN.";
 
 static const char verify_usage[] =
