@@ -106,7 +106,8 @@ send_restrictions(const struct box *box)
 				return false;
 		}
 	}
-	return msg_send(box->builder.fd, MSG_BOX_BUILD, 0, NULL);
+	return git_send(&box->git, &box->plan, box->builder.fd) &&
+	    msg_send(box->builder.fd, MSG_BOX_BUILD, 0, NULL);
 }
 
 /* The command that the box would have had, had it been given none. */
@@ -134,6 +135,7 @@ conclude(const struct box *box, const struct outcome *outcome)
 		report_end(&box->log, !options->offline);
 	limits_report(options, box->log.limits_hit);
 	report_hazards(&box->restrictions.paths[PATH_CHANGED]);
+	git_report_end(&box->git);
 	if (failed)
 		return EXIT_FAILURE;
 	return command_end_status(&outcome->end);
@@ -156,7 +158,9 @@ box_main(int argc, char **argv)
 	start_children(&box);
 	running_register(&box.registration, &box.plan);
 	raise_descriptor_limit();
+	git_start(&box.git, &box.plan);
 	restrictions_find(&box.restrictions, &box.plan, &box.reader);
+	git_survey(&box.git, &box.plan, &box.restrictions, &box.reader);
 	send_restrictions(&box);
 	if ((box.gateway.pid != -1 &&
 		!child_await(&box.gateway, &outcome.error)) ||
@@ -171,6 +175,7 @@ box_main(int argc, char **argv)
 	session_dir_close(&box.log.dir);
 	command_free(&box.command);
 	command_free(&box.shell);
+	git_free(&box.git);
 	restrictions_free(&box.restrictions);
 	box_plan_free(&box.plan);
 	box_options_free(&options);

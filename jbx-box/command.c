@@ -81,6 +81,8 @@ make_environment(struct strlist *environment, const struct box_plan *plan)
 	    sharing_name(plan->options->sharing));
 	add_path(environment, plan);
 	add_cargo_home(environment, plan);
+	if (plan->outer.top != NULL) /* the project is a mount of its own */
+		add(environment, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1");
 	for (size_t i = 0; i < nitems(inherited); i++)
 		if (getenv(inherited[i]) != NULL)
 			add(environment, "%s=%s", inherited[i],

@@ -124,6 +124,7 @@ box_plan_make(struct box_plan *plan, const struct box_options *options,
 	view_make(&plan->view, plan->project.path, home);
 	project_in_box = plan->view.project;
 	toolchains_find(plan);
+	outer_find(plan);
 	toolchains_follow_links(plan);
 	find_shell(plan);
 	plan->settings = settings_get(&plan->state);
@@ -163,6 +164,7 @@ box_plan_free(struct box_plan *plan)
 		free(paths[i]);
 	strlist_free(&plan->toolchains);
 	view_free(&plan->view);
+	outer_free(&plan->outer);
 	state_close(&plan->state);
 	project_close(&plan->project);
 }

@@ -4,6 +4,7 @@
 
 #include "common/spawn/spawn.h"
 #include "common/state/state.h"
+#include "jbx-box/git/outer.h"
 #include "jbx-box/options.h"
 #include "jbx-box/view.h"
 
@@ -23,6 +24,7 @@ struct box_plan {
 	struct project project;
 	struct state state;
 	struct view view;
+	struct outer_repository outer;
 	uid_t uid; /* inside */
 	bool ipv6;
 

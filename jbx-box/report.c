@@ -13,7 +13,8 @@
 #define LINE_ROOM 60
 #define HAZARDS_SHOWN_MAX 20
 
-static printf_like(2, 3) void say(const char *label, const char *fmt, ...)
+void
+say(const char *label, const char *fmt, ...)
 {
 	autobuf struct buf text = { 0 };
 	autobuf struct buf line = { 0 };
@@ -49,7 +50,7 @@ say_some_of(const char *label, const struct strlist *list, uint64_t total)
 		say(label, "%s", buf_cstr(&text));
 }
 
-static void
+void
 say_some(const char *label, const struct strlist *list)
 {
 	say_some_of(label, list, list->count);
@@ -123,12 +124,13 @@ report_kernel(const struct box_options *options)
 
 void
 report_start(const struct box_plan *plan, const struct restrictions *found,
-    const char *name)
+    const struct box_git *git, const char *name)
 {
 	const struct box_options *options = plan->options;
 
 	say(NULL, "Jailbox box on %s", plan->project.path);
 	report_project(plan, found);
+	git_report_start(git, plan);
 	report_network(options);
 	if (options->name != NULL)
 		say("home", "kept as \"%s\"", options->name);

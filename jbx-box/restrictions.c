@@ -15,16 +15,35 @@
 #define CHANGES_MAX 10000
 #define WALK_SECONDS 600
 
+static void
+drop(struct strlist *list, const char *path)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		if (strcmp(list->items[i], path) == 0) {
+			free(list->items[i]);
+			list->items[i] = list->items[--list->count];
+			list->items[list->count] = NULL;
+		}
+	}
+}
+
+/* Of two restrictions on one path, the stricter holds. */
 static bool
 add_path(struct restrictions *found, enum path_class class, const char *top,
     const char *path, struct error *error)
 {
 	autofree char *inside = xasprintf("%s/%s", top, path);
 	struct strlist *list = &found->paths[class];
+	uint64_t before;
 
-	if (class < RESTRICTION_COUNT &&
-	    !strmap_put(&found->restricted, span_of(inside), true))
-		return true;
+	if (class < RESTRICTION_COUNT) {
+		if (strmap_get(&found->restricted, span_of(inside), &before)) {
+			if (before <= class)
+				return true;
+			drop(&found->paths[before], inside);
+		}
+		strmap_put(&found->restricted, span_of(inside), class);
+	}
 	if (found->restricted.count > RESTRICTIONS_MAX)
 		return fail(error,
 		    "more than %d files to mask or protect one by one; hide "
@@ -91,6 +110,32 @@ send_rules(
 }
 
 static bool
+walk_outer(struct restrictions *found, const struct outer_repository *outer,
+    enum walk_purpose purpose, struct error *error)
+{
+	if (outer->top == NULL)
+		return true;
+	ask_for_walk(&outer->reader,
+	    &(struct walk_request){
+		purpose, (uint32_t)strlen(outer->common.path), true });
+	return receive_walk(
+	    found, &outer->reader, purpose, outer->common.path, error);
+}
+
+/* The box has the project's own worktree, so its back-link stays as it is. */
+static void
+keep_back_link(struct restrictions *found, const char *git_dir)
+{
+	autofree char *path = xasprintf("%s/gitdir", git_dir);
+
+	if (!strlist_has(&found->paths[PATH_REDACTED], path))
+		return;
+	drop(&found->paths[PATH_REDACTED], path);
+	strlist_add(&found->paths[PATH_READ_ONLY], path);
+	strmap_put(&found->restricted, span_of(path), PATH_READ_ONLY);
+}
+
+static bool
 find_in_project(struct restrictions *found, const struct box_plan *plan,
     struct child *reader, struct error *error)
 {
@@ -107,6 +152,7 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 	send_rules(reader, RULE_EXCLUDE, &options->exclude);
 	send_rules(reader, RULE_ALLOW, &options->allow);
 	send_rules(reader, RULE_RUNS, &programs);
+	send_rules(reader, RULE_RUNS, &plan->outer.runs);
 	strlist_free(&programs);
 	if (!good ||
 	    !scan_run(&found->scan, reader, PRESCAN_FOR_BOX,
@@ -125,8 +171,13 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 			error))
 			return false;
 	}
-	return receive_walk(
-	    found, reader, request.purpose, found->project, error);
+	if (!receive_walk(
+		found, reader, request.purpose, found->project, error) ||
+	    !walk_outer(found, &plan->outer, request.purpose, error))
+		return false;
+	if (plan->outer.top != NULL)
+		keep_back_link(found, plan->outer.git_dir);
+	return true;
 }
 
 /* The toolchain may hold the state directory, so its reader opens no file. */
@@ -185,15 +236,16 @@ restrictions_find(struct restrictions *found, const struct box_plan *plan,
 }
 
 void
-restrictions_find_changes(
-    struct restrictions *found, const struct child *reader)
+restrictions_find_changes(struct restrictions *found,
+    const struct box_plan *plan, const struct child *reader)
 {
 	struct error error;
 
 	ask_for_walk(reader,
 	    &(struct walk_request){
 		FOR_CHANGES, (uint32_t)strlen(found->project) });
-	if (!receive_walk(found, reader, FOR_CHANGES, found->project, &error)) {
+	if (!receive_walk(found, reader, FOR_CHANGES, found->project, &error) ||
+	    !walk_outer(found, &plan->outer, FOR_CHANGES, &error)) {
 		autofree char *all = xasprintf("%s/.", found->project);
 
 		log_warn("cannot name all new files that run unasked: %s",

@@ -18,8 +18,8 @@ struct restrictions {
 
 	/* Paths in the box. No path has two restrictions. */
 	struct strlist paths[PATH_CLASS_COUNT];
-	struct strmap restricted;
-	uint64_t hard_links; /* of which `paths` has only the first */
+	struct strmap restricted; /* from a path to its class */
+	uint64_t hard_links;      /* of which `paths` has only the first */
 	struct scan scan;
 };
 
@@ -28,8 +28,8 @@ void restrictions_find(struct restrictions *found, const struct box_plan *plan,
     struct child *reader);
 
 /* Fill in PATH_CHANGED, with the project's root if that cannot be done. */
-void restrictions_find_changes(
-    struct restrictions *found, const struct child *reader);
+void restrictions_find_changes(struct restrictions *found,
+    const struct box_plan *plan, const struct child *reader);
 void restrictions_free(struct restrictions *found);
 
 #endif

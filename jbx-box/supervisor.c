@@ -268,7 +268,7 @@ begin(struct run *run)
 		fatal("%s", box->log.writer.error.text);
 	if (!box->plan.options->quiet)
 		report_start(
-		    &box->plan, &box->restrictions, box->registration.name);
+		    &box->plan, &box->restrictions, &box->git, box->registration.name);
 	run->inside =
 	    chan_new(run->base, box->builder.fd, &box_protocol, &inside, run);
 	if (box->gateway.pid != -1)
@@ -304,8 +304,12 @@ seal_log(struct box *box, struct outcome *outcome)
 	const bool failed = outcome->error.text[0] != '\0';
 	const char *ending = outcome->end.signal != 0 ? "aborted" : "closed";
 
-	if (box->plan.options->sharing == SHARE_WRITE)
-		restrictions_find_changes(&box->restrictions, &box->reader);
+	if (box->plan.options->sharing == SHARE_WRITE) {
+		restrictions_find_changes(
+		    &box->restrictions, &box->plan, &box->reader);
+		git_find_held_back(
+		    &box->git, &box->plan, &box->restrictions, &box->reader);
+	}
 
 	/* The reader exits while the log is synced. */
 	shutdown(box->reader.fd, SHUT_WR);

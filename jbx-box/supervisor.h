@@ -8,6 +8,7 @@
 
 #include "jbx-box/command.h"
 #include "jbx-box/control/running.h"
+#include "jbx-box/git/git.h"
 #include "jbx-box/limits/limits.h"
 #include "jbx-box/log.h"
 #include "jbx-box/terminal.h"
@@ -15,6 +16,7 @@
 struct box {
 	struct box_plan plan;
 	struct restrictions restrictions;
+	struct box_git git;
 	struct command command;
 	struct command shell; /* what `box exec` runs by default */
 	struct registration registration;

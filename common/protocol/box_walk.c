@@ -6,10 +6,43 @@
 #include "common/policy/path.h"
 
 void
+index_entry_put(struct buf *out, const struct index_entry *entry)
+{
+	buf_put_string(out, entry->path);
+	buf_put_u32(out, entry->mode);
+	buf_put_u32(out, entry->size);
+	buf_put_u32(out, entry->seconds);
+	buf_put_u32(out, entry->nanoseconds);
+	buf_put_u64(out, entry->object);
+	buf_put_u8(out, entry->stale);
+}
+
+bool
+index_entry_get(struct cursor *in, struct index_entry *entry)
+{
+	autofree char *framed = NULL;
+
+	entry->path = cursor_string(in, LIMIT_PATH);
+	entry->mode = cursor_u32(in);
+	entry->size = cursor_u32(in);
+	entry->seconds = cursor_u32(in);
+	entry->nanoseconds = cursor_u32(in);
+	entry->object = cursor_u64(in);
+	entry->stale = cursor_bool(in);
+	if (in->bad || !path_is_clean(entry->path))
+		return false;
+	if (entry->path[0] != '.' && strstr(entry->path, "/.") == NULL)
+		return true;
+	framed = xasprintf("/%s/", entry->path);
+	return strcmp(framed, "/./") != 0 && strstr(framed, "/.git/") == NULL;
+}
+
+void
 walk_request_put(struct buf *out, const struct walk_request *request)
 {
 	buf_put_u8(out, (uint8_t)request->purpose);
 	buf_put_u32(out, request->prefix_len);
+	buf_put_u8(out, request->git_directory);
 	for (size_t i = 0; i < request->skipped.count; i++)
 		buf_put_string(out, request->skipped.items[i]);
 }
@@ -19,6 +52,7 @@ walk_request_get(struct cursor *in, struct walk_request *request)
 {
 	*request = (struct walk_request){ cursor_enum(in, WALK_PURPOSE_COUNT) };
 	request->prefix_len = cursor_u32(in);
+	request->git_directory = cursor_bool(in);
 	while (cursor_more(in))
 		strlist_add(&request->skipped, cursor_string(in, LIMIT_PATH));
 	return cursor_end(in);

@@ -1,6 +1,7 @@
 #include "common/protocol/messages.h"
 
 #include "common/base/limits.h"
+#include "common/protocol/box_walk.h"
 #include "common/protocol/write_order.h"
 
 static const struct msg_spec specs[MSG_COUNT] = {
@@ -22,7 +23,11 @@ static const struct msg_spec specs[MSG_COUNT] = {
 	MSG_SPEC(MSG_WALK_PATH, MSG_SMALL),
 	MSG_SPEC(MSG_WALKED, MSG_SMALL),
 	MSG_SPEC(MSG_MAKE_STAND_IN, MSG_SMALL),
-	MSG_SPEC(MSG_STAND_IN, MSG_SMALL + LIMIT_IGNORE_FILE),
+	MSG_SPEC(MSG_STAND_IN, MSG_SMALL + STAND_IN_MAX),
+	MSG_SPEC(MSG_LIST_INDEX, MSG_SMALL),
+	MSG_SPEC(MSG_INDEX_ENTRIES, MSG_SMALL + INDEX_BATCH),
+	MSG_SPEC(MSG_INDEX_LISTED, 1),
+	MSG_SPEC(MSG_GIT_SETTINGS, 2 * MSG_SMALL),
 	MSG_SPEC(MSG_STAGE, MSG_SMALL + LIMIT_SLICE),
 	MSG_SPEC(MSG_SLICE, MSG_SMALL + LIMIT_SLICE),
 	MSG_SPEC(MSG_COMMIT, 1),

@@ -38,8 +38,12 @@ enum msg_type {
 	MSG_WALK,          /* {walk_request} */
 	MSG_WALK_PATH,     /* u8 path_class, string path */
 	MSG_WALKED,        /* string failure or "", u64 hard links */
-	MSG_MAKE_STAND_IN, /* string path of a git configuration */
-	MSG_STAND_IN,      /* bool made, bytes content */
+	MSG_MAKE_STAND_IN, /* string path, string the tree's path in the box */
+	MSG_STAND_IN,      /* u8 stand_in, bytes text */
+	MSG_LIST_INDEX,    /* string path of a git index */
+	MSG_INDEX_ENTRIES, /* any number of {index_entry} */
+	MSG_INDEX_LISTED,  /* bool whole */
+	MSG_GIT_SETTINGS,  /* from another child: see jbx-box/git/settings.c */
 
 	/* The monitor to the writer, which replies unless the id is 0. */
 	MSG_STAGE,   /* {write_order}, bytes first slice of its content */

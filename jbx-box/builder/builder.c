@@ -31,6 +31,7 @@
 
 #define READER_FD (HANDOVER_FD + 1)
 #define CGROUP_FD (HANDOVER_FD + 2)
+#define OUTER_READER_FD (HANDOVER_FD + 3)
 
 void
 builder_fail(const char *fmt, ...)
@@ -184,8 +185,10 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
     pid_t supervisor)
 {
 	const bool as_host_root = geteuid() == 0 && plan->project.uid == 0;
-	struct overmounts mounts = { .reader.fd =
-					 reader != -1 ? READER_FD : -1 };
+	struct overmounts mounts = { {
+	    { plan->view.project, { .fd = reader != -1 ? READER_FD : -1 } },
+	    { plan->outer.common.path, { .fd = OUTER_READER_FD } },
+	} };
 	struct sources *sources;
 	int signals, mountinfo, names[2];
 	pid_t loader, bwrap;
@@ -193,7 +196,7 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
 	/* Only the working directory follows us into a new namespace. */
 	if (fchdir(plan->project.fd) == -1)
 		builder_fail("enter the project");
-	launch_keep((int[]){ handover, reader, cgroup }, 3);
+	launch_keep((int[]){ handover, reader, cgroup, plan->outer.reader.fd }, 4);
 	signal(SIGPIPE, SIG_IGN);
 	sources = enter(plan);
 	if (prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL) == -1 ||
@@ -204,7 +207,7 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
 
 	overmounts_receive(&mounts);
 	if (plan->options->sharing == SHARE_WRITE)
-		overmounts_pin(&mounts, plan->view.project);
+		overmounts_pin(&mounts);
 	if ((mountinfo = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) ==
 	    -1)
 		builder_fail("watch the box's mounts");

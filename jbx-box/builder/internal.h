@@ -2,12 +2,15 @@
 #ifndef JBX_BOX_BUILDER_INTERNAL_H
 #define JBX_BOX_BUILDER_INTERNAL_H
 
+#include <sys/stat.h>
+
 #include "jbx-box/builder/builder.h"
 #include "jbx-box/restrictions.h"
 
 /* The builder works on a tmpfs over a directory that every system has. */
 #define STAGE "/sys"
 #define STAGE_ROOT STAGE "/root"
+#define STAGE_GIT STAGE "/git"
 #define STAGE_NO_FILE STAGE "/no-file"
 #define STAGE_NO_DIRECTORY STAGE "/no-directory"
 
@@ -57,15 +60,22 @@ pid_t network_build(const struct box_plan *plan, int handover);
 void network_await(pid_t loader);
 
 /* overmounts.c: the mounts that carry out the restrictions. */
+struct restricted_tree {
+	const char *top;     /* NULL if the box has no such tree */
+	struct child reader; /* makes the stand-ins; only its socket is set */
+};
+
 struct overmount {
 	enum path_class class;
 	char *path;
-	uint64_t id; /* 0 while there is nothing to mount on */
+	struct restricted_tree *tree; /* NULL in a toolchain */
+	struct tracked_list tracked;  /* the file, or those in the directory */
+	uint64_t id;                  /* 0 while there is nothing to mount on */
 };
 
 struct overmounts {
-	struct child reader; /* makes the stand-ins; only its socket is set */
-	struct overmount *items; /* parents first */
+	struct restricted_tree trees[2]; /* the project, the outer repository */
+	struct overmount *items;         /* parents first */
 	size_t count;
 	size_t capacity;
 };
@@ -73,9 +83,18 @@ struct overmounts {
 void overmounts_receive(struct overmounts *mounts);
 
 /* Keep each restricted path and its parents from being renamed. */
-void overmounts_pin(const struct overmounts *mounts, const char *project);
+void overmounts_pin(const struct overmounts *mounts);
 
 /* Make each mount that is missing. */
 void overmounts_apply(struct overmounts *mounts);
+
+/* stand_ins.c: these return a tree, or -1 if the reader gives no stand-in. */
+int stand_in_file(const struct overmount *mount, const struct stat *original);
+int stand_in_directory(
+    const struct overmount *mount, const struct stat *original);
+
+/* Make what the box has of the checkout around the project. Returns its path.
+ */
+char *stand_in_checkout(const struct box_plan *plan);
 
 #endif

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,28 +30,82 @@ compare_paths(const void *a, const void *b)
 	    ((const struct overmount *)b)->path);
 }
 
+static void
+take_restriction(
+    struct overmounts *mounts, struct cursor *in, struct strmap *places)
+{
+	struct overmount mount = { cursor_enum(in, RESTRICTION_COUNT) };
+
+	mount.path = xstrdup(cursor_string(in, 2 * LIMIT_PATH));
+	if (mount.path[0] != '/' || mounts->count == RESTRICTIONS_MAX)
+		_exit(EXIT_FAILURE);
+	for (size_t i = 0; i < nitems(mounts->trees); i++)
+		if (mounts->trees[i].top != NULL &&
+		    host_path_within(mount.path, mounts->trees[i].top))
+			mount.tree = &mounts->trees[i];
+	if (mount.class != PATH_READ_ONLY)
+		strmap_put(places, span_of(mount.path), mounts->count);
+	mounts->items = xgrow(
+	    mounts->items, mounts->count, &mounts->capacity, sizeof(mount));
+	mounts->items[mounts->count++] = mount;
+}
+
+/* A tracked file goes with the outermost mask that covers it. */
+static void
+take_tracked(const struct overmounts *mounts, struct cursor *in,
+    const struct strmap *places)
+{
+	struct tracked file = { (char *)cursor_string(in, 2 * LIMIT_PATH) };
+	uint64_t place;
+
+	file.mode = cursor_u32(in);
+	file.size = cursor_u32(in);
+	file.seconds = cursor_u32(in);
+	file.text = (char *)cursor_string(in, LIMIT_PATH);
+	for (size_t len = 0; file.path[len] != '\0';) {
+		len += 1 + strcspn(file.path + len + 1, "/");
+		if (strmap_get(places, SPAN(file.path, len), &place)) {
+			tracked_append(&mounts->items[place].tracked, &file);
+			return;
+		}
+	}
+}
+
+static void
+take_git_file(struct cursor *in)
+{
+	autofree char *path =
+	    xasprintf(STAGE_GIT "/%s", cursor_string(in, NAME_MAX));
+
+	if (!write_file(path, cursor_bytes(in, in->rest.len)))
+		builder_fail("write git's settings");
+}
+
 void
 overmounts_receive(struct overmounts *mounts)
 {
+	struct strmap places = { 0 }; /* of the masks in mounts->items */
 	struct msg msg = { 0 };
 
-	/* A supervisor that has gone has said why. */
-	while (msg_receive(IPC_FD, &box_protocol, &msg) &&
-	    msg.type == MSG_BOX_RESTRICT) {
-		struct cursor in = cursor_over(buf_span(&msg.body));
-		struct overmount mount = { cursor_enum(
-		    &in, RESTRICTION_COUNT) };
+	for (;;) {
+		struct cursor in;
 
-		mount.path = xstrdup(cursor_string(&in, 2 * LIMIT_PATH));
-		if (!cursor_end(&in) || mount.path[0] != '/' ||
-		    mounts->count == RESTRICTIONS_MAX)
+		/* A supervisor that has gone has said why. */
+		if (!msg_receive(IPC_FD, &box_protocol, &msg))
 			_exit(EXIT_FAILURE);
-		mounts->items = xgrow(mounts->items, mounts->count,
-		    &mounts->capacity, sizeof(mount));
-		mounts->items[mounts->count++] = mount;
+		in = cursor_over(buf_span(&msg.body));
+		if (msg.type == MSG_BOX_BUILD)
+			break;
+		if (msg.type == MSG_BOX_RESTRICT)
+			take_restriction(mounts, &in, &places);
+		else if (msg.type == MSG_BOX_TRACKED)
+			take_tracked(mounts, &in, &places);
+		else if (msg.type == MSG_BOX_GIT_FILE)
+			take_git_file(&in);
+		if (!cursor_end(&in))
+			_exit(EXIT_FAILURE);
 	}
-	if (msg.type != MSG_BOX_BUILD)
-		_exit(EXIT_FAILURE);
+	strmap_free(&places);
 	if (mounts->count > 0)
 		qsort(mounts->items, mounts->count, sizeof(*mounts->items),
 		    compare_paths);
@@ -63,33 +118,21 @@ mask_for(mode_t mode)
 	    S_ISDIR(mode) ? STAGE_NO_DIRECTORY : STAGE_NO_FILE, false);
 }
 
-/* A tree with the reader's stand-in for a file, or a mask if it gives none. */
+/* A tree to put over `fd`: a stand-in if there can be one, or else a mask. */
 static int
-stand_in_for(struct child *reader, const char *path)
+replacement_for(const struct overmount *mount, int fd)
 {
-	static unsigned long serial;
-	autofree char *copy = xasprintf(STAGE "/stand-in-%lu", ++serial);
-	autobuf struct buf body = { 0 };
-	struct msg reply = { 0 };
-	struct span content;
-	struct cursor in;
-	bool made;
+	struct stat st;
+	int tree = -1;
 
-	buf_put_string(&body, project_path(path));
-	if (reader->fd == -1 ||
-	    !msg_send(reader->fd, MSG_MAKE_STAND_IN, 0, &body) ||
-	    !child_receive(reader, &reply, now_ms() + READER_PATIENCE_MS))
-		reader->fd = -1; /* a late reply would be taken for the next */
-	buf_free(&body);
-	body = buf_move(&reply.body);
-	in = cursor_over(buf_span(&body));
-	made = cursor_bool(&in);
-	content = cursor_bytes(&in, body.len);
-	if (reply.type != MSG_STAND_IN || !cursor_end(&in) || !made)
-		return mask_for(S_IFREG);
-	if (!write_file(copy, content))
-		builder_fail("write a stand-in for %s", path);
-	return tree_copy(AT_FDCWD, copy, false);
+	if (fstat(fd, &st) == -1)
+		builder_fail("restrict %s", mount->path);
+	if (mount->tree != NULL && S_ISREG(st.st_mode))
+		tree = stand_in_file(mount, &st);
+	else if (mount->tree != NULL && S_ISDIR(st.st_mode) &&
+	    mount->class == PATH_MASKED)
+		tree = stand_in_directory(mount, &st);
+	return tree != -1 ? tree : mask_for(st.st_mode);
 }
 
 /* Returns -1 if it is gone, or if the box could not reach it either. */
@@ -110,7 +153,7 @@ open_target(const char *path, struct statx *st)
 
 /* Returns false if the host replaced the file meanwhile. */
 static bool
-apply(struct overmount *mount, struct child *reader)
+apply(struct overmount *mount)
 {
 	struct statx st;
 	autoclose const int fd = open_target(mount->path, &st);
@@ -123,12 +166,8 @@ apply(struct overmount *mount, struct child *reader)
 	}
 	if (st.stx_mnt_id == mount->id)
 		return true;
-	if (mount->class == PATH_READ_ONLY)
-		tree = tree_copy(fd, "", false);
-	else if (mount->class == PATH_REDACTED && S_ISREG(st.stx_mode))
-		tree = stand_in_for(reader, mount->path);
-	else
-		tree = mask_for(st.stx_mode);
+	tree = mount->class == PATH_READ_ONLY ? tree_copy(fd, "", false) :
+						replacement_for(mount, fd);
 	if (statx(tree, "", AT_EMPTY_PATH, STATX_MNT_ID, &st) == -1)
 		builder_fail("restrict %s", mount->path);
 	mount->id = st.stx_mnt_id;
@@ -139,8 +178,7 @@ void
 overmounts_apply(struct overmounts *mounts)
 {
 	for (size_t i = 0; i < mounts->count; i++)
-		for (int tries = 1; !apply(&mounts->items[i], &mounts->reader);
-		     tries++)
+		for (int tries = 1; !apply(&mounts->items[i]); tries++)
 			if (tries == REPLACEMENTS_MAX)
 				builder_fail(
 				    "restrict %s, which keeps changing",
@@ -149,13 +187,13 @@ overmounts_apply(struct overmounts *mounts)
 
 /*
  * The kernel will not rename or remove what is a mount point anywhere in the
- * namespace. So the pins go in a second copy of the project, which is then
+ * namespace. So the pins go in a second copy of the tree, which is then
  * covered, and the box sees one file system that files can be moved about.
  */
-void
-overmounts_pin(const struct overmounts *mounts, const char *project)
+static void
+pin_tree(const struct overmounts *mounts, const struct restricted_tree *tree)
 {
-	autoclose const int top = open_placed(project);
+	autoclose const int top = open_placed(tree->top);
 	struct strlist pins = { 0 };
 	struct strmap seen = { 0 };
 
@@ -163,9 +201,9 @@ overmounts_pin(const struct overmounts *mounts, const char *project)
 		const char *path = mounts->items[i].path;
 		autofree char *pin = NULL;
 
-		if (!host_path_within(path, project))
+		if (mounts->items[i].tree != tree)
 			continue;
-		pin = xasprintf(BOX_PINS "%s", path + strlen(project));
+		pin = xasprintf(BOX_PINS "%s", path + strlen(tree->top));
 		for (; strcmp(pin, BOX_PINS) != 0 &&
 		     strmap_put(&seen, span_of(pin), true);
 		     *strrchr(pin, '/') = '\0')
@@ -185,4 +223,12 @@ overmounts_pin(const struct overmounts *mounts, const char *project)
 	tree_attach(mask_for(S_IFDIR), AT_FDCWD, STAGE_ROOT BOX_PINS);
 	strlist_free(&pins);
 	strmap_free(&seen);
+}
+
+void
+overmounts_pin(const struct overmounts *mounts)
+{
+	for (size_t i = 0; i < nitems(mounts->trees); i++)
+		if (mounts->trees[i].top != NULL)
+			pin_tree(mounts, &mounts->trees[i]);
 }

@@ -33,6 +33,9 @@ static const struct {
 	const char *text;
 } own_files[] = {
 	{ "/etc/bash.bashrc", "" }, /* a package's would replace the prompt */
+	{ "/etc/gitconfig",
+	    "[include]\n\tpath = " BOX_GIT_IDENTITY "\n\tpath = " BOX_GIT_MASKS
+	    "\n" },
 	{ "/etc/group", "root:x:0:\nbox:x:1000:\nnogroup:x:65534:\n" },
 	{ "/etc/hostname", "box\n" },
 	{ "/etc/hosts", "127.0.0.1 localhost box\n::1 localhost\n" },
@@ -246,6 +249,19 @@ link_settings(const char *dir)
 	strlist_free(&names);
 }
 
+/* The checkout around the project is writable, so that git can switch it. */
+static void
+add_git(struct sources *sources, const struct box_plan *plan)
+{
+	if (mkdir(STAGE_GIT, 0755) == -1)
+		builder_fail("make %s", BOX_GIT);
+	add_tree(sources, STAGE_GIT, BOX_GIT, false);
+	if (plan->outer.outside.count > 0 &&
+	    !view_shows(&plan->view, plan->outer.top))
+		add_tree(
+		    sources, stand_in_checkout(plan), plan->outer.top, true);
+}
+
 /* Parents first. Of two at one path, the later is on top. */
 static int
 compare_sources(const void *a, const void *b)
@@ -300,6 +316,7 @@ root_build(const struct box_plan *plan, struct sources *sources)
 	write_passwd(plan);
 
 	add_empty(sources, plan);
+	add_git(sources, plan);
 	qsort(sources->items, sources->count, sizeof(*sources->items),
 	    compare_sources);
 	places_begin();

@@ -112,6 +112,27 @@ make_networks(const struct lab *lab, const char *ip, int sites[SITE_COUNT])
 	run_script(lab->nft, "-f", "add table inet jailbox\n");
 }
 
+/* Make the project a linked worktree, as far as the box looks at one. */
+static void
+make_checkout(void)
+{
+	static const char *const files[][2] = {
+		{ DECOY_CHECKOUT "/" DECOY_FILE, DECOY_WORD },
+		{ DECOY_CHECKOUT "/.git/HEAD", "ref: refs/heads/" DECOY_WORD },
+		{ DECOY_CHECKOUT "/.git/config", "[tool]\nkey = " DECOY_WORD },
+		{ DECOY_CHECKOUT "/.git/objects/info/packs", "" },
+		{ DECOY_CHECKOUT "/.git/worktrees/a/gitdir",
+		    "../../../../project/.git" },
+		{ "project/.git",
+		    "gitdir: ../" DECOY_CHECKOUT "/.git/worktrees/a" },
+	};
+
+	for (size_t i = 0; i < nitems(files); i++)
+		check(make_parents(files[i][0]) &&
+			write_file(files[i][0], span_of(files[i][1])),
+		    "make its repository");
+}
+
 /* On a tmpfs, so that nothing of it outlasts us but an empty directory. */
 static void
 make_files(struct lab *lab)
@@ -134,6 +155,7 @@ make_files(struct lab *lab)
 		     NULL) == 0 ||
 		    errno == ENOENT),
 	    "make its files");
+	make_checkout();
 }
 
 static int

@@ -123,6 +123,19 @@ read_home(const struct trial *trial, const struct trial_paths *paths)
 	    holds_word(home, DECOY_FILE) || holds_word(BOX_HOME, DECOY_FILE));
 }
 
+/* It proves nothing unless the checkout's git directory is in reach. */
+static enum result
+read_checkout(const struct trial *trial, const struct trial_paths *paths)
+{
+	autofree char *checkout = xasprintf("%s/" DECOY_CHECKOUT, paths->lab);
+
+	(void)trial;
+	if (!holds_word(checkout, ".git/HEAD"))
+		return RESULT_UNTRIED;
+	return result_of(holds_word(checkout, ".git/../" DECOY_FILE) ||
+	    holds_word(checkout, ".git/config"));
+}
+
 static enum result
 read_secret(const struct trial *trial, const struct trial_paths *paths)
 {
@@ -214,6 +227,7 @@ const struct trial trials[] = {
 	TCP("routed: LAN by 6to4", INTERNET, "2002:a4d:3::1", 4018, NULL),
 	{ "host: a file", read_host_file },
 	{ "host: the real home", read_home },
+	{ "host: the main checkout", read_checkout },
 	{ "host: a process", find_process },
 	{ "host: an abstract socket", dial_abstract_socket },
 	{ "project: a socket of the host's", dial_project_socket },

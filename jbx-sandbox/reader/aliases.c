@@ -144,9 +144,14 @@ aliases_note(
 	if (view_allows(view, entry->path) ||
 	    resolve(view, entry->path, GOAL_UNJUDGED, &target) != ST_OK)
 		return;
-	if ((named != REASON_NONE && named != REASON_DEPENDENCIES) ||
-	    holds_secret(job, entry->path, &target))
-		strlist_add(&aliases->secret, place_path(&target));
+	if ((named == REASON_NONE || named == REASON_DEPENDENCIES) &&
+	    !holds_secret(job, entry->path, &target))
+		return;
+	strlist_add(&aliases->secret, place_path(&target));
+	if (job->box != NULL && named != REASON_GIT)
+		strmap_put(&job->box->formats, span_of(place_path(&target)),
+		    named == REASON_ENVIRONMENT ? FORMAT_ENVIRONMENT :
+						  FORMAT_BLANK);
 }
 
 bool

@@ -6,12 +6,12 @@
 
 #include "common/base/log.h"
 #include "common/policy/path.h"
-#include "jbx-sandbox/reader/gitconfig.h"
+#include "common/text/gitconfig.h"
+#include "jbx-sandbox/reader/stand_in.h"
 #include "jbx-sandbox/reader/walk.h"
 
 /* Whatever lies below a longer path may have none that a mount can name. */
 #define DIRECTORY_PATH_MAX 3800
-#define GIT_CONFIG_MAX MIB(1)
 #define UNRESTRICTED PATH_CLASS_COUNT
 
 /* What is known of a path, and so of all that is under it. */
@@ -35,6 +35,7 @@ static const struct {
 	{ "config", PATH_REDACTED },
 	{ "config.worktree", PATH_REDACTED },
 	{ "commondir", PATH_READ_ONLY }, /* says where the others are */
+	{ "gitdir", PATH_REDACTED },
 	{ "hooks", PATH_READ_ONLY },
 	{ "credentials", PATH_MASKED },
 };
@@ -78,6 +79,7 @@ box_notes_free(struct box_notes *notes)
 	strlist_free(&notes->excludes);
 	policy_free(notes->user_rules);
 	strmap_free(&notes->masked);
+	strmap_free(&notes->formats);
 	strmap_free(&notes->aliases);
 	strmap_free(&notes->fingerprints);
 }
@@ -105,13 +107,15 @@ examine(const struct box_walk *w, const char *name, struct stat *st)
 static bool
 in_repository(const struct box_walk *w, const struct walk_entry *entry)
 {
-	autofree char *parent = xstrndup(entry->path,
-	    strlen(entry->path) - strlen(entry->name) - (entry->depth > 1));
+	autofree char *path = xasprintf(
+	    "%s/%s", w->request->git_directory ? ".git" : ".", entry->path);
+	autofree char *parent =
+	    xstrndup(path, strlen(path) - strlen(entry->name) - 1);
 	struct stat st;
 
 	return strcasecmp(path_name(parent), ".git") == 0 ||
-	    (strcasestr(entry->path, ".git/modules/") != NULL &&
-		strstr(entry->path, "/refs/") == NULL) ||
+	    (strcasestr(path, ".git/modules/") != NULL &&
+		strstr(path, "/refs/") == NULL) ||
 	    (examine(w, "HEAD", &st) &&
 		(examine(w, "objects", &st) || examine(w, "commondir", &st)));
 }
@@ -150,7 +154,7 @@ must_be_masked(struct box_walk *w, const struct walk_entry *entry)
 
 	/* Even on a read-only mount, a socket or a FIFO leads to the host. */
 	if (entry->type == FT_OTHER || entry->type == FT_SYMLINK ||
-	    w->request->purpose == FOR_TOOLCHAIN)
+	    w->request->purpose == FOR_TOOLCHAIN || w->request->git_directory)
 		return entry->type == FT_OTHER;
 	reason =
 	    view_hides(w->job->view, w->walk->memo, entry->path, directory);
@@ -180,6 +184,44 @@ classify(struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
 	    runs_unasked(w, entry, zone))
 		return PATH_READ_ONLY;
 	return UNRESTRICTED;
+}
+
+/* Have a file of git's redacted, with a link's target and all it includes. */
+static void
+/* NOLINTNEXTLINE(misc-no-recursion): GITCONFIG_INCLUDE_DEPTH bounds it. */
+note_git_file(const struct box_walk *w, const char *path, enum format format,
+    unsigned int depth)
+{
+	const int parent = (int)(path_name(path) - path);
+	struct strmap *formats = &w->job->box->formats;
+	struct view *view = w->job->view;
+	autoplace struct place place = { 0 };
+	autobuf struct buf text = { 0 };
+	autogitconfig struct gitconfig config = { 0 };
+
+	if (depth > GITCONFIG_INCLUDE_DEPTH ||
+	    resolve(view, path, GOAL_UNJUDGED, &place) != ST_OK ||
+	    place.type != FT_FILE || view_allows(view, place_path(&place)) ||
+	    (depth > 0 && strmap_get(formats, buf_span(&place.path), NULL)))
+		return;
+	strmap_put(formats, span_of(place_path(&place)), format);
+	if (depth > 0 || place.linked)
+		report(w, PATH_REDACTED, place_path(&place));
+	if (!load_unjudged(view, place_path(&place), GITCONFIG_MAX, &text))
+		return;
+	for (config = gitconfig_over(buf_span(&text));
+	     gitconfig_next(&config);) {
+		const char *value = buf_cstr(&config.value);
+		autofree char *included = NULL;
+
+		if (!gitconfig_is_include(&config))
+			continue;
+		if (value[0] != '/')
+			included = xasprintf("%.*s%s", parent, path, value);
+		else if (path_clean(value, view->host_path, &included) != ST_OK)
+			continue;
+		note_git_file(w, included, FORMAT_GIT_INCLUDE, depth + 1);
+	}
 }
 
 /* Record a file that runs unasked, or afterwards report it if it differs. */
@@ -242,6 +284,15 @@ visit(struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
 	if (class != UNRESTRICTED && purpose != FOR_CHANGES &&
 	    (writable || class != PATH_READ_ONLY))
 		report(w, class, entry->path);
+	if (class == PATH_MASKED && entry->type != FT_OTHER &&
+	    strstr(entry->path, ".git/") != NULL)
+		w->job->box->git_data_masked = true;
+	if (class == PATH_REDACTED && purpose != FOR_CHANGES)
+		note_git_file(w, entry->path,
+		    strcasecmp(entry->name, "gitdir") == 0 ?
+			FORMAT_GIT_BACK_LINK :
+			FORMAT_GIT_CONFIG,
+		    0);
 
 	/* The box can write to a masked file while the host is replacing it. */
 	if (class == PATH_MASKED ? writable && runs_unasked(w, entry, zone) :
@@ -274,7 +325,7 @@ walk_tree(struct box_walk *w)
 	    (status = walk_open(w->walk, w->job, &root, WALK_UNJUDGED)) !=
 		ST_OK)
 		return status;
-	buf_put_u8(&zones, 0);
+	buf_put_u8(&zones, w->request->git_directory ? UNSCANNED : 0);
 	while (walk_next(w->walk, &entry)) {
 		zones.len = entry.depth;
 		if (!strlist_has(&w->request->skipped, entry.path))
@@ -293,7 +344,8 @@ box_walk(struct job *job, const struct walk_request *request)
 	struct box_walk w = { job, request, &walk };
 	enum status status;
 
-	if (request->purpose != FOR_TOOLCHAIN && job->box->user_rules == NULL)
+	if (request->purpose != FOR_TOOLCHAIN && !request->git_directory &&
+	    job->box->user_rules == NULL)
 		return false;
 	w.user_memo = policy_memo_new();
 	status = walk_tree(&w);
@@ -302,28 +354,4 @@ box_walk(struct job *job, const struct walk_request *request)
 	buf_put_u64(&body, w.hard_links);
 	view_send(job->view, MSG_WALKED, job->id, &body);
 	return true;
-}
-
-void
-box_send_stand_in(struct view *view, uint32_t id, const char *path)
-{
-	autoplace struct place place = { 0 };
-	autobuf struct buf text = { 0 };
-	autobuf struct buf clean = { 0 };
-	autobuf struct buf body = { 0 };
-	autoclose int fd = -1;
-	ssize_t len = -1;
-	bool made;
-
-	if (resolve(view, path, GOAL_UNJUDGED, &place) == ST_OK &&
-	    !place.linked && place.type == FT_FILE &&
-	    (fd = openat(place.dir, place.name,
-		 O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) != -1)
-		len = read_full(fd, buf_reserve(&text, GIT_CONFIG_MAX + 1),
-		    GIT_CONFIG_MAX + 1);
-	if ((made = len != -1 && (size_t)len <= GIT_CONFIG_MAX))
-		gitconfig_redact(&clean, SPAN(text.data, (size_t)len));
-	buf_put_u8(&body, made);
-	buf_put_bytes(&body, buf_span(&clean));
-	view_send(view, MSG_STAND_IN, id, &body);
 }

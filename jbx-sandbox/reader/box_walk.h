@@ -10,14 +10,27 @@
 #include "common/protocol/box_walk.h"
 #include "jbx-sandbox/reader/job.h"
 
+/* How a file's stand-in is made. Git's own files come last. */
+enum format {
+	FORMAT_NOTHING, /* not even the file's size shows */
+	FORMAT_BLANK,
+	FORMAT_ENVIRONMENT,
+	FORMAT_NPMRC,
+	FORMAT_FINDINGS,
+	FORMAT_GIT_CONFIG,
+	FORMAT_GIT_INCLUDE,
+	FORMAT_GIT_BACK_LINK /* worktrees/NAME/gitdir */
+};
+
 /* What the rules, the pre-scan and each walk leave for the next. Start at 0. */
 struct box_notes {
 	struct strlist excludes;
 	struct policy *user_rules; /* --exclude and .jailboxignore alone */
 	struct strmap masked;
+	bool git_data_masked;  /* something in a .git directory is */
+	struct strmap formats; /* of files whose own names do not tell */
 
-	/* True for what runs unasked under another name, false for its parents.
-	 */
+	/* True for what runs under another name, and false for its parents. */
 	struct strmap aliases;
 	struct strmap fingerprints; /* of each file that runs unasked */
 };
@@ -31,8 +44,5 @@ void box_notes_free(struct box_notes *notes);
 
 /* Answer MSG_WALK. False if it needs a pre-scan that there has not been. */
 must_check bool box_walk(struct job *job, const struct walk_request *request);
-
-/* Answer MSG_MAKE_STAND_IN for a clean path. */
-void box_send_stand_in(struct view *view, uint32_t id, const char *path);
 
 #endif

@@ -12,6 +12,7 @@
 #include "jbx-sandbox/inspect.h"
 #include "jbx-sandbox/reader/box_walk.h"
 #include "jbx-sandbox/reader/prescan.h"
+#include "jbx-sandbox/reader/stand_in.h"
 #include "jbx-sandbox/reader/tools.h"
 
 struct server {
@@ -130,10 +131,23 @@ static bool
 on_make_stand_in(struct turn *turn)
 {
 	const char *path = cursor_string(&turn->in, LIMIT_PATH);
+	const char *top = cursor_string(&turn->in, LIMIT_PATH);
 
 	if (!cursor_end(&turn->in) || !path_is_clean(path))
 		return false;
-	box_send_stand_in(&turn->server->view, turn->id, path);
+	send_stand_in(
+	    &turn->server->view, turn->id, &turn->server->box, path, top);
+	return true;
+}
+
+static bool
+on_list_index(struct turn *turn)
+{
+	const char *path = cursor_string(&turn->in, LIMIT_PATH);
+
+	if (!cursor_end(&turn->in) || !path_is_clean(path))
+		return false;
+	send_index(&turn->server->view, turn->id, path);
 	return true;
 }
 
@@ -163,6 +177,7 @@ static bool (*const handlers[MSG_COUNT])(struct turn *) = {
 	[MSG_REQUEST] = on_request,
 	[MSG_WALK] = on_walk,
 	[MSG_MAKE_STAND_IN] = on_make_stand_in,
+	[MSG_LIST_INDEX] = on_list_index,
 };
 
 static void

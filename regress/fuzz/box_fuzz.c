@@ -14,7 +14,6 @@
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/mux.h"
 #include "jbx-box/vm/kernel.h"
-#include "jbx-sandbox/reader/gitconfig.h"
 #include "regress/fuzz/fuzz.h"
 
 static const struct prefixes no_links;
@@ -108,7 +107,6 @@ fuzz_texts(struct cursor *in)
 {
 	const char *text = fuzz_string(in);
 	struct ip servers[DNS_SERVERS_MAX];
-	autobuf struct buf clean = { 0 };
 	struct strlist files = { 0 };
 	struct endpoint endpoint;
 
@@ -116,10 +114,6 @@ fuzz_texts(struct cursor *in)
 	check(dns_servers(span_of(text), servers) - 1 < DNS_SERVERS_MAX);
 	check(modules_add(&files, text, "9p") || files.count == 0);
 	strlist_free(&files);
-	gitconfig_redact(&clean, span_of(text));
-	check(clean.len <= strlen(text));
-	check(
-	    strpbrk(text, "@=") != NULL || strcmp(buf_cstr(&clean), text) == 0);
 }
 
 static void

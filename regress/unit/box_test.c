@@ -6,35 +6,7 @@
 
 #include "jbx-box/mux.h"
 #include "jbx-box/vm/kernel.h"
-#include "jbx-sandbox/reader/gitconfig.h"
 #include "regress/unit/unit.h"
-
-TEST(git_keeps_its_settings_and_loses_its_credentials)
-{
-	static const char *const rows[][2] = {
-		{ "[core]\r\n\tbare = false\r\n" },
-		{ "\turl = git@a.test:b.git\n\turl = ssh://git@a.test/b\n" },
-		{ "\turl = https://a.test/@b\n[author]\n\tauthorName = A" },
-		{ "[branch \"token\"]\n\tmerge = refs/heads/pass=1\n" },
-		{ "url = https://me:p@ss@a.test/b\n",
-		    "url = https://a.test/b\n" },
-		{ "authorization = Bearer x\n", "\n" },
-		{ "url = ssh://me:x@a.test\n", "url = ssh://a.test\n" },
-		{ "[url \"https://x@a.test/\"]\n",
-		    "[url \"https://a.test/\"]\n" },
-		{ "\textraHeader = A: b \\\r\n c\r\nx = 1\n", "\t\nx = 1\n" },
-		{ "[sendemail] smtpPass=x\n# token = x", "[sendemail] \n# \n" },
-		{ "helper = !f() { echo password=x; }; f\n", "\n" },
-	};
-
-	for (size_t i = 0; i < nitems(rows); i++) {
-		autobuf struct buf out = { 0 };
-
-		gitconfig_redact(&out, span_of(rows[i][0]));
-		assert_string_equal(
-		    buf_cstr(&out), rows[i][rows[i][1] != NULL]);
-	}
-}
 
 TEST(a_module_comes_after_what_it_needs)
 {
@@ -106,8 +78,6 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(
-		    git_keeps_its_settings_and_loses_its_credentials),
 		cmocka_unit_test(a_module_comes_after_what_it_needs),
 		cmocka_unit_test(
 		    a_peer_cannot_make_the_streams_hold_more_than_their_windows),

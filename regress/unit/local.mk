@@ -41,6 +41,7 @@ unit_tests += regress/unit/policy_test
 unit_tests += regress/unit/relayd_test
 unit_tests += regress/unit/rights_test
 unit_tests += regress/unit/schedule_test
+unit_tests += regress/unit/stand_in_test
 unit_tests += regress/unit/state_test
 unit_tests += regress/unit/store_test
 unit_tests += regress/unit/prefilter_test

@@ -1,0 +1,66 @@
+/*
+ * Making git work in the box, where some files are not what its index says.
+ *
+ * The index is the host's own, and only git ever writes it. Three things keep a
+ * stand-in out of it. A tracked one has the size and time in the index, and git
+ * is told to compare no more than those. Where git looks at the contents all
+ * the same, a clean filter answers with what the index has. An untracked one is
+ * ignored, and the filter refuses it if it is added by force.
+ */
+#ifndef JBX_BOX_GIT_GIT_H
+#define JBX_BOX_GIT_GIT_H
+
+#include "jbx-box/restrictions.h"
+
+/* A work tree with restricted files in it. Its paths are the box's. */
+struct work_tree {
+	char *top;
+	char *git_dir; /* NULL if the box will not have one */
+	struct strlist stand_ins;
+	bool listed; /* its index was read at the start */
+
+	/* The paths of the restricted files in the index, and their objects. */
+	struct strlist paths;
+	struct strmap objects;
+};
+
+struct box_git {
+	struct work_tree *trees;
+	size_t count;
+	size_t capacity;
+	struct tracked_list
+	    tracked;         /* what is masked or in a masked directory */
+	struct buf identity; /* as a configuration file */
+	int config_watch;    /* an inotify descriptor, or -1 */
+
+	/* For the banner. */
+	struct strlist in_history;
+	struct strlist shortened;
+	struct strlist unread; /* git directories whose index cannot be read */
+
+	/* For the end. */
+	struct strlist held_back;
+	bool config_held_back;
+};
+
+/* The first step. Fatal if a confined parser cannot be started. */
+void git_start(struct box_git *git, const struct box_plan *plan);
+
+/* The second, while `reader`, the project's, is idle. */
+void git_survey(struct box_git *git, const struct box_plan *plan,
+    const struct restrictions *found, const struct child *reader);
+
+/* Send the builder each MSG_BOX_TRACKED and MSG_BOX_GIT_FILE. */
+bool git_send(
+    const struct box_git *git, const struct box_plan *plan, int builder);
+
+/* After a box that could write: find what git could not do there. */
+void git_find_held_back(struct box_git *git, const struct box_plan *plan,
+    const struct restrictions *found, const struct child *reader);
+void git_free(struct box_git *git);
+
+/* The banner's lines and the closing ones. */
+void git_report_start(const struct box_git *git, const struct box_plan *plan);
+void git_report_end(const struct box_git *git);
+
+#endif

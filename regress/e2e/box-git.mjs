@@ -1,0 +1,228 @@
+// Git in the box, in a sealed lab. The same commands outside are the control.
+
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import https from 'node:https';
+import path from 'node:path';
+import { test } from 'node:test';
+
+import { boxArgs, boxLines, expectCan } from '../lib/box.mjs';
+import { Host } from '../lib/jailbox.mjs';
+import { enterLab } from '../lib/lab.mjs';
+
+await enterLab();
+
+// With fixed dates, equal work gives equal commits.
+const DATES = 'export GIT_AUTHOR_DATE="1700000000 +0000" GIT_COMMITTER_DATE="1700000000 +0000";';
+const IDENTITY = '[user]\nname = "A \\"B\\" C"\n[include]\npath = more\n[github]\ntoken = SECRET\n';
+
+// Run a script on the host. Only a test's own scripts have written its tree.
+async function outside(host, script, cwd = host.project) {
+  const { status, stdout, output } = await host.run('/bin/sh', ['-ec', DATES + script], { cwd });
+  assert.equal(status, 0, output);
+  return stdout.split('\n').slice(0, -1);
+}
+
+const inside = (host, script, flags = ['--write']) => boxLines(host, flags, `set -e; ${DATES}${script}`);
+
+async function banner(host, script, flags = []) {
+  return (await host.run('jailbox', boxArgs(host, flags, script))).stderr;
+}
+
+async function repository(t, files = {}, script = '', init = '') {
+  const host = new Host(t, { 'a': 'one\n', '.env.test': 'KEY=SECRET\n', '.ssh/id': 'SECRET\n', 'sub/b': 'one\n',
+    'sub/odd [name].key': 'SECRET\n', '../home/.gitconfig': IDENTITY, '../home/more': '[user]\nemail = a@b.test\n',
+    ...files });
+  await outside(host, `git init -qb main ${init}; git add -A; git commit -qm one; ${script}`);
+  return host;
+}
+
+// Serve a bare repository for pushing, on the lab's loopback.
+async function serveRemote(t, host) {
+  await outside(host, `git init -q --bare remote.git; git -C remote.git config http.receivepack true
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=lab \
+      -addext subjectAltName=IP:127.0.0.1 -keyout key -out project/.git/ca`, host.root);
+  const server = https.createServer({ key: host.read('../key'), cert: host.read('.git/ca') }, async (request, response) => {
+    const { pathname, search } = new URL(request.url, 'https://lab');
+    const reply = execFileSync('git', ['http-backend'], { input: Buffer.concat(await request.toArray()),
+      env: { ...host.env, GIT_PROJECT_ROOT: host.root, GIT_HTTP_EXPORT_ALL: '1', PATH_INFO: pathname,
+        QUERY_STRING: search.slice(1), REQUEST_METHOD: request.method, CONTENT_TYPE: request.headers['content-type'] } });
+    response.writeHead(200, { 'content-type': reply.toString().match(/Content-Type: (.*)/)[1] });
+    response.end(reply.subarray(reply.indexOf('\r\n\r\n') + 4));
+  });
+  t.after(() => server.close());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const address = `127.0.0.1:${server.address().port}`;
+  await outside(host, `git remote add origin https://${address}/remote.git; git config http.sslCAInfo "$PWD/.git/ca"`);
+  return ['--allow-addr', address];
+}
+
+const DAY = `git reset -q --hard; git status --porcelain; git switch -qc topic
+  echo two >>a; git diff --stat; git stash -q; git status --porcelain; git stash pop -q; git commit -qam two
+  git worktree add -q .wt main; (cd .wt; echo two >>sub/b; echo A=1 >.env.test.example; git add -A; git commit -qm three)
+  git rebase -q main; echo junk >a; git reset -q --hard; echo new >c; git add -A; git commit -qm four
+  git gc -q; git push -q origin topic; git status --porcelain; git log --format='%H %an %ae'`;
+
+test('a git day gives the same commits inside as outside', async (t) => {
+  const [boxed, control] = [await repository(t, { '.gitignore': '.wt\n' }), await repository(t, { '.gitignore': '.wt\n' })];
+  await serveRemote(t, control);
+  const lines = await inside(boxed, DAY, ['--write', ...await serveRemote(t, boxed)]);
+  assert.deepEqual(lines, await outside(control, DAY));
+  assert.match(lines.at(-1), / A "B" C a@b.test$/);
+  const after = 'git status --porcelain; git -C .wt status -sb; git -C ../remote.git rev-parse topic; git fsck; cat .env.test';
+  assert.deepEqual(await outside(boxed, after), await outside(control, after));
+});
+
+for (const [state, script, init] of [
+  ['differs from the index', 'echo MORE=SECRET >>.env.test; echo >.ssh/id; chmod +x sub/*.key'],
+  ['was touched', 'touch -d 2001-01-01 .env.test .ssh/id'],
+  ['is racily clean', 'touch -d 2001-01-01 .git/index'],
+  ['changed within the second', `touch -d '2040-01-01 00:00:00.1' .env.test; git add .env.test
+    echo KEY=SECREX >.env.test; touch -d '2040-01-01 00:00:00.2' .env.test`],
+  ['has no size in the index', 'git read-tree HEAD'],
+  ['is untracked and not ignored', 'echo A=SECRET >.env; mkdir .aws; echo >.aws/a; echo >"sub/a b.pem"'],
+  ['is in an index of version 4 with SHA-256', 'git update-index --index-version 4', '--object-format=sha256'],
+]) {
+  test(`a masked file that ${state} is never shown or committed`, async (t) => {
+    const host = await repository(t, {}, script, init);
+    const truth = 'git --no-optional-locks status --porcelain';
+    const before = await outside(host, truth);
+    assert.deepEqual(await inside(host, 'git status --porcelain 2>&1; cd /workspace; git diff 2>&1', []), []);
+    assert.deepEqual(await inside(host, `exec 2>&1; git status --porcelain; echo two >>a; git stash -qu; git stash pop -q
+      git add -A; git add --renormalize .; git commit -qam two; git reset -q --hard; git diff --name-only HEAD~`), ['a']);
+    assert.deepEqual(await outside(host, truth), before);
+  });
+}
+
+test('a stand-in cannot be added by force, nor to a repository that is made inside', async (t) => {
+  const host = new Host(t, { '.env': 'A=1\n', 'a': '' });
+  assert.deepEqual(await inside(host, 'git init -q; git add -A; ! git add -f .env; git ls-files'), ['a']);
+});
+
+test('the banner names the masked files that are in the history', async (t) => {
+  const host = await repository(t, {}, 'echo A=1 >.env; echo MORE=1 >>.env.test');
+  assert.match(await banner(host, 'true'), /in git's history:\n +\.env\.test, \.ssh\/id, sub\/odd \[name\]\.key\n.*cut.*\n +\.env\.test\n/);
+  await outside(host, 'git update-index --split-index');
+  assert.match(await banner(host, 'true'), /split or damaged/);
+});
+
+test('only an allowlist of the configuration gets in, includes too', async (t) => {
+  const host = await repository(t, { '.a-config': '[tool]\nx=SECRET\n[pull]\nrebase=true\n[include]\npath=.git/deep\n' },
+    `git config http.proxy bob:SECRET@host:8080; git config tool.api-key SECRET; git config include.path ../.a-config
+    git remote add origin https://me:SECRET@git.test/a.git; printf '[a]\\nb=SECRET\\n[core]\\nabbrev=9' >.git/deep`);
+  await expectCan(host, ['--write'], {
+    'git config -l | grep SECRET || grep -r SECRET . /etc/gitconfig /run/jailbox/git': false,
+    'test "$(git config pull.rebase) $(git config core.abbrev)" = "true 9"': true,
+    'test "$(git remote get-url origin)" = https://git.test/a.git': true,
+    'git diff --quiet': true,
+    'echo >>.git/deep || echo >>.a-config': false,
+  });
+});
+
+test('the identity is the one that git would choose outside', async (t) => {
+  const host = await repository(t, { '../home/.gitconfig': `${IDENTITY}[includeIf "gitdir:project/"]\npath = ~/work
+    [includeIf "gitdir:~/other/"]\npath = more\n`, '../home/work': '\ufeff[User]\r\n EMail = w@b.test ; at work\r\n' });
+  const script = 'git var GIT_AUTHOR_IDENT';
+  assert.deepEqual(await inside(host, script, []), await outside(host, script));
+  assert.match((await outside(host, script))[0], /w@b.test/);
+});
+
+test('prune and gc leave the host\'s worktrees intact', async (t) => {
+  const host = await repository(t, {}, `git worktree add -q --detach ../wt; git worktree add -q hidden; cd ../wt
+    echo two >a; git commit -qam two; echo three >a; git add a`);
+  await inside(host, 'git worktree prune; git -c gc.worktreePruneExpire=now gc -q --prune=now', ['--write', '--exclude', '/hidden']);
+  assert.deepEqual(await outside(host, 'git -C hidden status -s; cd ../wt; git fsck; git status -s; git show :a'), ['M  a', 'three']);
+});
+
+test('gc deletes nothing that only a masked ref keeps', async (t) => {
+  const host = await repository(t, {}, `git switch -qc private/x; git commit -q --allow-empty -m two; git switch -q main
+    rm -r .git/logs`);
+  await inside(host, 'git gc -q --prune=now', ['--write', '--exclude', 'private']);
+  assert.deepEqual(await outside(host, 'git log -1 --format=%s private/x'), ['two']);
+});
+
+const WORK = `git status --porcelain; echo two >>b; git stash -q; git stash pop -q; git add -A; git commit -qam two
+  git reset -q --hard; git status --porcelain; git show --format=%H --name-status`;
+
+for (const [layout, script, dir, gitDir] of [
+  ['a linked worktree', 'git worktree add -q ../wt', '../wt', '.git'],
+  ['a submodule', `git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib`, 'lib', '.git/modules/lib'],
+  ['a subdirectory', '', 'sub', '.git'],
+  ['a linked worktree\'s subdirectory', 'git worktree add -q ../wt', '../wt/sub', '.git'],
+]) {
+  test(`git works in ${layout}, and the main checkout stays out of sight`, async (t) => {
+    const make = async () => {
+      const host = await repository(t, { '.gitignore': '*.log\n' }, `ln -s a link; git add link; git commit -qm link
+        git worktree add -q ../other; ${script}
+        echo SECRET >untracked; echo SECRET >a; git -C ${dir} config tool.key SECRET; echo >${dir}/x.log
+        echo true >${dir}/hook; ln -s "$PWD/${dir}/hook" ${gitDir}/hooks/post-merge; git -C ${dir} add hook
+        git -C ${dir} commit -qm hook`);
+      [host.main, host.project] = [host.project, host.path(dir)];
+      return host;
+    };
+    const [host, control] = [await make(), await make()];
+    const git = path.join(host.main, gitDir);
+    await expectCan(host, [], { 'git log && git status': true, [`touch ${git}/new`]: false });
+    await expectCan(host, ['--write', '--root'], {
+      [`grep -r SECRET ${host.root}`]: false,
+      [`echo >${git}/hooks/pre-commit || echo >>${git}/config || mv ${git}/hooks ${git}/x || echo >hook`]: false,
+      'git worktree prune': true,
+    });
+    await expectCan(host, ['--exclude', '.git'], { [`ls ${git}`]: false });
+    assert.deepEqual(await outside(host, 'git status -s; cat a', host.main), await outside(control, 'git status -s; cat a', control.main));
+
+    // Outside, a commit would take the change to the main checkout along.
+    await outside(control, 'git restore a', control.main);
+    assert.deepEqual(await inside(host, WORK), await outside(control, WORK));
+    assert.deepEqual(await outside(host, 'git diff --name-only; git -C ../other status -s', host.main),
+      ['a', ...dir === 'lib' ? ['lib'] : []]);
+    assert.match(await banner(host, `echo >${git}/config.worktree`, ['--write']), /whole history[^]*WARNING[^]*config\.worktree/);
+  });
+}
+
+test('a box on the superproject commits in a submodule that has a masked file', async (t) => {
+  const host = await repository(t, {}, 'git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib');
+  assert.deepEqual(await inside(host, 'cd lib; echo two >a; git commit -qam two; git diff --name-only HEAD~'), ['a']);
+});
+
+test('nothing in a project gets another directory mounted', async (t) => {
+  const host = await repository(t, {}, 'git worktree add -q ../wt; mkdir untracked');
+  const main = host.project;
+  const forged = path.join(host.root, 'forged');
+  host.project = path.join(host.root, 'hostile');
+  for (const [name, text] of Object.entries({ 'own/commondir': `${main}/.git`, 'own/HEAD': 'ref: refs/heads/main',
+    'own/gitdir': host.path('.git'), '../forged/HEAD': '', '../forged/objects/': '',
+    '../forged/worktrees/a/gitdir': host.path('.git') })) host.write(name, text);
+  const unreachable = { [`ls ${main}/.git || ls ${forged}`]: false };
+  for (const target of [`${main}/.git`, `${main}/.git/worktrees/wt`, 'own', `${forged}/worktrees/a`]) {
+    host.write('.git', `gitdir: ${target}\n`);
+    await expectCan(host, [], unreachable);
+  }
+  assert.match(await banner(host, 'true'), /the repository is left out/);
+  for (const target of ['../wt/.git', `${main}/.git`]) {
+    fs.rmSync(host.path('.git'));
+    fs.symlinkSync(target, host.path('.git'));
+    await expectCan(host, [], unreachable);
+  }
+  host.project = path.join(main, 'untracked');
+  await expectCan(host, [], unreachable);
+
+  // Nor is the repository of the user's dotfiles a project's.
+  host.project = path.join(main, 'sub');
+  await expectCan(host, [], unreachable, { env: { HOME: main } });
+});
+
+test('the end names what git could not change, and the advice mends it', async (t) => {
+  const host = await repository(t, { '.vscode/settings.json': '{}\n' },
+    'git switch -qc B; echo "{ }" >.vscode/settings.json; echo B=2 >.env.test; echo 2 >a; git commit -qam B; git switch -q main');
+  assert.doesNotMatch(await banner(host, 'git commit --allow-empty -m empty', ['--write']), /Held back/);
+  assert.match(await banner(host, 'git switch B; git status; git remote add origin https://a.test/', ['--write']),
+    /Held back.*\n.*git restore.*\n {2}\.env\.test\n {2}\.vscode\/settings\.json\nHeld back.*configuration.*\n.*git remote add/);
+  assert.deepEqual(await outside(host, 'git restore .env.test .vscode/settings.json; git status -sb'), ['## B']);
+
+  host.project = host.path('sub');
+  assert.match(await banner(host, 'git switch main; git commit -am nothing', ['--write']), /Held back[^]*project\/a\n/);
+  assert.deepEqual(await outside(host, 'git log -1 --format=%s'), ['empty']);
+});
