@@ -36,6 +36,7 @@ struct box_git {
 	/* For the banner. */
 	struct strlist in_history;
 	struct strlist shortened;
+	struct strlist own_filters; /* .gitattributes that outrank our filter */
 	struct strlist unread; /* git directories whose index cannot be read */
 
 	/* For the end. */

@@ -51,6 +51,27 @@ tracked_append(struct tracked_list *list, const struct tracked *file)
 		file->mode, file->size, file->seconds, xstrdup(file->text) };
 }
 
+/* An index can name any path, and a link on the way could lead anywhere. */
+static bool
+has_real_parent(const char *path)
+{
+	autofree char *parent =
+	    xstrndup(path, (size_t)(strrchr(path, '/') - path));
+	autofree char *real = realpath(parent, NULL);
+
+	return real != NULL && strcmp(real, parent) == 0;
+}
+
+/* Has the file changed, or might it have, without git's having noticed? */
+static bool
+is_unnoticed(const struct index_entry *entry, const struct stat *st)
+{
+	return entry->stale ||
+	    (st->st_size == entry->size && st->st_mtime == entry->seconds &&
+		st->st_mtim.tv_nsec != entry->nanoseconds &&
+		entry->nanoseconds != 0);
+}
+
 bool
 tracked_add(struct tracked_list *list, const char *path, const char *outside,
     const struct index_entry *entry)
@@ -58,27 +79,25 @@ tracked_add(struct tracked_list *list, const char *path, const char *outside,
 	char target[PATH_MAX] = "";
 	struct tracked file = { (char *)path, entry->mode, entry->size,
 		entry->seconds, target };
-	struct stat st = { 0 };
+	struct stat st;
+	const bool regular = lstat(outside, &st) == 0 && S_ISREG(st.st_mode);
 
 	/* Git would commit any other target, as no filter applies to a link. */
 	if (S_ISLNK(entry->mode) &&
-	    readlink(outside, target, sizeof(target) - 1) == -1)
+	    (!has_real_parent(outside) ||
+		readlink(outside, target, sizeof(target) - 1) == -1))
 		memset(target, 'x', entry->size % sizeof(target));
 
 	/*
-	 * Where git on the host has yet to notice a change, git in the box must
-	 * not vouch for the file's time. With another time it records that one.
+	 * Git in the box must not vouch for such a file. Given another time, it
+	 * records that one, and git on the host then looks for itself.
 	 */
-	if (lstat(outside, &st) == 0 && S_ISREG(st.st_mode) &&
-	    (entry->stale ||
-		(st.st_size == entry->size && st.st_mtime == entry->seconds &&
-		    st.st_mtim.tv_nsec != entry->nanoseconds &&
-		    entry->nanoseconds != 0))) {
+	if (regular && is_unnoticed(entry, &st) && has_real_parent(outside)) {
 		file.size = (uint32_t)st.st_size;
 		file.seconds = (uint32_t)st.st_mtime - 1;
 	}
 	tracked_append(list, &file);
-	return S_ISREG(st.st_mode) && st.st_size > file.size;
+	return regular && st.st_size > file.size;
 }
 
 void

@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/limits.h"
+#include "common/policy/path.h"
 #include "common/spawn/launch.h"
+#include "jbx-box/files.h"
 #include "jbx-box/git/git.h"
 
 #define UNRESTRICTED RESTRICTION_COUNT
@@ -129,12 +132,29 @@ list_index(struct survey *s, const struct child *reader,
 }
 
 static void
+note_attributes(const struct survey *s, const char *path)
+{
+	autofree char *outside = on_host(s->plan, path);
+	autobuf struct buf text = { 0 };
+	struct stat st;
+
+	if (lstat(outside, &st) == 0 && S_ISREG(st.st_mode) &&
+	    read_file(outside, LIMIT_IGNORE_FILE, &text) &&
+	    strstr(buf_cstr(&text), "filter") != NULL)
+		strlist_add(&s->git->own_filters, path);
+}
+
+static void
 note_entry(void *arg, const struct index_entry *entry)
 {
 	const struct survey *s = arg;
 	autofree char *path = xasprintf("%s/%s", s->tree->top, entry->path);
 	const enum path_class class = restriction_of(s->found, path);
 	autofree char *outside = NULL;
+
+	if (s->git->own_filters.count == 0 &&
+	    strcmp(path_name(entry->path), ".gitattributes") == 0)
+		note_attributes(s, path);
 
 	/* A file with a conflict has several entries. */
 	if ((class == UNRESTRICTED &&
@@ -282,6 +302,7 @@ git_free(struct box_git *git)
 	cleanup_close(&git->config_watch);
 	strlist_free(&git->in_history);
 	strlist_free(&git->shortened);
+	strlist_free(&git->own_filters);
 	strlist_free(&git->unread);
 	strlist_free(&git->held_back);
 }

@@ -104,6 +104,8 @@ test('a stand-in cannot be added by force, nor to a repository that is made insi
 test('the banner names the masked files that are in the history', async (t) => {
   const host = await repository(t, {}, 'echo A=1 >.env; echo MORE=1 >>.env.test');
   assert.match(await banner(host, 'true'), /in git's history:\n +\.env\.test, \.ssh\/id, sub\/odd \[name\]\.key\n.*cut.*\n +\.env\.test\n/);
+  await outside(host, 'echo "*.db filter=lfs" >.gitattributes; git add .gitattributes');
+  assert.match(await banner(host, 'true'), /may commit a stand-in.*\n +\.gitattributes\n/);
   await outside(host, 'git update-index --split-index');
   assert.match(await banner(host, 'true'), /split or damaged/);
 });
@@ -132,7 +134,7 @@ test('the identity is the one that git would choose outside', async (t) => {
 test('prune and gc leave the host\'s worktrees intact', async (t) => {
   const host = await repository(t, {}, `git worktree add -q --detach ../wt; git worktree add -q hidden; cd ../wt
     echo two >a; git commit -qam two; echo three >a; git add a`);
-  await inside(host, 'git worktree prune; git -c gc.worktreePruneExpire=now gc -q --prune=now', ['--write', '--exclude', '/hidden']);
+  await inside(host, 'git worktree prune; git -c gc.worktreePruneExpire=now gc -q --prune=now', ['--write', '--exclude', './hidden']);
   assert.deepEqual(await outside(host, 'git -C hidden status -s; cd ../wt; git fsck; git status -s; git show :a'), ['M  a', 'three']);
 });
 
@@ -143,7 +145,7 @@ test('gc deletes nothing that only a masked ref keeps', async (t) => {
   assert.deepEqual(await outside(host, 'git log -1 --format=%s private/x'), ['two']);
 });
 
-const WORK = `git status --porcelain; echo two >>b; git stash -q; git stash pop -q; git add -A; git commit -qam two
+const WORK = `git status --porcelain; echo two | tee -a a b; git stash -q; git stash pop -q; git add -A; git commit -qam two
   git reset -q --hard; git status --porcelain; git show --format=%H --name-status`;
 
 for (const [layout, script, dir, gitDir] of [
@@ -174,7 +176,7 @@ for (const [layout, script, dir, gitDir] of [
     assert.deepEqual(await outside(host, 'git status -s; cat a', host.main), await outside(control, 'git status -s; cat a', control.main));
 
     // Outside, a commit would take the change to the main checkout along.
-    await outside(control, 'git restore a', control.main);
+    await outside(control, 'git restore a; rm untracked', control.main);
     assert.deepEqual(await inside(host, WORK), await outside(control, WORK));
     assert.deepEqual(await outside(host, 'git diff --name-only; git -C ../other status -s', host.main),
       ['a', ...dir === 'lib' ? ['lib'] : []]);
@@ -212,6 +214,12 @@ test('nothing in a project gets another directory mounted', async (t) => {
   // Nor is the repository of the user's dotfiles a project's.
   host.project = path.join(main, 'sub');
   await expectCan(host, [], unreachable, { env: { HOME: main } });
+});
+
+test('a forged index tells nothing of the host\'s files', async (t) => {
+  const host = await repository(t, {}, `mkdir .aws; ln -s ../../home .aws/home; ln -s SECRET ../home/link
+    git update-index --add --cacheinfo "120000,$(git rev-parse :a),.aws/home/link"`);
+  assert.deepEqual(await inside(host, 'readlink .aws/home/link', []), ['x']);
 });
 
 test('the end names what git could not change, and the advice mends it', async (t) => {

@@ -80,7 +80,7 @@ for (const [lie, pattern] of Object.entries({
 }
 
 test('without its reader, a box masks a new git configuration and warns of the whole project', async (t) => {
-  const host = new Host(t, { '.git/config': '[core]\n' });
+  const host = new Host(t, { '.git/config': '[core]\nbare\n' });
   const box = startBox(host, ['--write'], 'cat .git/config; read x; while test -r .git/config; do :; done');
   await box.expect('[core]');
   const { pid } = readerOf(box);
@@ -95,10 +95,10 @@ test('without its reader, a box masks a new git configuration and warns of the w
 
 test('a box outlives a git configuration that the host keeps replacing', async (t) => {
   const host = new Host(t, { '.git/config': '' });
-  const box = startBox(host, [], 'echo up; read x; until test "$(cat .git/config)" = "url = https://a.test/299"; do :; done');
+  const box = startBox(host, [], 'echo up; read x; until grep -q "url = https://a.test/299" .git/config; do :; done');
   await box.expect('up');
   for (let i = 0; i < 300; i++) {
-    host.write('saved', `url = https://me:pw@a.test/${i}\n`);
+    host.write('saved', `[remote]\nurl = https://me:pw@a.test/${i}\n`);
     fs.renameSync(host.path('saved'), host.path('.git/config'));
   }
   assert.equal(await box.end(''), 0, box.output);
@@ -115,7 +115,8 @@ test('names what it can no longer look into at the end', async (t) => {
     perl -e 'mkdir $_ and chdir $_ for ("d" x 200) x 19'`);
   const deep = Array(19).fill('d'.repeat(200)).join('/');
   assert.deepEqual(hazards(host), [deep, 'listed', 'locked']);
-  await expectCan(host, ['--write'], { [`ls ${deep}`]: false, [`ls ${path.dirname(deep)}`]: true, 'ls listed': false });
+  await expectCan(host, ['--write'], { [`touch ${deep}/a`]: false, [`touch ${path.dirname(deep)}/a`]: true,
+    'ls -A listed | grep .': false });
   assert.deepEqual(hazards(host), []);
 
   await boxLines(host, ['--write'], 'chmod 0 .');

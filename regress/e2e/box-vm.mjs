@@ -2,6 +2,7 @@
 // one boot serves every check, and `make check-vm` runs this.
 
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
@@ -15,6 +16,8 @@ const lab = await enterLab();
 
 test('one boot', async (t) => {
   const host = new Host(t, { 'certificate': lab.certificate, 'a/.env': 'A=1\n', '.vscode/tasks.json': '{}\n' });
+  host.write('../home/.gitconfig', '[user]\nname = A\nemail = a@b.test\n');
+  execFileSync('sh', ['-ec', 'git init -q; git add a; git commit -qm one'], { cwd: host.project, env: host.env });
   const [allowed, decoy] = [await listenOnHost(t), await listenOnHost(t)];
   const box = startBox(host, ['--vm', '--accel', 'tcg', '--memory', '768M', '--cpus', '1', '--root', '--write',
     '--name', 'vm', '--publish', '3000', '--allow-addr', `127.0.0.1:${allowed.port}`],
@@ -54,7 +57,7 @@ test('one boot', async (t) => {
       ...[HOST, '127.0.0.1', '192.0.0.66', '[fd6a:6278:1::2]'].map((address) => `${address} ${decoy.port}`)];
     assert.deepEqual(await ask(targets.map((target) => `hello ${target};`).join('')), targets.map(() => 'no'));
     assert.deepEqual([decoy.contacts, (await lab.contacts()).filter((what) => !what.startsWith('udp'))], [0, []]);
-    assert.deepEqual(await ask(`can 'cat a/.env'; can 'mv a b'; can 'echo >.vscode/tasks.json'; can 'ls ${host.state}';
+    assert.deepEqual(await ask(`can 'grep 1 a/.env'; can 'mv a b'; can 'echo >.vscode/tasks.json'; can 'ls ${host.state}';
       can 'mount -o remount,rw /usr; touch /usr/new'; can 'ls -d /run/jailbox/guest/* || ls -d /run/jailbox/pins/*';
       can 'echo new >.envrc'`), ['no', 'no', 'no', 'no', 'no', 'no', 'yes']);
   });
@@ -62,6 +65,11 @@ test('one boot', async (t) => {
   await t.test('the project and the home have their real paths and their second names', async () => {
     assert.deepEqual(await ask(`pwd; echo ~; echo 1 >/workspace/one; echo 2 >/home/box/two; cat one ~/two;
       can 'grep A=1 /workspace/a/.env'; stat -fc %T /tmp`), [host.project, host.home, '1', '2', 'no', 'tmpfs']);
+  });
+
+  await t.test('git neither shows nor commits a stand-in', async () => {
+    assert.deepEqual(await ask(`(head -n 1 a/.env; git reset -q --hard; echo >a/new; git add a; git commit -qm two;
+      git show --format=%an --name-only) 2>&1`), ['A=', 'A', '', 'a/new']);
   });
 
   await t.test('--allow-addr and --publish work', async () => {

@@ -76,11 +76,11 @@ for (const [who, makeHost] of Object.entries(users)) describe(who, () => {
       'cat node_modules/a/ca.pem .ssh/config': true,
       'git log --oneline | grep one': true,
       'git remote -v | grep https://git.test/a.git': true,
-      'cat src/deep/.env': false,
-      'cat src/token.js': false,
-      'cat src/main.c': false,
-      'cat notes.txt': false,
-      'cat node_modules/a/notes.txt': false,
+      'grep A=1 src/deep/.env': false,
+      'grep ghp_ src/token.js': false,
+      'grep main src/main.c': false,
+      'grep private notes.txt': false,
+      'grep private node_modules/a/notes.txt': false,
       [`grep -r ${token} . /run /etc/passwd`]: false,
       'touch new': false,
       'touch /usr/new || touch /etc/new || touch /new': false,
@@ -158,9 +158,9 @@ test('says what it is, and names each new file that runs unasked', async (t) => 
 test('puts a mount back when the host replaces its file', async (t) => {
   const host = repository(t);
   const box = startBox(host, ['--write'], `echo up; read x
-    while cat src/deep/.env >/dev/null 2>&1 || test -w .git/config; do :; done
+    while grep -q A=2 src/deep/.env || test -w .git/config; do :; done
     git config core.abbrev; git config remote.origin.url; read x
-    until test -e notes.txt && ! test -r notes.txt; do :; done`);
+    until test -e notes.txt && ! test -w notes.txt; do :; done`);
   await box.expect('up');
   host.write('saved', 'A=2\n');
   fs.renameSync(host.path('saved'), host.path('src/deep/.env'));
@@ -174,7 +174,7 @@ test('puts a mount back when the host replaces its file', async (t) => {
 
 test('masks the file that takes a masked one\'s place', async (t) => {
   const host = repository(t);
-  const box = startBox(host, [], 'echo up; read x; while cat src/deep/.env >/dev/null 2>&1; do :; done');
+  const box = startBox(host, [], 'echo up; read x; while grep -q A=2 src/deep/.env; do :; done');
   await box.expect('up');
   fs.renameSync(host.path('src/deep/.env'), host.path('src/deep/.env~'));
   host.write('src/deep/.env', 'A=2\n');
@@ -185,7 +185,7 @@ test('keeps a link that hides its target, and warns of hard links and of a linke
   const host = new Host(t, { 'envs/dev': 'A=1\n', '.github/': '', '../store': 'shared\n' });
   fs.symlinkSync('envs/dev', host.path('.env'));
   fs.linkSync(path.join(host.root, 'store'), host.path('twin'));
-  await expectCan(host, ['--write'], { 'rm .env': false, 'cat .env': false, 'cat envs/dev': false });
+  await expectCan(host, ['--write'], { 'rm .env': false, 'grep 1 .env': false, 'grep 1 envs/dev': false });
   const { stderr } = await host.run('jailbox', boxArgs(host, ['--write'], 'mv .github gh; ln -s gh .github'));
   assert.match(stderr, /hard links +twin/);
   assert.deepEqual(host.log('hazard').map((entry) => entry.path), ['.github']);
@@ -234,7 +234,7 @@ test('jailbox undo passes over a box', async (t) => {
 test('masks what the scan could not read', async (t) => {
   const host = new Host(t, { 'locked/a': token, 'b': token }, { unprivileged: true });
   for (const name of ['locked', 'b']) fs.chmodSync(host.path(name), 0);
-  await expectCan(host, ['--write'], { 'chmod 700 locked; cat locked/a': false, 'chmod 600 b; cat b': false });
+  await expectCan(host, ['--write'], { 'chmod 700 locked; cat locked/a': false, 'chmod 600 b; grep ghp_ b': false });
   fs.chmodSync(host.path('locked'), 0o700);
 });
 

@@ -11,8 +11,8 @@ fuzz_targets += regress/fuzz/monitor_fuzz
 fuzz_targets += regress/fuzz/names_fuzz
 fuzz_targets += regress/fuzz/policy_fuzz
 fuzz_targets += regress/fuzz/reader_fuzz
+fuzz_targets += regress/fuzz/redact_fuzz
 fuzz_targets += regress/fuzz/relayd_fuzz
-fuzz_targets += regress/fuzz/stand_in_fuzz
 fuzz_targets += regress/fuzz/text_fuzz
 fuzz_targets += regress/fuzz/wire_fuzz
 
