@@ -48,6 +48,7 @@ jbx_box_libbox_a_SOURCES += jbx-box/builder/overmounts.c
 jbx_box_libbox_a_SOURCES += jbx-box/builder/places.c
 jbx_box_libbox_a_SOURCES += jbx-box/builder/root.c
 jbx_box_libbox_a_SOURCES += jbx-box/builder/stand_ins.c
+jbx_box_libbox_a_SOURCES += jbx-box/builder/worktrees.c
 jbx_box_libbox_a_SOURCES += jbx-box/mux.c jbx-box/mux.h
 jbx_box_libbox_a_SOURCES += jbx-box/net/address.c jbx-box/net/address.h
 jbx_box_libbox_a_SOURCES += jbx-box/net/classify.c

@@ -149,7 +149,8 @@ end_box(pid_t bwrap)
 }
 
 static _Noreturn void
-maintain(struct overmounts *mounts, pid_t bwrap, int signals, int mountinfo)
+maintain(const struct box_plan *plan, struct overmounts *mounts, pid_t bwrap,
+    int signals, int mountinfo)
 {
 	struct pollfd news[] = { { signals, POLLIN }, { mountinfo, POLLPRI } };
 	const int interval =
@@ -162,6 +163,8 @@ maintain(struct overmounts *mounts, pid_t bwrap, int signals, int mountinfo)
 			continue;
 		if (n == -1 || news[0].revents != 0)
 			end_box(bwrap);
+		if (plan->options->sharing == SHARE_WRITE)
+			worktrees_protect_new(mounts, plan);
 		overmounts_apply(mounts);
 	}
 }
@@ -228,7 +231,7 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
 	close(names[1]);
 	if (plan->qemu == NULL)
 		root_add_second_names(plan, names[0]);
-	maintain(&mounts, bwrap, signals, mountinfo);
+	maintain(plan, &mounts, bwrap, signals, mountinfo);
 }
 
 bool

@@ -88,6 +88,10 @@ void overmounts_pin(const struct overmounts *mounts);
 /* Make each mount that is missing. */
 void overmounts_apply(struct overmounts *mounts);
 
+/* worktrees.c: add a restriction for each that the host has newly made. */
+void worktrees_protect_new(
+    struct overmounts *mounts, const struct box_plan *plan);
+
 /* stand_ins.c: these return a tree, or -1 if the reader gives no stand-in. */
 int stand_in_file(const struct overmount *mount, const struct stat *original);
 int stand_in_directory(

@@ -64,6 +64,19 @@ is_same(const char *path, const char *other)
 	return path != NULL && strcmp(path, other) == 0;
 }
 
+bool
+is_worktree_elsewhere(const char *git_dir, const char *project)
+{
+	autofree char *top = read_pointer(git_dir, "gitdir", "");
+	autofree char *named = NULL;
+
+	if (top == NULL || host_path_within(top, project))
+		return false;
+	*strrchr(top, '/') = '\0';
+	named = git_dir_of(top);
+	return is_same(named, git_dir);
+}
+
 /* The repository that `git_dir` is part of, if that names `top` in return. */
 static char *
 follow_back_link(const char *git_dir, const char *top)

@@ -36,4 +36,7 @@ void outer_free(struct outer_repository *outer);
 /* The real path of the directory that `top`/.git is or names, or NULL. */
 char *git_dir_of(const char *top);
 
+/* Do `git_dir` and a worktree that is not in `project` name each other? */
+bool is_worktree_elsewhere(const char *git_dir, const char *project);
+
 #endif

@@ -118,7 +118,7 @@ edit_line(const struct editor *editor, char *at)
 {
 	bool in_tag = false;
 	const size_t name = editor->bare_values ? name_length(at) : 0;
-	char last = name > 0 ? at[name - 1] : ' ';
+	char last = *(name > 0 ? &at[name - 1] : " ");
 
 	at += name;
 	while (*at != '\0' && *at != '\n') {
@@ -154,7 +154,7 @@ last_of(const char *line)
 
 	while (len > 0 && isspace((uint8_t)line[len - 1]))
 		len--;
-	return len > 0 ? line[len - 1] : '\0';
+	return *(len > 0 ? &line[len - 1] : "");
 }
 
 /* Edit a line, and those that are indented under it or that continue it. */

@@ -8,7 +8,7 @@ import https from 'node:https';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { boxArgs, boxLines, expectCan } from '../lib/box.mjs';
+import { boxArgs, boxLines, expectCan, startBox } from '../lib/box.mjs';
 import { Host } from '../lib/jailbox.mjs';
 import { enterLab } from '../lib/lab.mjs';
 
@@ -137,6 +137,20 @@ test('prune and gc leave the host\'s worktrees intact', async (t) => {
   await inside(host, 'git worktree prune; git -c gc.worktreePruneExpire=now gc -q --prune=now', ['--write', '--exclude', './hidden']);
   assert.deepEqual(await outside(host, 'git -C hidden status -s; cd ../wt; git fsck; git status -s; git show :a'), ['M  a', 'three']);
 });
+
+for (const dir of ['.', 'sub']) {
+  test(`so does prune with a worktree that the host adds meanwhile, in a box on ${dir}`, async (t) => {
+    const host = await repository(t);
+    const main = host.project;
+    host.project = host.path(dir);
+    const box = startBox(host, ['--write'], `set -e; git worktree add -q /tmp/own; echo up; read x
+      while test -w ${main}/.git/worktrees/late/gitdir; do :; done; git worktree prune; git worktree remove /tmp/own`);
+    await box.expect('up');
+    await outside(host, 'git worktree add -q ../late', main);
+    assert.equal(await box.end(''), 0, box.output);
+    assert.deepEqual(await outside(host, 'git -C ../late status -sb; ls .git/worktrees', main), ['## late', 'late']);
+  });
+}
 
 test('gc deletes nothing that only a masked ref keeps', async (t) => {
   const host = await repository(t, {}, `git switch -qc private/x; git commit -q --allow-empty -m two; git switch -q main
