@@ -99,6 +99,17 @@ read_version(struct version *v, struct span raw, struct cursor *in)
 	v->marks = cursor_bytes(in, 3 * raw.len / 8 + 1);
 }
 
+/* Taken for UTF-16, any other file would seem to have no ASCII in it. */
+static bool
+may_be_in(struct span raw, enum encoding encoding)
+{
+	const char *mark = encoding == ENC_UTF16LE ? "\xff\xfe" : "\xfe\xff";
+
+	if (encoding == ENC_WINDOWS_1252)
+		return !utf8_valid(raw);
+	return raw.len >= 2 && memcmp(raw.data, mark, 2) == 0;
+}
+
 /* Choose the version's text. Returns false if the differ's claim is untrue. */
 static bool
 check_version(struct version *v, enum remark remark)
@@ -114,7 +125,7 @@ check_version(struct version *v, enum remark remark)
 	if (remark == REMARK_ILLEGIBLE)
 		return v->raw.len == 0;
 	return !decoded ||
-	    (!utf8_valid(v->raw) &&
+	    (may_be_in(v->raw, v->encoding) &&
 		decoding_keeps_ascii(v->raw, v->encoding, v->text));
 }
 

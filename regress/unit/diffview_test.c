@@ -235,6 +235,8 @@ TEST(a_comparison_of_other_bytes_is_refused)
 		{ BYTES(""), BYTES("ls \xe9\n"), BYTES("rm \xe9\n") },
 		{ BYTES(""), BYTES("\xe9\n"), BYTES("\xe9\nrm\n") },
 		{ BYTES(""), BYTES("\xe9\xe9\n"), BYTES("é\n") },
+		{ BYTES(""), BYTES("\xff\xfe\xe9\0"), BYTES("rm \xe9\n") },
+		{ BYTES(""), BYTES("\xfe\xff\0\xe9"), BYTES("rm \xe9\n") },
 		{ BYTES(""), BYTES("\xff\xfex\0"), BYTES("\xff\xfey\0") },
 		{ BYTES(""), BYTES("\xfe\xff\0x"), BYTES("\xfe\xff\0y") },
 	};
