@@ -52,6 +52,12 @@ struct verdict {
 	 */
 	enum reason hidden_dir;
 	size_t hidden_dir_len;
+
+	/* Worked out only in a memo that is `for_writes`. */
+	bool protected; /* an ignore file's name, or a temporary file's */
+	bool in_write_scope;
+	bool leads_to_write_scope;
+	enum hazard hazard;
 };
 
 /* A .jailboxignore above the path, and where the part it judges starts. */
@@ -71,6 +77,7 @@ struct level {
 /* The way from the root to the directory of the last path judged. */
 struct policy_memo {
 	uint64_t generation;
+	bool for_writes;
 	struct budget *budget;
 	struct buf dir; /* as asked, with its final "/"; empty at the root */
 	struct forms forms; /* of `dir` */
@@ -197,6 +204,28 @@ judge_automatic(const struct policy *policy, struct verdict *v,
 	}
 }
 
+/* Apply the rules that bear only on changing the path. */
+static void
+judge_for_writes(const struct policy *policy, struct verdict *v,
+    const struct spelling *path, bool directory, struct budget *budget)
+{
+	const struct rule_set *scope = &policy->write_scope;
+	const struct span name = last_name(path->in[FORM_FOLDED]);
+	const size_t row = glob_rank(policy->hazards, path, directory, budget);
+
+	if (span_equal(name, span_of(IGNORE_FILE_NAME)) ||
+	    name_is_temporary(name))
+		v->protected = true;
+	v->in_write_scope =
+	    v->in_write_scope || set_matches(scope, path, directory, budget);
+	v->leads_to_write_scope = !v->in_write_scope && directory &&
+	    glob_leads_under(scope->glob, path, budget);
+	if (row > 0 && hazard_rules[row - 1].hazard > v->hazard)
+		v->hazard = hazard_rules[row - 1].hazard;
+	if (set_matches(&policy->runs, path, directory, budget))
+		v->hazard = HAZARD_HOST;
+}
+
 /* Add `name` to the memo's forms, and judge the path that they then spell. */
 static struct verdict
 judge_name(const struct policy *policy, struct policy_memo *memo,
@@ -207,10 +236,15 @@ judge_name(const struct policy *policy, struct policy_memo *memo,
 	struct spelling path;
 	enum reason named;
 
-	if (!budget_spend(budget, NAME_STEPS) || v.hidden != REASON_NONE)
+	if (!budget_spend(budget, NAME_STEPS) ||
+	    (v.hidden != REASON_NONE && !memo->for_writes))
 		return v;
 	budget_spend(budget, forms_add(&memo->forms, name));
 	path = forms_spelling(&memo->forms);
+	if (memo->for_writes)
+		judge_for_writes(policy, &v, &path, directory, budget);
+	if (v.hidden != REASON_NONE)
+		return v;
 	named = reason_by_name(policy, &path, budget);
 	v.in_scope =
 	    v.in_scope || set_matches(&policy->scope, &path, directory, budget);
@@ -272,7 +306,8 @@ rewind_memo(
     const struct policy *policy, struct policy_memo *memo, const char *path)
 {
 	const struct verdict root = { .allowed = policy->allow.everything,
-		.in_scope = covers_all(&policy->scope) };
+		.in_scope = covers_all(&policy->scope),
+		.in_write_scope = covers_all(&policy->write_scope) };
 	struct level level = { 0 };
 	size_t shared = 0;
 
@@ -323,18 +358,23 @@ judge_next(const struct policy *policy, struct policy_memo *memo,
 
 	/* A match that was cut short looks like none, so trust none of it. */
 	memo->depth = 0;
-	return (struct verdict){ .hidden = REASON_UNDECIDED };
+	return (struct verdict){ .hidden = REASON_UNDECIDED,
+		.hazard = HAZARD_HOST };
 }
 
+/* A policy whose work is limited keeps one memo for every kind of question. */
 static struct verdict
 judge(const struct policy *policy, const char *path, bool directory,
-    struct budget *budget)
+    bool for_writes, struct budget *budget)
 {
-	struct policy_memo *memo = policy_memo_new();
-	const struct verdict verdict =
-	    judge_next(policy, memo, path, directory, budget);
+	struct policy_memo *memo =
+	    policy->memo != NULL ? policy->memo : policy_memo_new();
+	struct verdict verdict;
 
-	policy_memo_free(memo);
+	memo->for_writes = for_writes || memo == policy->memo;
+	verdict = judge_next(policy, memo, path, directory, budget);
+	if (memo != policy->memo)
+		policy_memo_free(memo);
 	return verdict;
 }
 
@@ -367,7 +407,7 @@ policy_hides_next(const struct policy *policy, struct policy_memo *memo,
 enum reason
 policy_hides(const struct policy *policy, const char *path, bool directory)
 {
-	return judge(policy, path, directory, policy->judging).hidden;
+	return judge(policy, path, directory, false, policy->judging).hidden;
 }
 
 enum reason
@@ -398,133 +438,51 @@ policy_may_read(const struct policy *policy, const char *path, bool directory)
 }
 
 static bool
-is_allowed(const struct policy *policy, const char *path, struct budget *budget)
+is_allowed(struct verdict verdict)
 {
-	struct verdict verdict;
-
-	if (policy->allow.glob == NULL)
-		return false;
-	verdict = judge(policy, path, false, budget);
 	return verdict.allowed && verdict.hidden == REASON_NONE;
 }
 
 bool
 policy_allows(const struct policy *policy, const char *path)
 {
-	return is_allowed(policy, path, NULL);
-}
-
-/* Shorten `path` to its parent, unless that is the root. */
-static bool
-go_up(struct spelling *path)
-{
-	for (enum form form = 0; form < FORM_COUNT; form++) {
-		const size_t name = last_name(path->in[form]).len;
-
-		if (name == path->in[form].len)
-			return false;
-		path->in[form].len -= name + 1;
-	}
-	return true;
-}
-
-/* The highest rank that matches `path` or a directory above it. */
-static size_t
-rank_above(const struct glob *glob, struct spelling path, bool directory,
-    struct budget *budget)
-{
-	size_t highest = 0;
-
-	do {
-		const size_t rank = glob_rank(glob, &path, directory, budget);
-
-		highest = rank > highest ? rank : highest;
-		directory = true;
-	} while (!budget_ran_out(budget) && go_up(&path));
-	return highest;
-}
-
-/* Is any name in the path an ignore file's or a temporary file's? */
-static bool
-is_protected(struct span folded)
-{
-	while (folded.data != NULL) {
-		const struct span name = next_name(&folded);
-
-		if (span_equal(name, span_of(IGNORE_FILE_NAME)) ||
-		    name_is_temporary(name))
-			return true;
-	}
-	return false;
-}
-
-static enum status
-judge_write(const struct policy *policy, const char *path, bool directory,
-    bool as_parent)
-{
-	struct budget *budget = policy->judging;
-	const struct glob *scope = policy->write_scope.glob;
-	const struct verdict verdict = judge(policy, path, directory, budget);
-	autoforms struct forms forms = { 0 };
-	struct spelling spelling;
-
-	if (budget_ran_out(budget))
-		return ST_COSTLY;
-	budget_spend(budget, forms_add(&forms, span_of(path)));
-	spelling = forms_spelling(&forms);
-	if (is_protected(spelling.in[FORM_FOLDED]))
-		return ST_PROTECTED;
-	if (verdict.hidden != REASON_NONE)
-		return refusal_for(verdict.hidden);
-	if (!as_parent && !verdict.in_scope)
-		return ST_OUT_OF_SCOPE;
-	if (!as_parent && verdict.hidden_dir != REASON_NONE)
-		return ST_EXCLUDED;
-	if (covers_all(&policy->write_scope) ||
-	    rank_above(scope, spelling, directory, budget) > 0 ||
-	    (as_parent && directory &&
-		glob_leads_under(scope, &spelling, budget)))
-		return ST_OK;
-	return ST_OUT_OF_WRITE_SCOPE;
+	return policy->allow.glob != NULL &&
+	    is_allowed(judge(policy, path, false, false, NULL));
 }
 
 enum status
 policy_may_write(const struct policy *policy, const char *path, bool directory,
     bool as_parent)
 {
-	enum status status;
+	struct verdict v;
 
 	if (strcmp(path, ".") == 0)
 		return as_parent ? ST_OK : ST_PROTECTED;
-	status = judge_write(policy, path, directory, as_parent);
-	return policy_ran_out(policy) ? ST_COSTLY : status;
+	v = judge(policy, path, directory, true, policy->judging);
+	if (v.protected)
+		return ST_PROTECTED;
+	if (v.hidden != REASON_NONE)
+		return refusal_for(v.hidden);
+	if (!as_parent && !v.in_scope)
+		return ST_OUT_OF_SCOPE;
+	if (!as_parent && v.hidden_dir != REASON_NONE)
+		return ST_EXCLUDED;
+	if (v.in_write_scope || (as_parent && v.leads_to_write_scope))
+		return ST_OK;
+	return ST_OUT_OF_WRITE_SCOPE;
 }
 
 enum hazard
 policy_hazard(const struct policy *policy, const char *path)
 {
-	struct budget *budget = policy->judging;
-	autoforms struct forms forms = { 0 };
-	enum hazard hazard = HAZARD_NONE;
-	size_t row;
-
-	if (!budget_ran_out(budget))
-		budget_spend(budget, forms_add(&forms, span_of(path)));
-	row =
-	    rank_above(policy->hazards, forms_spelling(&forms), false, budget);
-	if (row > 0)
-		hazard = hazard_rules[row - 1].hazard;
+	const struct verdict v =
+	    judge(policy, path, false, true, policy->judging);
 
 	/*
 	 * A HEAD makes its directory a bare repository, whose configuration git
 	 * obeys there. The table ignores case, and "head" is a common name.
 	 */
-	if (strcmp(path_name(path), "HEAD") == 0 ||
-	    (policy->runs.glob != NULL &&
-		rank_above(policy->runs.glob, forms_spelling(&forms), false,
-		    budget) > 0))
-		hazard = HAZARD_HOST;
-	if (hazard == HAZARD_HOST && is_allowed(policy, path, budget))
-		hazard = HAZARD_BUILD;
-	return budget_ran_out(budget) ? HAZARD_HOST : hazard;
+	if (v.hazard == HAZARD_HOST || strcmp(path_name(path), "HEAD") == 0)
+		return is_allowed(v) ? HAZARD_BUILD : HAZARD_HOST;
+	return v.hazard;
 }

@@ -82,6 +82,8 @@ must_check bool policy_add_ignore(struct policy *policy, const char *dir,
  * and HAZARD_HOST. A large ignore file is compiled over several turns, and
  * judging a path under it before then uses up the turn. If a late line of it is
  * bad, it hides everything.
+ *
+ * A directory costs only once for a run of paths in it, so ask in their order.
  */
 #define POLICY_TURN_STEPS 40000000
 void policy_start_turn(struct policy *policy);

@@ -60,6 +60,7 @@ policy_free(struct policy *policy)
 	strmap_free(&policy->ignore_dirs);
 	free(policy->judging);
 	free(policy->compiling);
+	policy_memo_free(policy->memo);
 	free(policy);
 }
 
@@ -240,6 +241,7 @@ policy_start_turn(struct policy *policy)
 	if (policy->judging == NULL) {
 		policy->judging = xmalloc(sizeof(*policy->judging));
 		policy->compiling = xmalloc(sizeof(*policy->compiling));
+		policy->memo = policy_memo_new();
 	}
 	policy->judging->left = POLICY_TURN_STEPS;
 	policy->compiling->left = COMPILE_STEPS;

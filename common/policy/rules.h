@@ -37,9 +37,10 @@ struct policy {
 	struct strmap ignore_slots; /* a directory, as given, to its place */
 	struct strmap ignore_dirs;  /* folded "dir/" to its latest, plus 1 */
 
-	/* What is left in this turn. Both are NULL if work is not limited. */
-	struct budget *judging;
+	/* These are NULL if work is not limited. */
+	struct budget *judging; /* what is left in this turn */
 	struct budget *compiling;
+	struct policy_memo *memo; /* for questions that bring none */
 };
 
 #endif

@@ -226,6 +226,7 @@ plan_make(struct plan *plan, const struct policy *policy,
 	};
 	struct planner p = { plan, call, survey, umask,
 		cursor_over(survey->entries) };
+	const struct changes *changes = &plan->changes;
 	const char *path = survey->path;
 	size_t total = 0;
 
@@ -239,13 +240,13 @@ plan_make(struct plan *plan, const struct policy *policy,
 	if (!planners[call->tool](&p) || !cursor_end(&p.entries))
 		return false;
 
-	for (size_t i = 0; i < plan->changes.count; i++) {
-		const struct change *change = &plan->changes.items[i];
-
-		weigh_path(plan, policy, change->path, &total);
-		if (change->from != NULL)
-			weigh_path(plan, policy, change->from, &total);
-	}
+	/* One tree after the other, which is far less work for the policy. */
+	for (size_t i = 0; i < changes->count; i++)
+		weigh_path(plan, policy, changes->items[i].path, &total);
+	for (size_t i = 0; i < changes->count; i++)
+		if (changes->items[i].from != NULL)
+			weigh_path(
+			    plan, policy, changes->items[i].from, &total);
 	return true;
 }
 
@@ -287,9 +288,12 @@ plan_permitted(const struct plan *plan, const struct policy *policy)
 
 		status = policy_may_write(policy, change->path, directory,
 		    is_parent(&plan->changes, i));
-		if (status == ST_OK && change->from != NULL)
-			status = policy_may_write(
-			    policy, change->from, false, false);
+	}
+	for (size_t i = 0; status == ST_OK && i < plan->changes.count; i++) {
+		const char *from = plan->changes.items[i].from;
+
+		if (from != NULL)
+			status = policy_may_write(policy, from, false, false);
 	}
 	return status;
 }

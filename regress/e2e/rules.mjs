@@ -66,6 +66,16 @@ test('thousands of rules give a whole listing, and costly ones a short one that 
   await agent.ok('read_file', { path: `costly/${'x'.repeat(200)}58` });
 });
 
+test('a large move between deep directories with Chinese names is not too much work', async (t) => {
+  const dir = '文档/项目资料/设计说明/第二版/图片素材/归档';
+  const host = new Host(t);
+  for (let i = 0; i < 990; i++) host.write(`${dir}/产品设计说明图片${i}.png`, '');
+  const agent = await host.agent(STANDARD);
+
+  await agent.ok('move_file', { source: dir, destination: `旧${dir}` });
+  assert.ok(host.exists(`旧${dir}/产品设计说明图片989.png`));
+});
+
 test('a .jailboxignore that cannot be used stops a session and a scan', async (t) => {
   const host = new Host(t, { '.jailboxignore': 'fine\n[unclosed\n' });
 

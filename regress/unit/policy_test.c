@@ -446,7 +446,9 @@ TEST(a_move_of_a_thousand_files_fits_in_a_turn)
 TEST(when_the_budget_runs_out_nothing_is_shown_or_written)
 {
 	struct policy_memo *memo = policy_memo_new();
-	char path[] = "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/f";
+	const char *dir =
+	    "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa";
+	autofree char *path = xasprintf("%s/f", dir);
 	int judged = 0;
 
 	/* All these share a key. The rule that hides `path` is tried last. */
@@ -454,7 +456,7 @@ TEST(when_the_budget_runs_out_nothing_is_shown_or_written)
 		add(RULE_EXCLUDE, i == 0 ? "*a*a" : "*a?a?a?b*");
 	add(RULE_ALLOW, "allowed");
 	policy_start_turn(policy);
-	while (policy_hides(policy, path, false) == REASON_EXCLUDE)
+	while (policy_hides(policy, dir, true) == REASON_EXCLUDE)
 		assert_true(++judged < 1000);
 	assert_true(judged > 0 && policy_ran_out(policy));
 	assert_int_equal(
@@ -469,6 +471,23 @@ TEST(when_the_budget_runs_out_nothing_is_shown_or_written)
 	    policy_hides_next(policy, memo, path, false), REASON_EXCLUDE);
 	WRITING(ST_OK, "b");
 	policy_memo_free(memo);
+}
+
+/* policy_allows() has no budget, so another question shows what it kept. */
+TEST(a_costly_directory_is_judged_once_for_all_its_files)
+{
+	autobuf struct buf path = { 0 };
+
+	for (int i = 0; i < 1000; i++)
+		add(RULE_EXCLUDE, "*a?a?a?b*");
+	add(RULE_ALLOW, "allowed");
+	for (int i = 0; i < 16; i++)
+		buf_add_str(&path, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/");
+	buf_add_str(&path, "f");
+	policy_start_turn(policy);
+	assert_false(policy_allows(policy, buf_cstr(&path)));
+	for (int i = 0; i < 1000; i++)
+		WRITING(ST_OK, buf_cstr(&path));
 }
 
 TEST(a_bad_line_that_is_found_late_hides_everything)
@@ -508,6 +527,7 @@ main(void)
 		FRESH(thousands_of_wildcards_and_a_full_listing_fit_in_a_turn),
 		FRESH(a_move_of_a_thousand_files_fits_in_a_turn),
 		FRESH(when_the_budget_runs_out_nothing_is_shown_or_written),
+		FRESH(a_costly_directory_is_judged_once_for_all_its_files),
 		FRESH(a_bad_line_that_is_found_late_hides_everything),
 		FRESH(many_literal_rules_are_all_kept),
 		FRESH(the_memo_agrees_and_what_is_visible_has_visible_parents),
