@@ -46,7 +46,8 @@ visit_entry(void *arg, const json_t *entry)
 static bool
 is_file_or_link(const struct change *change)
 {
-	return has_content(&change->before) || has_content(&change->after);
+	return state_has_content(&change->before) ||
+	    state_has_content(&change->after);
 }
 
 /* Turn each deletion and creation of the same file into one move. */
@@ -148,7 +149,7 @@ load(const struct store *store, struct change *change, struct buf contents[2])
 
 	for (size_t i = 0; i < nitems(sides); i++) {
 		contents[i].len = 0;
-		if (needs_contents(change) && has_content(sides[i]) &&
+		if (needs_contents(change) && state_has_content(sides[i]) &&
 		    !store_load(store, &sides[i]->hash, &contents[i], &error))
 			fatal("no patch can be made for %s: %s", change->path,
 			    error.text);

@@ -12,12 +12,6 @@
 #define STORED_BLOCK_MAX 65535
 #define BASE85_LINE_MAX 52
 
-bool
-has_content(const struct file_state *state)
-{
-	return state->type == FT_FILE || state->type == FT_SYMLINK;
-}
-
 static bool
 needs_quoting(uint8_t byte)
 {
@@ -59,7 +53,7 @@ add_blob_id(struct buf *out, const struct file_state *state)
 	struct sha1 id = { 0 };
 	char header[32];
 
-	if (has_content(state)) {
+	if (state_has_content(state)) {
 		snprintf(
 		    header, sizeof(header), "blob %zu", state->content.len);
 		id = sha1_of(SPAN(header, strlen(header) + 1), state->content);
@@ -134,7 +128,7 @@ add_label(struct buf *out, const char *mark, const char *prefix,
     const char *path, const struct file_state *state)
 {
 	buf_add_str(out, mark);
-	if (has_content(state))
+	if (state_has_content(state))
 		add_name(out, prefix, path);
 	else
 		buf_add_str(out, "/dev/null");
@@ -195,7 +189,7 @@ patch_add(struct buf *out, const struct change *change, bool as_text)
 	    span_equal(before->content, after->content);
 
 	/* A change of type is a removal and a creation. */
-	if (has_content(before) && has_content(after) &&
+	if (state_has_content(before) && state_has_content(after) &&
 	    before->type != after->type) {
 		patch_add(out,
 		    &(struct change){ change->path, .before = *before },

@@ -4,9 +4,6 @@
 
 #include "common/protocol/change.h"
 
-/* Is it a file or a symbolic link, whose content is then its target? */
-bool has_content(const struct file_state *state);
-
 /*
  * Append the patch for a change to a file or link. Its contents are at hand,
  * unless it is a move or they are the same. A file with a NUL gets a git binary

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/spawn/launch.h"
 #include "jbx-monitor/cmd/commands.h"
 
 static const struct {
@@ -25,13 +26,11 @@ static const struct {
 static void
 normalise_process(void)
 {
+	struct error error;
 	sigset_t none;
 
-	/* Or a file of ours would be opened in the place of one of them. */
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) == -1 && open("/dev/null", O_RDWR) != fd)
-			fatal("cannot open /dev/null");
-
+	if (!reserve_standard_fds(&error))
+		fatal("%s", error.text);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	signal(SIGCHLD, SIG_DFL);

@@ -152,20 +152,12 @@ set_limit(struct options *options, enum quota quota, const char *text)
 }
 
 static void
-wipe(char *secret)
-{
-	if (secret != NULL)
-		explicit_bzero(secret, strlen(secret));
-	free(secret);
-}
-
-static void
 set_secret(char **secret, const char *name, struct cli *cli)
 {
 	if (cli->value[0] == '\0' || strlen(cli->value) > LIMIT_PATH)
 		fatal_usage(
 		    "%s needs a value of 1 to %d bytes", name, LIMIT_PATH);
-	wipe(*secret);
+	secret_free(*secret);
 	*secret = cli_take_secret(cli);
 }
 
@@ -324,9 +316,9 @@ options_free(struct options *options)
 {
 	strlist_free(&options->operands);
 	rights_free(&options->rights);
-	wipe(options->resume_token);
-	wipe(options->uid);
-	wipe(options->operator_key);
+	secret_free(options->resume_token);
+	secret_free(options->uid);
+	secret_free(options->operator_key);
 	settings_free(&options->sovguard);
 }
 

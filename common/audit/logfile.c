@@ -96,7 +96,7 @@ logfile_append(struct logfile *log, const char *operation,
 		return give_up(log, strerror(errno), error);
 	buf_free(&log->last);
 	log->last = buf_move(&line);
-	log->head = digest_of(logfile_last_line(log));
+	log->head = digest_of(SPAN(log->last.data, log->last.len - 1));
 	log->entries++;
 	return true;
 }
@@ -233,12 +233,6 @@ logfile_key(const struct logfile *log)
 	const struct public_key *key = &log->certificate.session_key;
 
 	return SPAN(key->bytes, sizeof(key->bytes));
-}
-
-struct span
-logfile_last_line(const struct logfile *log)
-{
-	return SPAN(log->last.data, log->last.len - 1);
 }
 
 bool

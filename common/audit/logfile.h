@@ -45,9 +45,8 @@ must_check bool logfile_append(struct logfile *log, const char *operation,
 /* For fdatasync(2). */
 int logfile_fd(const struct logfile *log);
 
-/* The session's public key, and the line last written, without its newline. */
+/* The session's public key. */
 struct span logfile_key(const struct logfile *log);
-struct span logfile_last_line(const struct logfile *log);
 
 /* Append the "seal" entry and sync. `detail` may be NULL. */
 must_check bool logfile_seal(struct logfile *log, const char *ending,

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/policy/glob.h"
+#include "common/text/utf8.h"
 
 #define HIDING (GLOB_ANY_CASE | GLOB_BRACKET_NAMES)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /*
  * The last rule that matches decides, so a rule's rank is twice its line
@@ -177,8 +177,6 @@ bool
 ignore_compile(
     struct ignore *ignore, struct budget *budget, struct error *error)
 {
-	const size_t mark = strlen(BYTE_ORDER_MARK);
-
 	error->text[0] = '\0';
 	while (cursor_more(&ignore->rest) && !budget_ran_out(budget)) {
 		struct span line = take_line(&ignore->rest, ignore->any_case);
@@ -186,9 +184,8 @@ ignore_compile(
 		struct error why;
 
 		/* Joining files leaves a mark at the start of a later line. */
-		if ((number == 1 || ignore->any_case) && line.len >= mark &&
-		    memcmp(line.data, BYTE_ORDER_MARK, mark) == 0)
-			line = SPAN(line.data + mark, line.len - mark);
+		if (number == 1 || ignore->any_case)
+			line = without_bom(line);
 		budget_spend(budget, steps_for(line));
 		if (!add_line(
 			ignore->rules, line, number, ignore->any_case, &why) &&

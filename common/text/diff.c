@@ -69,8 +69,6 @@ collect_edits(struct diff *diff, const bool *old_kept, const bool *new_kept)
 		diff->edits = xgrow(
 		    diff->edits, diff->count, &capacity, sizeof(*diff->edits));
 		diff->edits[diff->count++] = edit;
-		diff->removed += edit.old_count;
-		diff->added += edit.new_count;
 	}
 }
 

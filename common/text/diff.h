@@ -26,8 +26,6 @@ struct diff {
 	struct diff_side new;
 	struct diff_edit *edits; /* in order, never adjacent */
 	size_t count;
-	size_t removed; /* lines */
-	size_t added;
 };
 
 void diff_compute(struct diff *diff, struct span old, struct span new);

@@ -76,8 +76,7 @@ call_own_session(struct options *options, const struct project *project)
 	    options->verbose ? CONSOLE_FEED : CONSOLE_QUIET,
 	    (int[]){ ends[0], ends[0] });
 
-	/* The session has said what went wrong; the client would only echo it.
-	 */
+	/* The session has said what went wrong; the client would echo it. */
 	if (status != EXIT_SUCCESS)
 		kill(client, SIGKILL);
 	close(ends[0]);

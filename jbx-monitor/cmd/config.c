@@ -10,6 +10,7 @@
 #include "common/base/cli.h"
 #include "common/base/escape.h"
 #include "common/base/log.h"
+#include "common/base/print.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/settings.h"
 
@@ -129,13 +130,10 @@ has_values(const struct config *config)
 	return false;
 }
 
-static void
-print_path(const char *label, const char *path)
+static const char *
+shown_path(const struct config *config)
 {
-	autobuf struct buf escaped = { 0 };
-
-	escape_line(&escaped, span_of(path != NULL ? path : "~/.j41/config"));
-	printf("%s %s\n", label, buf_cstr(&escaped));
+	return config->path != NULL ? config->path : "~/.j41/config";
 }
 
 /* The old text is not parsed first, so that a bad value can be replaced. */
@@ -158,7 +156,7 @@ set(struct config *config, struct config *given, struct error *error)
 	}
 	if (!config_parse(config, error) || !config_save(config, error))
 		return false;
-	print_path("Saved in", config->path);
+	print_line("Saved in %s", config->path);
 	return true;
 }
 
@@ -190,7 +188,7 @@ show(struct config *config, struct config *given, struct error *error)
 	(void)given;
 	if (!settings_resolve(&settings, error))
 		return false;
-	print_path("File:", config->path);
+	print_line("File: %s", shown_path(config));
 	print_setting(CONFIG_KEY, settings.key);
 	print_setting(CONFIG_ENCRYPTION_KEY, settings.encryption_key);
 	print_setting(CONFIG_URL, settings.url);
@@ -211,8 +209,9 @@ clear(struct config *config, struct config *given, struct error *error)
 		found |= config_set(config, name, NULL);
 	if (found && !config_save(config, error))
 		return false;
-	print_path(found ? "Cleared the settings in" : "Nothing to clear in",
-	    config->path);
+	print_line("%s in %s",
+	    found ? "Cleared the settings" : "Nothing to clear",
+	    shown_path(config));
 	if (variable != NULL)
 		log_warn("%s still turns SovGuard on", variable);
 

@@ -8,15 +8,11 @@ static void
 print_help(struct console *console, const char *title, enum context context)
 {
 	autobuf struct buf table = { 0 }, line = { 0 };
-	const char *row;
 
 	screen_say(console, STYLE_ACCENT, "%s", title);
 	order_help(&table, context);
-	for (row = buf_cstr(&table); *row != '\0'; row++) {
-		buf_add(&line, row, strcspn(row, "\n"));
-		row += line.len;
+	while (painted_take_line(&table, &line))
 		screen_print(console, PRIORITY_NORMAL, &line, HELP_COLUMN);
-	}
 }
 
 static void

@@ -7,18 +7,12 @@
 #define LIMIT_DIFF_BYTES MIB(64)
 
 static bool
-has_content(const struct file_state *state)
-{
-	return state->type == FT_FILE || state->type == FT_SYMLINK;
-}
-
-static bool
 load(struct session *s, struct file_state *state, struct buf *content)
 {
 	const struct store *store = apply_store(s);
 	struct error error;
 
-	if (!has_content(state))
+	if (!state_has_content(state))
 		return true;
 	if (store == NULL)
 		return false;
@@ -41,8 +35,8 @@ compare_step(struct session *s, struct comparisons *list)
 		struct comparison *item = &list->items[list->done];
 		autobuf struct buf out = { 0 };
 
-		if ((!has_content(&change->before) &&
-			!has_content(&change->after)) ||
+		if ((!state_has_content(&change->before) &&
+			!state_has_content(&change->after)) ||
 		    (change->from != NULL && !list->moved_text))
 			continue;
 		if (c->request != 0)

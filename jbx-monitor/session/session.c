@@ -179,8 +179,7 @@ seal(struct session *s)
 		strays_unmark(&s->state, s->project->path, s->dir.id);
 	peer_close(&s->peers[PEER_WRITER]);
 
-	/* Not told of the end, a relay waits for an unsealed session to return.
-	 */
+	/* A relay that is not told of the end waits for a resumption. */
 	if (s->agent != NULL &&
 	    (s->sealed || (s->log.file != NULL && s->relay == NULL)))
 		link_end(s);

@@ -185,12 +185,6 @@ line_io_flush(struct line_io *io, struct buf *out)
 	}
 }
 
-size_t
-line_io_held(const struct line_io *io)
-{
-	return io->in.len;
-}
-
 void
 line_io_abandon(struct line_io *io)
 {

@@ -57,9 +57,6 @@ enum line_status line_io_next(struct line_io *io, struct span *line);
  */
 void line_io_flush(struct line_io *io, struct buf *out);
 
-/* The bytes read and not yet dropped. */
-size_t line_io_held(const struct line_io *io);
-
 /* Drop them, and treat the peer as gone. */
 void line_io_abandon(struct line_io *io);
 

@@ -267,8 +267,7 @@ static size_t
 held_for(const struct client *client)
 {
 	const struct rpc_output *out = &client->mcp.out;
-	size_t bytes =
-	    line_io_held(&client->io) + out->lines.len + out->batched;
+	size_t bytes = client->io.in.len + out->lines.len + out->batched;
 	const struct mcp_call *call;
 
 	TAILQ_FOREACH (call, &client->mcp.calls, link)

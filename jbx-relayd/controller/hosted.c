@@ -12,7 +12,8 @@
 
 #define TO(status) (1U << STATUS_##status)
 
-bool
+/* May a session go from one status straight to the other? */
+static bool
 status_leads_to(enum session_status from, enum session_status to)
 {
 	static const unsigned int next[STATUS_COUNT] = {

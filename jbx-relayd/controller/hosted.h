@@ -27,9 +27,6 @@ struct token {
 	char text[65];
 };
 
-/* May a session go from one status straight to the other? */
-bool status_leads_to(enum session_status from, enum session_status to);
-
 /* Open a session with the job and terms in `row`. */
 struct hosted *hosted_create(
     struct controller *controller, const struct session_row *row);

@@ -70,7 +70,7 @@ add_lines(struct buf *out, const struct diff_side *side, size_t from, size_t to)
 static void
 apply_edits(struct buf *out, const struct diff *diff)
 {
-	size_t at = 0, added = 0, removed = 0;
+	size_t at = 0;
 
 	for (size_t i = 0; i < diff->count; i++) {
 		const struct diff_edit *edit = &diff->edits[i];
@@ -81,11 +81,8 @@ apply_edits(struct buf *out, const struct diff *diff)
 		add_lines(out, &diff->new, edit->new_start,
 		    edit->new_start + edit->new_count);
 		at = edit->old_start + edit->old_count;
-		added += edit->new_count;
-		removed += edit->old_count;
 	}
 	add_lines(out, &diff->old, at, diff->old.lines);
-	check(added == diff->added && removed == diff->removed);
 }
 
 /* What patch(1) does, with no fuzz. */

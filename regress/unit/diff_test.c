@@ -75,7 +75,6 @@ changed_lines(const struct buf *old, const struct buf *new)
 	while (x < diff.old.lines)
 		buf_add_span(&result, diff_line(&diff.old, x++));
 	assert_true(span_equal(buf_span(&result), buf_span(new)));
-	assert_int_equal(changed, diff.added + diff.removed);
 	diff_free(&diff);
 	return changed;
 }
