@@ -47,11 +47,8 @@ parse(struct input *input, struct cli *cli, struct public_key *relay_key)
 static void
 read_line(const struct input_file *from, size_t most, struct buf *file)
 {
-	const ssize_t len = read_full(from->fd, buf_reserve(file, most), most);
-
-	if (len == -1)
+	if (!buf_read(file, from->fd, most))
 		fatal_usage("cannot read %s: %s", from->name, strerror(errno));
-	file->len = (size_t)len;
 }
 
 static void

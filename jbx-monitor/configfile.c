@@ -328,12 +328,9 @@ default_path(void)
 	const char *home = getenv("HOME");
 	const struct passwd *user;
 
-	if ((home == NULL || *home == '\0') &&
-	    (user = getpwuid(getuid())) != NULL)
+	if (!is_given(home) && (user = getpwuid(getuid())) != NULL)
 		home = user->pw_dir;
-	return home != NULL && *home != '\0' ?
-	    xasprintf("%s/.j41/config", home) :
-	    NULL;
+	return is_given(home) ? xasprintf("%s/.j41/config", home) : NULL;
 }
 
 /* Is the home directory another user's, as HOME can be after su(1)? */
@@ -352,7 +349,6 @@ config_load(struct config *config, struct error *error)
 	__attribute__((cleanup(wipe))) struct buf raw = { 0 };
 	autoclose int fd = -1;
 	struct stat st;
-	ssize_t len;
 
 	if ((config->path = default_path()) == NULL)
 		return true;
@@ -369,12 +365,9 @@ config_load(struct config *config, struct error *error)
 		    "%s must be a regular file of at most %zu KiB",
 		    config->path, CONFIG_MAX / KIB(1));
 	config->exposed = (st.st_mode & (S_IRWXG | S_IRWXO)) != 0;
-	len = read_full(
-	    fd, buf_reserve(&raw, (size_t)st.st_size), (size_t)st.st_size);
-	if (len == -1)
+	if (!buf_read(&raw, fd, (size_t)st.st_size))
 		return fail(
 		    error, "cannot read %s: %s", config->path, strerror(errno));
-	raw.len = (size_t)len;
 	return config_decode(config, buf_span(&raw), error);
 }
 

@@ -294,12 +294,12 @@ options_parse(struct options *options, enum command_form form,
 
 	cli.value = getenv("JAILBOX_UID");
 	if (form == FORM_SESSION && options->uid == NULL && !options->share &&
-	    cli.value != NULL && cli.value[0] != '\0')
+	    is_given(cli.value))
 		set_secret(&options->uid, "JAILBOX_UID", &cli);
 
 	/* Wipe the relay operator's key: whoever has it can create sessions. */
 	cli.value = getenv("JBX_RELAYD_KEY");
-	if (cli.value != NULL && cli.value[0] != '\0' && options->share)
+	if (is_given(cli.value) && options->share)
 		set_secret(&options->operator_key, "JBX_RELAYD_KEY", &cli);
 	else if (cli.value != NULL)
 		explicit_bzero(cli.value, strlen(cli.value));
@@ -329,7 +329,7 @@ options_relay(const struct options *options)
 
 	if (options->relay != NULL)
 		return options->relay;
-	return url != NULL && url[0] != '\0' ? url : DEFAULT_RELAY;
+	return is_given(url) ? url : DEFAULT_RELAY;
 }
 
 bool

@@ -17,7 +17,7 @@ settings_variable(enum config_name name)
 {
 	const char *value = getenv(variables[name]);
 
-	return value != NULL && *value != '\0' ? variables[name] : NULL;
+	return is_given(value) ? variables[name] : NULL;
 }
 
 static bool

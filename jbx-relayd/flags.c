@@ -189,7 +189,7 @@ relayd_flags_parse(struct relayd_flags *flags, int argc, char **argv)
 		fatal_usage(
 		    "beyond loopback it needs TLS: give --cert and --key, "
 		    "or --behind-proxy if a proxy does that");
-	if (key != NULL && key[0] != '\0') {
+	if (is_given(key)) {
 		flags->operator_given = true;
 		flags->operator_hash =
 		    operator_key_hash(span_of(key), KEY_VARIABLE);

@@ -27,14 +27,12 @@ load_index(struct catalog *catalog)
 	    O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct cursor in;
 	struct stat st;
-	size_t size;
 
 	if (fd == -1 || fstat(fd, &st) == -1 ||
-	    (size = (size_t)st.st_size) > INDEX_MAX ||
-	    read_full(fd, buf_reserve(&catalog->index, size), size) !=
-		st.st_size)
+	    (size_t)st.st_size > INDEX_MAX ||
+	    !buf_read(&catalog->index, fd, (size_t)st.st_size))
 		return;
-	in = cursor_over(SPAN(catalog->index.data, size));
+	in = cursor_over(buf_span(&catalog->index));
 	if (cursor_u8(&in) != INDEX_VERSION)
 		return;
 	for (size_t i = 0; i < catalog->ids.count && cursor_more(&in);) {

@@ -242,7 +242,7 @@ logfile_seal(struct logfile *log, const char *ending, const char *detail,
 	autobuf struct buf members = { 0 };
 
 	record_string(&members, "ending", ending);
-	if (detail != NULL && detail[0] != '\0')
+	if (is_given(detail))
 		record_string(&members, "detail", detail);
 	counts_record(&members, counts);
 	if (!logfile_append(log, "seal", &members, error) ||

@@ -59,6 +59,16 @@ buf_consume(struct buf *buf, size_t len)
 		memmove(buf->data, buf->data + len, buf->len);
 }
 
+bool
+buf_read(struct buf *buf, int fd, size_t max)
+{
+	const ssize_t len = read_full(fd, buf_reserve(buf, max), max);
+
+	if (len > 0)
+		buf->len += (size_t)len;
+	return len != -1;
+}
+
 void
 buf_add_decimal(struct buf *buf, uint64_t number)
 {

@@ -86,6 +86,9 @@ buf_add_str(struct buf *buf, const char *s)
 	buf_add(buf, s, strlen(s));
 }
 
+/* Append `max` bytes of a file, or fewer at its end. Sets errno on failure. */
+must_check bool buf_read(struct buf *buf, int fd, size_t max);
+
 void buf_add_decimal(struct buf *buf, uint64_t number);
 void buf_printf(struct buf *buf, const char *fmt, ...) printf_like(2, 3);
 void buf_vprintf(struct buf *buf, const char *fmt, va_list ap)

@@ -15,6 +15,7 @@
 #define MIB(n) ((size_t)(n) << 20)
 
 #define must_check __attribute__((warn_unused_result))
+#define maybe_unused __attribute__((unused))
 #define printf_like(fmt, args) __attribute__((format(printf, fmt, args)))
 
 /* Release a variable when it goes out of scope. */
@@ -46,6 +47,13 @@ void *xcheck(void *object) __attribute__((returns_nonnull));
  * cost more than all the copying that is done in them.
  */
 void reuse_large_blocks(void);
+
+/* Is it neither NULL nor empty? */
+static inline bool
+is_given(const char *s)
+{
+	return s != NULL && s[0] != '\0';
+}
 
 /* Why something failed, as one line for a person: the cause and the way out. */
 struct error {

@@ -204,12 +204,6 @@ put_base64_item(struct buf *out, struct span bytes, const char *mime)
 	buf_add_str(out, "\"}");
 }
 
-static bool
-is_set(const char *s)
-{
-	return s != NULL && s[0] != '\0';
-}
-
 /* Append the items of a success. Returns the encoding to name, if any. */
 static const char *
 put_items(struct buf *out, enum tool tool, uint32_t flags,
@@ -222,14 +216,14 @@ put_items(struct buf *out, enum tool tool, uint32_t flags,
 	if (read && (flags & CALL_BASE64)) {
 		put_base64_item(out, answer->data, NULL);
 		encoding = "base64";
-	} else if (read && is_set(answer->mime) && (flags & CALL_IMAGES)) {
+	} else if (read && is_given(answer->mime) && (flags & CALL_IMAGES)) {
 		put_base64_item(out, answer->data, answer->mime);
 	} else {
 		put_text_item(out, first_text(&scratch, tool, answer));
 		if (read && answer->encoding != ENC_UTF8)
 			encoding = encoding_name(answer->encoding);
 	}
-	if (is_set(answer->note)) {
+	if (is_given(answer->note)) {
 		buf_add_str(out, ",");
 		put_text_item(out, span_of(answer->note));
 	} else if (answer->truncated) {

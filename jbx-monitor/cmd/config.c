@@ -99,21 +99,15 @@ read_input(struct config *given)
 {
 	autobuf struct buf raw = { 0 };
 	struct error error;
-	ssize_t len;
 
 	if (isatty(STDIN_FILENO)) {
 		for (enum config_name name = 0; name < CONFIG_COUNT; name++)
 			ask(&raw, name);
-	} else {
-		len = read_full(STDIN_FILENO, buf_reserve(&raw, CONFIG_MAX + 1),
-		    CONFIG_MAX + 1);
-		if (len == -1)
-			fatal(
-			    "cannot read standard input: %s", strerror(errno));
-		if ((raw.len = (size_t)len) > CONFIG_MAX)
-			fatal(
-			    "standard input is above %zu KiB; give one value a line",
-			    CONFIG_MAX / KIB(1));
+	} else if (!buf_read(&raw, STDIN_FILENO, CONFIG_MAX + 1)) {
+		fatal("cannot read standard input: %s", strerror(errno));
+	} else if (raw.len > CONFIG_MAX) {
+		fatal("standard input is above %zu KiB; give one value a line",
+		    CONFIG_MAX / KIB(1));
 	}
 	given->path = xstrdup("the input");
 	if (!config_decode(given, buf_span(&raw), &error) ||

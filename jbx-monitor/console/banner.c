@@ -257,7 +257,7 @@ console_summary(struct console *console, const struct summary *summary)
 	paint(&line, STYLE_BOLD, "Session ended: ");
 	paint(&line, summary->attested ? STYLE_GOOD : STYLE_BOLD, "%s",
 	    summary->ending);
-	if (summary->detail != NULL && *summary->detail != '\0')
+	if (is_given(summary->detail))
 		paint(&line, STYLE_PLAIN, " (%s)", summary->detail);
 	screen_print(console, PRIORITY_ALWAYS, &line, 2);
 	print_counts(console, summary);

@@ -96,7 +96,7 @@ struct meter {
 	bool connected; /* to the relay; always true in a local session */
 };
 
-/* A finished operation. */
+/* A finished operation. Where a string may be NULL, it may be empty too. */
 struct feed {
 	enum tool tool;
 	enum operation operation;

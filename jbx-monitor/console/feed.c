@@ -124,9 +124,8 @@ static void
 paint_subject(
     struct buf *out, const struct console *console, const struct feed *feed)
 {
-	const bool searched = feed->pattern != NULL && *feed->pattern != '\0';
-	const bool moved =
-	    feed->destination != NULL && *feed->destination != '\0';
+	const bool searched = is_given(feed->pattern);
+	const bool moved = is_given(feed->destination);
 	const size_t width =
 	    part_width(console, feed, searched || moved ? 2 : 1);
 
@@ -187,7 +186,7 @@ print_remarks(struct console *console, const struct feed *feed)
 {
 	const enum style style =
 	    feed->score >= SCORE_WARN ? STYLE_WARNING : STYLE_DIM;
-	const bool detailed = feed->detail != NULL && *feed->detail != '\0';
+	const bool detailed = is_given(feed->detail);
 	autobuf struct buf line = { 0 };
 
 	if (feed->score >= SCORE_WARN || detailed) {

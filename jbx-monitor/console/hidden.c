@@ -220,7 +220,7 @@ console_findings(struct console *console, const struct prescan *prescan,
 			record(hidden, &findings[i]);
 		print_some(console, count);
 	}
-	if (prescan->note != NULL && *prescan->note != '\0')
+	if (is_given(prescan->note))
 		screen_say(console, STYLE_WARNING, "  ! %s", prescan->note);
 	console_update(console);
 }

@@ -17,8 +17,7 @@ output_open(struct output *output, struct event_base *base, int fd,
 	*output = (struct output){
 		.stream = stream_open(fd, O_WRONLY),
 		.terminal = isatty(fd),
-		.colour = terminal_is_capable(fd) &&
-		    (no_colour == NULL || *no_colour == '\0'),
+		.colour = terminal_is_capable(fd) && !is_given(no_colour),
 	};
 	output->writable =
 	    xcheck(event_new(base, output->stream.fd, EV_WRITE, resume, arg));

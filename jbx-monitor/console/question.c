@@ -131,7 +131,7 @@ print_warnings(struct console *console, const struct review *review)
 		paint(&line, style, "  ! %s by the guard, ",
 		    is_blocked(review) ? "Blocked" : "Flagged");
 		paint_score(&line, style, review->score);
-		if (review->flags != NULL && *review->flags != '\0')
+		if (is_given(review->flags))
 			paint(&line, style, ": %s", review->flags);
 		screen_print(console, PRIORITY_ALWAYS, &line, 4);
 	}

@@ -2,12 +2,6 @@
 
 #include <inttypes.h>
 
-static bool
-is_given(const char *s)
-{
-	return s != NULL && s[0] != '\0';
-}
-
 void
 reply_failure(
     struct buf *text, const struct call *call, const struct answer *result)

@@ -111,7 +111,7 @@ journal_open(struct session *s, uint32_t walls, struct error *error)
 static void
 record_if_given(struct buf *record, const char *name, const char *value)
 {
-	if (value != NULL && value[0] != '\0')
+	if (is_given(value))
 		record_string(record, name, value);
 }
 

@@ -189,24 +189,17 @@ op_on_cancel(struct session *s, struct delivery *d)
 	return true;
 }
 
-static const char *
-unless_empty(const char *s)
-{
-	return s != NULL && s[0] != '\0' ? s : NULL;
-}
-
 static void
 show(struct session *s, struct op *op)
 {
 	const struct meter meter = session_meter(s);
-	const char *pattern = unless_empty(op->call.pattern);
 	struct feed feed = {
 		.tool = op->call.tool,
 		.operation = op->operation,
 		.path = op->result.path,
-		.destination = unless_empty(op->asked.destination),
-		.pattern =
-		    pattern != NULL ? pattern : unless_empty(op->call.glob),
+		.destination = op->asked.destination,
+		.pattern = is_given(op->call.pattern) ? op->call.pattern :
+							op->call.glob,
 		.status = op->result.status,
 		.size = op->size,
 		.milliseconds = now_ms() - op->arrived_ms,
@@ -217,9 +210,9 @@ show(struct session *s, struct op *op)
 	};
 
 	if (feed.status != ST_OK && feed.status != ST_DANGEROUS)
-		feed.detail = unless_empty(op->result.note);
-	if (feed.detail == NULL)
-		feed.detail = unless_empty(buf_cstr(&op->flags));
+		feed.detail = op->result.note;
+	if (!is_given(feed.detail))
+		feed.detail = buf_cstr(&op->flags);
 	console_feed(s->console, &feed, &meter);
 }
 
@@ -265,7 +258,7 @@ op_finish(
 	approval_drop(s, op, status);
 	if (status != ST_OK)
 		turn_into_failure(op, status, note);
-	if (unless_empty(op->result.path) == NULL)
+	if (!is_given(op->result.path))
 		op->result.path =
 		    op->call.path != NULL ? op->call.path : op->asked.path;
 	op_set_stage(op, STAGE_DONE);

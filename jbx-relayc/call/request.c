@@ -81,15 +81,11 @@ give_pair(struct arguments *arguments, const char *word)
 static struct span
 read_stdin(struct buf *input)
 {
-	const ssize_t n = read_full(
-	    STDIN_FILENO, buf_reserve(input, LIMIT_STDIN + 1), LIMIT_STDIN + 1);
-
-	if (n == -1)
+	if (!buf_read(input, STDIN_FILENO, LIMIT_STDIN + 1))
 		fatal("cannot read standard input: %s", strerror(errno));
-	if ((size_t)n > LIMIT_STDIN)
+	if (input->len > LIMIT_STDIN)
 		fatal("standard input is too large: a file may have %zu MiB",
 		    LIMIT_FILE / MIB(1));
-	input->len = (size_t)n;
 	return buf_span(input);
 }
 

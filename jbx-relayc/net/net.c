@@ -11,7 +11,7 @@ either_variable(const char *lower, const char *upper)
 {
 	const char *value = getenv(lower);
 
-	if (value == NULL || value[0] == '\0')
+	if (!is_given(value))
 		value = getenv(upper);
 	return value != NULL ? value : "";
 }

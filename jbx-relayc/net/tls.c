@@ -76,7 +76,7 @@ tls_load(void)
 	OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, NULL);
 	tzset();
 
-	if (file != NULL && file[0] != '\0') {
+	if (is_given(file)) {
 		if (!add_file(&tls->trusted, AT_FDCWD, file))
 			fail(&tls->trouble,
 			    "cannot read SSL_CERT_FILE (%s): %s; correct it or unset it",

@@ -236,8 +236,8 @@ take_token(const struct buyer *buyer, const json_t *news)
 	const char *token =
 	    json_cstring(json_object_get(news, "reconnectToken"));
 
-	if (token != NULL && token[0] != '\0' &&
-	    strlen(token) <= BUYER_MAX_TOKEN && !buyer->ending)
+	if (is_given(token) && strlen(token) <= BUYER_MAX_TOKEN &&
+	    !buyer->ending)
 		buyer->peers->token(buyer->peers->arg, token);
 }
 
@@ -282,7 +282,7 @@ text_of(const json_t *object, const char *name, const char *fallback)
 {
 	const char *text = json_cstring(json_object_get(object, name));
 
-	return text != NULL && text[0] != '\0' ? text : fallback;
+	return is_given(text) ? text : fallback;
 }
 
 static void
