@@ -95,14 +95,12 @@ ask(struct net *net, struct span request)
 }
 
 int
-share_main(int argc, char **argv)
+share_main(maybe_unused int argc, maybe_unused char **argv)
 {
 	struct event_base *base = xcheck(event_base_new());
 	struct net *net = net_new(base);
 	struct msg msg = { 0 };
 
-	(void)argc;
-	(void)argv;
 	confine_child(&(struct confinement){ ROLE_NETWORK });
 	if (msg_receive(IPC_FD, &session_protocol, &msg) &&
 	    msg.type == MSG_SHARE) {

@@ -172,13 +172,11 @@ announce(const struct relayd_flags *flags, const struct statedir *statedir,
 }
 
 static void
-on_signal(evutil_socket_t signo, short what, void *arg)
+on_signal(maybe_unused int signo, maybe_unused short what, void *arg)
 {
 	const struct timeval limit = interval_ms(STOP_MS);
 	struct controller *controller = arg;
 
-	(void)signo;
-	(void)what;
 	controller_stop(controller);
 	event_base_loopexit(controller->base, &limit);
 }

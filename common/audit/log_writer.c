@@ -6,12 +6,10 @@
 static const struct timeval group_sync_delay = { 0, 250000 };
 
 static void
-on_group_sync(evutil_socket_t fd, short what, void *arg)
+on_group_sync(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	const struct log_writer *log = arg;
 
-	(void)fd;
-	(void)what;
 	syncer_request(log->syncer);
 }
 

@@ -58,13 +58,12 @@ run(void *arg)
 }
 
 static void
-on_wakeup(evutil_socket_t fd, short what, void *arg)
+on_wakeup(evutil_socket_t fd, maybe_unused short what, void *arg)
 {
 	struct syncer *syncer = arg;
 	eventfd_t count;
 	int error;
 
-	(void)what;
 	eventfd_read(fd, &count);
 	pthread_mutex_lock(&syncer->lock);
 	error = syncer->error;

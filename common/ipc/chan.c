@@ -77,12 +77,10 @@ flush(struct chan *chan)
 }
 
 static void
-on_writable(evutil_socket_t fd, short what, void *arg)
+on_writable(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct chan *chan = arg;
 
-	(void)fd;
-	(void)what;
 	if (flush(chan) && chan->ops->drained != NULL)
 		chan->ops->drained(chan->arg);
 }
@@ -141,7 +139,7 @@ unpack(struct chan *chan, struct span data)
 }
 
 static void
-on_readable(evutil_socket_t fd, short what, void *arg)
+on_readable(evutil_socket_t fd, maybe_unused short what, void *arg)
 {
 	struct chan *chan = arg;
 	struct buf *body = &chan->incoming.body;
@@ -152,7 +150,6 @@ on_readable(evutil_socket_t fd, short what, void *arg)
 	struct msghdr mh = { .msg_iov = &part, .msg_iovlen = 1 };
 	ssize_t n;
 
-	(void)what;
 	if (in_place)
 		part = (struct iovec){ buf_reserve(body, missing), missing };
 	n = recvmsg(fd, &mh, MSG_DONTWAIT);

@@ -89,12 +89,10 @@ struct txn {
 };
 
 static void
-on_next_turn(evutil_socket_t fd, short what, void *arg)
+on_next_turn(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	const struct txn *txn = arg;
 
-	(void)fd;
-	(void)what;
 	txn->with.ops->wake(txn->with.arg);
 }
 

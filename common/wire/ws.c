@@ -91,13 +91,12 @@ ws_accept_upgrade(struct buf *out, const struct http_head *head)
 
 static ssize_t
 give_input(wslay_event_context_ptr context, uint8_t *into, size_t room,
-    int flags, void *arg)
+    maybe_unused int flags, void *arg)
 {
 	struct ws *ws = arg;
 	const struct span part = cursor_raw(
 	    &ws->input, room < ws->input.rest.len ? room : ws->input.rest.len);
 
-	(void)flags;
 	if (part.len == 0) {
 		wslay_event_set_error(context, WSLAY_ERR_WOULDBLOCK);
 		return -1;
@@ -107,22 +106,19 @@ give_input(wslay_event_context_ptr context, uint8_t *into, size_t room,
 }
 
 static ssize_t
-take_output(wslay_event_context_ptr context, const uint8_t *data, size_t len,
-    int flags, void *arg)
+take_output(maybe_unused wslay_event_context_ptr context, const uint8_t *data,
+    size_t len, maybe_unused int flags, void *arg)
 {
 	const struct ws *ws = arg;
 
-	(void)context;
-	(void)flags;
 	ws->ops->output(ws->arg, SPAN(data, len));
 	return (ssize_t)len;
 }
 
 static int
-make_mask(wslay_event_context_ptr context, uint8_t *mask, size_t len, void *arg)
+make_mask(maybe_unused wslay_event_context_ptr context, uint8_t *mask,
+    size_t len, maybe_unused void *arg)
 {
-	(void)context;
-	(void)arg;
 	randombytes_buf(mask, len);
 	return 0;
 }
@@ -144,13 +140,12 @@ on_frame(wslay_event_context_ptr context,
 }
 
 static void
-on_chunk(wslay_event_context_ptr context,
+on_chunk(maybe_unused wslay_event_context_ptr context,
     const struct wslay_event_on_frame_recv_chunk_arg *chunk, void *arg)
 {
 	struct ws *ws = arg;
 	const size_t room = ws->max_message - ws->message.len;
 
-	(void)context;
 	if (!ws->in_data_frame || ws->cut)
 		return;
 	ws->cut |= chunk->data_length > room;
@@ -158,12 +153,11 @@ on_chunk(wslay_event_context_ptr context,
 }
 
 static void
-on_message(wslay_event_context_ptr context,
+on_message(maybe_unused wslay_event_context_ptr context,
     const struct wslay_event_on_msg_recv_arg *message, void *arg)
 {
 	struct ws *ws = arg;
 
-	(void)context;
 	if (message->opcode == WSLAY_PONG) {
 		struct cursor in =
 		    cursor_over(SPAN(message->msg, message->msg_length));

@@ -10,14 +10,13 @@
 #include "jbx-monitor/cmd/commands.h"
 
 int
-cmd_box(int argc, char **argv)
+cmd_box(maybe_unused int argc, char **argv)
 {
 	struct error error;
 	autofree char *program = helper_path("jbx-box", &error);
 	char self[PATH_MAX];
 	struct words words = { 0 };
 
-	(void)argc;
 	if (program == NULL || realpath("/proc/self/exe", self) == NULL)
 		fatal(
 		    "the box is not installed; install the jailbox-box package");

@@ -174,12 +174,12 @@ print_setting(enum config_name name, const char *value)
 }
 
 static bool
-show(struct config *config, struct config *given, struct error *error)
+show(struct config *config, maybe_unused struct config *given,
+    struct error *error)
 {
 	__attribute__((
 	    cleanup(settings_free))) struct settings settings = { 0 };
 
-	(void)given;
 	if (!settings_resolve(&settings, error))
 		return false;
 	print_line("File: %s", shown_path(config));
@@ -193,12 +193,12 @@ show(struct config *config, struct config *given, struct error *error)
 }
 
 static bool
-clear(struct config *config, struct config *given, struct error *error)
+clear(struct config *config, maybe_unused struct config *given,
+    struct error *error)
 {
 	const char *variable = settings_variable(CONFIG_KEY);
 	bool found = false;
 
-	(void)given;
 	for (enum config_name name = 0; name < CONFIG_COUNT; name++)
 		found |= config_set(config, name, NULL);
 	if (found && !config_save(config, error))

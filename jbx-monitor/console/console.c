@@ -101,20 +101,17 @@ console_update(struct console *console)
 }
 
 static void
-on_turn(evutil_socket_t fd, short what, void *console)
+on_turn(maybe_unused int fd, maybe_unused short what, void *console)
 {
-	(void)fd;
-	(void)what;
 	console_update(console);
 }
 
 /* After a resize or a stop, nothing is known of the terminal. */
 static void
-on_terminal_change(evutil_socket_t number, short what, void *arg)
+on_terminal_change(evutil_socket_t number, maybe_unused short what, void *arg)
 {
 	struct console *console = arg;
 
-	(void)what;
 	if (number == SIGCONT && console->input.editing) {
 		input_claim(console);
 		input_wake(console);

@@ -182,14 +182,12 @@ is_unanswerable(const struct console *console)
 }
 
 static void
-on_input(evutil_socket_t fd, short what, void *arg)
+on_input(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct console *console = arg;
 	struct input *input = &console->input;
 	bool more = true;
 
-	(void)fd;
-	(void)what;
 	if (!is_listening(console))
 		return;
 	if (input->chunk_at == input->chunk_len) {

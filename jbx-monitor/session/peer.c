@@ -72,12 +72,10 @@ show_stderr(struct peer *peer)
 }
 
 static void
-on_stderr(evutil_socket_t fd, short what, void *arg)
+on_stderr(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct peer *peer = arg;
 
-	(void)fd;
-	(void)what;
 	read_stderr(peer);
 	/* Until it is ready, what it prints is the reason it will not be. */
 	if (peer->ready)
@@ -105,10 +103,8 @@ lose(struct peer *peer, const char *how)
 }
 
 static void
-on_watchdog(evutil_socket_t fd, short what, void *arg)
+on_watchdog(maybe_unused int fd, maybe_unused short what, void *arg)
 {
-	(void)fd;
-	(void)what;
 	lose(arg, "stopped answering");
 }
 

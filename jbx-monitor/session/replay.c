@@ -145,9 +145,8 @@ replay_outcome(struct session *s, const json_t *entry)
 }
 
 static bool
-replay_seal(struct session *s, const json_t *entry)
+replay_seal(struct session *s, maybe_unused const json_t *entry)
 {
-	(void)entry;
 	s->sealed = true;
 	return true;
 }

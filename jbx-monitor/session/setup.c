@@ -28,31 +28,26 @@ static const uint64_t relay_limits[QUOTA_COUNT] = {
 };
 
 static void
-on_signal(evutil_socket_t signo, short what, void *arg)
+on_signal(evutil_socket_t signo, maybe_unused short what, void *arg)
 {
 	autofree char *detail = xasprintf("by signal %d", signo);
 
-	(void)what;
 	session_end(arg, END_ABORTED, detail);
 	session_advance(arg);
 }
 
 static void
-on_deadline(evutil_socket_t fd, short what, void *arg)
+on_deadline(maybe_unused int fd, maybe_unused short what, void *arg)
 {
-	(void)fd;
-	(void)what;
 	session_check_deadline(arg);
 	session_advance(arg);
 }
 
 static void
-on_closing(evutil_socket_t fd, short what, void *arg)
+on_closing(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	const struct session *s = arg;
 
-	(void)fd;
-	(void)what;
 	event_base_loopbreak(s->base);
 }
 
@@ -359,10 +354,8 @@ ended_in_order(const struct session *s)
 }
 
 static void
-on_rules_compiled(evutil_socket_t fd, short what, void *arg)
+on_rules_compiled(maybe_unused int fd, maybe_unused short what, void *arg)
 {
-	(void)fd;
-	(void)what;
 	session_advance(arg);
 }
 

@@ -25,9 +25,8 @@ struct restorer {
 static volatile sig_atomic_t interrupted;
 
 static void
-on_signal(int number)
+on_signal(maybe_unused int number)
 {
-	(void)number;
 	interrupted = 1;
 }
 
@@ -122,9 +121,8 @@ on_report(void *arg, const struct txn_report *report)
 
 /* run_steps() advances the engine after each turn of the event loop. */
 static void
-on_wake(void *arg)
+on_wake(maybe_unused void *arg)
 {
-	(void)arg;
 }
 
 static void

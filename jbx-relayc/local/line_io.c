@@ -37,12 +37,11 @@ empty(struct buf *buf)
 }
 
 static void
-on_readable(evutil_socket_t fd, short what, void *arg)
+on_readable(evutil_socket_t fd, maybe_unused short what, void *arg)
 {
 	struct line_io *io = arg;
 	const ssize_t n = read(fd, buf_reserve(&io->in, READ_SIZE), READ_SIZE);
 
-	(void)what;
 	if (n > 0) {
 		io->in.len += (size_t)n;
 	} else if (n == 0 || (errno != EAGAIN && errno != EINTR)) {
@@ -54,24 +53,20 @@ on_readable(evutil_socket_t fd, short what, void *arg)
 }
 
 static void
-on_writable(evutil_socket_t fd, short what, void *arg)
+on_writable(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct line_io *io = arg;
 
-	(void)fd;
-	(void)what;
 	io->blocked = false;
 	io->wake(io->arg);
 }
 
 /* A socket reports that its peer has closed even while it is not read. */
 static void
-on_closed(evutil_socket_t fd, short what, void *arg)
+on_closed(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct line_io *io = arg;
 
-	(void)fd;
-	(void)what;
 	io->hung_up = true;
 	io->wake(io->arg);
 }

@@ -35,13 +35,12 @@ peer_uid(int fd, uid_t *uid)
 }
 
 static void
-on_connection(evutil_socket_t listener, short what, void *arg)
+on_connection(evutil_socket_t listener, maybe_unused short what, void *arg)
 {
 	struct local *local = arg;
 	uid_t uid;
 	int fd;
 
-	(void)what;
 	/* Each client means more to tell the monitor. */
 	if (server_congested(&local->server)) {
 		event_del(local->listener);

@@ -440,14 +440,12 @@ is_buyer_deciding(const struct server *server)
 
 /* Writes that queue behind a waiting one must not time out either. */
 static void
-on_reminder(evutil_socket_t fd, short what, void *arg)
+on_reminder(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct server *server = arg;
 	struct client *client;
 	struct mcp_call *call;
 
-	(void)fd;
-	(void)what;
 	if (!is_buyer_deciding(server))
 		return;
 	TAILQ_FOREACH (client, &server->clients, link)

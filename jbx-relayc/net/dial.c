@@ -166,10 +166,9 @@ tunnel_failed(struct attempt *attempt, const char *why)
 }
 
 static void
-on_tunnel_closed(struct bufferevent *stream, short what, void *arg)
+on_tunnel_closed(
+    maybe_unused struct bufferevent *stream, maybe_unused short what, void *arg)
 {
-	(void)stream;
-	(void)what;
 	tunnel_failed(arg, "it closed the connection; check HTTPS_PROXY");
 }
 
@@ -218,14 +217,13 @@ start_tunnel(struct attempt *attempt)
 }
 
 static void
-on_connected(evutil_socket_t fd, short what, void *arg)
+on_connected(evutil_socket_t fd, maybe_unused short what, void *arg)
 {
 	struct attempt *attempt = arg;
 	struct dial *dial = attempt->dial;
 	int error = 0;
 	socklen_t len = sizeof(error);
 
-	(void)what;
 	if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &len) == -1)
 		error = errno;
 	if (error != 0) {
@@ -292,10 +290,8 @@ start_next(struct dial *dial)
 }
 
 static void
-on_next(evutil_socket_t fd, short what, void *arg)
+on_next(maybe_unused int fd, maybe_unused short what, void *arg)
 {
-	(void)fd;
-	(void)what;
 	start_next(arg);
 }
 
@@ -312,12 +308,10 @@ on_resolved(void *arg, const struct addresses *found, const char *why)
 }
 
 static void
-on_deadline(evutil_socket_t fd, short what, void *arg)
+on_deadline(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct dial *dial = arg;
 
-	(void)fd;
-	(void)what;
 	note_unreachable(dial,
 	    dial->lookup != NULL ? "the name server did not answer" :
 				   "no answer in time");

@@ -112,11 +112,10 @@ on_data(struct bufferevent *stream, void *arg)
 }
 
 static void
-on_closed(struct bufferevent *stream, short what, void *arg)
+on_closed(maybe_unused struct bufferevent *stream, short what, void *arg)
 {
 	struct fetch *fetch = arg;
 
-	(void)stream;
 	if ((what & BEV_EVENT_EOF) && fetch->head_text.len > 0 &&
 	    fetch->decoder.stage == HTTP_BODY_UNTIL_CLOSE)
 		finish(fetch, NULL);
@@ -128,12 +127,10 @@ on_closed(struct bufferevent *stream, short what, void *arg)
 }
 
 static void
-on_deadline(evutil_socket_t fd, short what, void *arg)
+on_deadline(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct fetch *fetch = arg;
 
-	(void)fd;
-	(void)what;
 	finish(fetch, fetch->error.text);
 }
 

@@ -335,16 +335,14 @@ on_ended(struct buyer *buyer, const json_t *news)
 }
 
 static void
-on_agent_done(struct buyer *buyer, const json_t *news)
+on_agent_done(struct buyer *buyer, maybe_unused const json_t *news)
 {
-	(void)news;
 	report(buyer, LINK_AGENT_DONE, "");
 }
 
 static void
-on_agent_left(struct buyer *buyer, const json_t *news)
+on_agent_left(struct buyer *buyer, maybe_unused const json_t *news)
 {
-	(void)news;
 	buyer->agent_present = false;
 	calls_agent_left(buyer->calls);
 	report(buyer, LINK_AGENT_LEFT, "");

@@ -209,7 +209,7 @@ on_monitor_gone(void *arg, const char *violation)
 }
 
 int
-relay_main(int argc, char **argv)
+relay_main(maybe_unused int argc, maybe_unused char **argv)
 {
 	static const struct chan_ops ops = { .message = on_message,
 		.closed = on_monitor_gone,
@@ -223,8 +223,6 @@ relay_main(int argc, char **argv)
 				   .arg = &relay } };
 	struct event_base *base = xcheck(event_base_new());
 
-	(void)argc;
-	(void)argv;
 	if (sodium_init() == -1)
 		fatal("cannot start libsodium");
 	relay.net = net_new(base);

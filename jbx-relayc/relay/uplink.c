@@ -288,7 +288,7 @@ on_closed(void *arg, const char *why)
 }
 
 static void
-on_timer(evutil_socket_t fd, short what, void *arg)
+on_timer(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	static const struct websocket_ops ops = { .message = on_message,
 		.pong = on_pong,
@@ -298,8 +298,6 @@ on_timer(evutil_socket_t fd, short what, void *arg)
 	struct uplink *link = arg;
 	autobuf struct buf ping = { 0 };
 
-	(void)fd;
-	(void)what;
 	switch (schedule_duty(&link->schedule, now_ms())) {
 	case DUTY_DIAL:
 		link->socket = websocket_open(link->net, &link->url,

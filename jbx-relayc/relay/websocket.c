@@ -110,23 +110,21 @@ on_readable(struct bufferevent *stream, void *arg)
 }
 
 static void
-on_drained(struct bufferevent *stream, void *arg)
+on_drained(maybe_unused struct bufferevent *stream, void *arg)
 {
 	struct websocket *socket = arg;
 
-	(void)stream;
 	update_reading(socket);
 	socket->ops->drained(socket->arg);
 }
 
 static void
-on_ended(struct bufferevent *stream, short what, void *arg)
+on_ended(
+    maybe_unused struct bufferevent *stream, maybe_unused short what, void *arg)
 {
 	const struct websocket *socket = arg;
 	struct error error;
 
-	(void)stream;
-	(void)what;
 	fail(&error, "the connection to %s was cut", socket->url.authority);
 	socket->ops->closed(socket->arg, error.text);
 }

@@ -272,10 +272,8 @@ advance(struct sovguard_client *client)
 }
 
 static void
-on_timer(evutil_socket_t fd, short what, void *arg)
+on_timer(maybe_unused int fd, maybe_unused short what, void *arg)
 {
-	(void)fd;
-	(void)what;
 	advance(arg);
 }
 

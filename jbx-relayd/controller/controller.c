@@ -62,14 +62,12 @@ on_drained(void *arg)
 }
 
 static void
-on_flush(evutil_socket_t fd, short what, void *arg)
+on_flush(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct controller *controller = arg;
 	autobuf struct buf outbox = buf_move(&controller->outbox);
 	struct cursor in = cursor_over(buf_span(&outbox));
 
-	(void)fd;
-	(void)what;
 	database_commit(controller->settings.db);
 	while (controller->front != NULL && cursor_more(&in)) {
 		const enum relayd_msg type = cursor_u32(&in);
@@ -84,12 +82,10 @@ on_flush(evutil_socket_t fd, short what, void *arg)
 }
 
 static void
-on_tick(evutil_socket_t fd, short what, void *arg)
+on_tick(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct controller *controller = arg;
 
-	(void)fd;
-	(void)what;
 	while (!LIST_EMPTY(&controller->counted))
 		hosted_flush(LIST_FIRST(&controller->counted));
 }

@@ -40,12 +40,10 @@ mode_name(const struct session_row *row)
 }
 
 static void
-on_expiry(evutil_socket_t fd, short what, void *arg)
+on_expiry(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct hosted *session = arg;
 
-	(void)fd;
-	(void)what;
 	hosted_set_status(session, STATUS_ABORTED,
 	    session->row.status == STATUS_PENDING ?
 		"the buyer did not start the session in time" :

@@ -67,13 +67,12 @@ is_transient(ssize_t n)
 }
 
 static void
-on_readable(evutil_socket_t fd, short what, void *arg)
+on_readable(evutil_socket_t fd, maybe_unused short what, void *arg)
 {
 	static uint8_t bytes[READ_SIZE];
 	struct conn *conn = arg;
 	ssize_t n;
 
-	(void)what;
 	if (conn->state == CONN_DEAD)
 		return;
 	if (conn->ssl != NULL && conn->state != CONN_LINGERING)
@@ -107,12 +106,10 @@ on_writable(evutil_socket_t fd, short what, void *arg)
 }
 
 static void
-on_timer(evutil_socket_t fd, short what, void *arg)
+on_timer(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct conn *conn = arg;
 
-	(void)fd;
-	(void)what;
 	if (conn->state == CONN_OPEN)
 		conn->ops->alarm(conn->arg);
 	else if (conn_draining(conn))
@@ -271,13 +268,11 @@ limit_memory(const struct pool *pool)
 }
 
 static void
-on_turn_end(evutil_socket_t fd, short what, void *arg)
+on_turn_end(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct pool *pool = arg;
 	struct conn *conn;
 
-	(void)fd;
-	(void)what;
 	while ((conn = TAILQ_FIRST(&pool->dirty)) != NULL) {
 		TAILQ_REMOVE(&pool->dirty, conn, dirty_link);
 		conn->dirty = false;

@@ -36,12 +36,11 @@ on_call(struct party *party, const struct span members[])
 }
 
 static bool
-on_done(struct party *party, const struct span members[])
+on_done(struct party *party, maybe_unused const struct span members[])
 {
 	struct party *buyer = party->room->seats[SIDE_BUYER];
 
 	/* A flood of these must not overflow the buyer's connection. */
-	(void)members;
 	if (buyer != NULL && conn_backlog(buyer->conn) <= BUYER_BEHIND)
 		party_emit(buyer, "jailbox:agent_done", span_of("{}"));
 	return true;

@@ -32,10 +32,8 @@ send_operations(struct front *front)
 }
 
 static void
-on_flush(evutil_socket_t fd, short what, void *arg)
+on_flush(maybe_unused int fd, maybe_unused short what, void *arg)
 {
-	(void)fd;
-	(void)what;
 	send_operations(arg);
 }
 

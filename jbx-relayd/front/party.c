@@ -228,12 +228,11 @@ on_other(struct party *party, struct span text)
 }
 
 static void
-on_message(void *arg, struct span text, bool cut)
+on_message(void *arg, struct span text, maybe_unused bool cut)
 {
 	const struct sio_packet packet = sio_parse(text);
 	struct party *party = arg;
 
-	(void)cut;
 	if (!conn_is_open(party->conn))
 		return;
 	if (packet.type == SIO_EVENT && party->room != NULL) {

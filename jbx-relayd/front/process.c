@@ -28,12 +28,11 @@ struct listener {
 };
 
 static void
-on_connection(evutil_socket_t fd, short what, void *arg)
+on_connection(evutil_socket_t fd, maybe_unused short what, void *arg)
 {
 	const struct timeval pause = interval_ms(ACCEPT_PAUSE_MS);
 	const struct listener *listener = arg;
 
-	(void)what;
 	for (int i = 0; i < ACCEPTS; i++) {
 		union address peer = { 0 };
 		socklen_t len = sizeof(peer);
@@ -53,12 +52,10 @@ on_connection(evutil_socket_t fd, short what, void *arg)
 }
 
 static void
-on_pause_over(evutil_socket_t fd, short what, void *arg)
+on_pause_over(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	const struct listener *listener = arg;
 
-	(void)fd;
-	(void)what;
 	event_add(listener->readable, NULL);
 }
 

@@ -57,9 +57,8 @@ build_matcher(void)
 }
 
 static struct span
-as_bytes(struct buf *scratch, struct span file)
+as_bytes(maybe_unused struct buf *scratch, struct span file)
 {
-	(void)scratch;
 	return file;
 }
 
