@@ -1,6 +1,5 @@
 /* jbx-audit diff. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/audit/catalog.h"
 #include "common/base/cli.h"

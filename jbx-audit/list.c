@@ -1,7 +1,6 @@
 /* jbx-audit list. It reads just the two ends of each log, and so is quick. */
 #include <sys/stat.h>
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>

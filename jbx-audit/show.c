@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/base/cli.h"
-#include "common/base/log.h"
 #include "common/policy/path.h"
 #include "jbx-audit/commands.h"
 #include "jbx-audit/describe.h"

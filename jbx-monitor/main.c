@@ -1,9 +1,6 @@
 /* jailbox(1): choose the subcommand. */
-#include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/base/log.h"
 #include "common/spawn/launch.h"

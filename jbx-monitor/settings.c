@@ -1,7 +1,6 @@
 #include "jbx-monitor/settings.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/log.h"
 #include "jbx-monitor/configfile.h"

@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "common/audit/record.h"
 #include "common/audit/verifier.h"

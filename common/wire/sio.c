@@ -1,7 +1,5 @@
 #include "common/wire/sio.h"
 
-#include <string.h>
-
 /* A Socket.IO packet is an Engine.IO message, which is type 4. */
 static const char *const prefixes[SIO_OTHER] = {
 	[SIO_OPEN] = "0",

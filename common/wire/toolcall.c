@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "common/base/limits.h"
-#include "common/text/encoding.h"
 #include "common/wire/base64.h"
 
 /* Larger than any count of lines, and safe to add to another. */

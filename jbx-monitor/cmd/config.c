@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/base/cli.h"
-#include "common/base/escape.h"
 #include "common/base/log.h"
 #include "common/base/print.h"
 #include "jbx-monitor/cmd/commands.h"

@@ -7,7 +7,6 @@
 
 #include "common/base/escape.h"
 #include "common/base/jsonw.h"
-#include "common/base/limits.h"
 #include "common/base/log.h"
 #include "common/spawn/scan.h"
 #include "jbx-monitor/cmd/commands.h"

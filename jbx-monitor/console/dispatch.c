@@ -1,5 +1,4 @@
 /* What a typed line leads to, and which answers count. */
-#include <string.h>
 
 #include "jbx-monitor/console/command.h"
 #include "jbx-monitor/console/internal.h"

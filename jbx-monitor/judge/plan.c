@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/base/limits.h"

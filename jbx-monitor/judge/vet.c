@@ -1,7 +1,5 @@
 #include "jbx-monitor/judge/vet.h"
 
-#include <string.h>
-
 #include "common/base/limits.h"
 #include "common/policy/path.h"
 

@@ -1,8 +1,5 @@
 #include "jbx-monitor/session/approval.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "common/base/limits.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/judge/gate.h"

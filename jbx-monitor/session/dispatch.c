@@ -1,7 +1,5 @@
 #include "jbx-monitor/session/dispatch.h"
 
-#include <stdlib.h>
-
 #include "jbx-monitor/session/link.h"
 #include "jbx-monitor/session/session.h"
 

@@ -2,7 +2,6 @@
 #include "jbx-monitor/session/op.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/limits.h"
 #include "common/base/log.h"

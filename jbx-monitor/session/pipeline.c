@@ -1,7 +1,4 @@
 /* The steps of a call from its admission to its release or its plan. */
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "common/base/limits.h"
 #include "common/policy/fold.h"

@@ -1,7 +1,6 @@
 #include "jbx-monitor/session/prescan.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/policy/path.h"

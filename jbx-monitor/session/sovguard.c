@@ -1,7 +1,6 @@
 #include "jbx-monitor/session/sovguard.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/limits.h"
 #include "jbx-monitor/session/journal.h"

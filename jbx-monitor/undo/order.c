@@ -4,7 +4,6 @@
  */
 #include "jbx-monitor/undo/order.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define NONE UINT64_MAX

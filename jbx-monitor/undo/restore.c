@@ -2,7 +2,6 @@
 
 #include <event2/event.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "common/base/timestamp.h"
 #include "common/txn/txn.h"

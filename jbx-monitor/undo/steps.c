@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/policy/path.h"
 #include "jbx-monitor/undo/order.h"
 
 /* What is to become of one path that the session changed. */

@@ -57,7 +57,7 @@ enum line_status line_io_next(struct line_io *io, struct span *line);
  */
 void line_io_flush(struct line_io *io, struct buf *out);
 
-/* Drop them, and treat the peer as gone. */
+/* Drop what was read, and treat the peer as gone. */
 void line_io_abandon(struct line_io *io);
 
 #endif

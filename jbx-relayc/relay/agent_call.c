@@ -1,7 +1,6 @@
 #include "jbx-relayc/relay/agent_call.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/wire/jsonrpc.h"
 #include "common/wire/toolcall.h"

@@ -5,7 +5,6 @@
 
 #include <event2/event.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/limits.h"
 #include "common/wire/address.h"

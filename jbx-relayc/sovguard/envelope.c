@@ -3,7 +3,6 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 #include <sodium.h>
-#include <string.h>
 
 #include "common/base/log.h"
 #include "common/text/json.h"

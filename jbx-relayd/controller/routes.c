@@ -1,7 +1,6 @@
 #include "jbx-relayd/controller/routes.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "jbx-relayd/controller/auth.h"
 

@@ -1,6 +1,5 @@
 #include "jbx-sandbox/reader/aliases.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/policy/path.h"

@@ -1,7 +1,6 @@
 /* read_file and get_file_info. */
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "common/base/limits.h"
 #include "jbx-sandbox/reader/lines.h"

@@ -4,7 +4,6 @@
  */
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/limits.h"
 #include "common/policy/path.h"
