@@ -40,6 +40,13 @@ static const struct {
 	    "the rules take too long to check" },
 };
 
+/* Which parts of a verdict are worked out. */
+enum question {
+	ASK_HIDDEN = 1 << 0,
+	ASK_WRITES = 1 << 1,
+	ASK_ALL = ASK_HIDDEN | ASK_WRITES
+};
+
 /* What is known of a path, and so of all under it. */
 struct verdict {
 	enum reason hidden;
@@ -53,7 +60,7 @@ struct verdict {
 	enum reason hidden_dir;
 	size_t hidden_dir_len;
 
-	/* Worked out only in a memo that is `for_writes`. */
+	/* Only for ASK_WRITES. */
 	bool protected; /* an ignore file's name, or a temporary file's */
 	bool in_write_scope;
 	bool leads_to_write_scope;
@@ -77,7 +84,7 @@ struct level {
 /* The way from the root to the directory of the last path judged. */
 struct policy_memo {
 	uint64_t generation;
-	bool for_writes;
+	enum question question;
 	struct budget *budget;
 	struct buf dir; /* as asked, with its final "/"; empty at the root */
 	struct forms forms; /* of `dir` */
@@ -237,13 +244,13 @@ judge_name(const struct policy *policy, struct policy_memo *memo,
 	enum reason named;
 
 	if (!budget_spend(budget, NAME_STEPS) ||
-	    (v.hidden != REASON_NONE && !memo->for_writes))
+	    (v.hidden != REASON_NONE && !(memo->question & ASK_WRITES)))
 		return v;
 	budget_spend(budget, forms_add(&memo->forms, name));
 	path = forms_spelling(&memo->forms);
-	if (memo->for_writes)
+	if (memo->question & ASK_WRITES)
 		judge_for_writes(policy, &v, &path, directory, budget);
-	if (v.hidden != REASON_NONE)
+	if (v.hidden != REASON_NONE || !(memo->question & ASK_HIDDEN))
 		return v;
 	named = reason_by_name(policy, &path, budget);
 	v.in_scope =
@@ -365,13 +372,13 @@ judge_next(const struct policy *policy, struct policy_memo *memo,
 /* A policy whose work is limited keeps one memo for every kind of question. */
 static struct verdict
 judge(const struct policy *policy, const char *path, bool directory,
-    bool for_writes, struct budget *budget)
+    enum question question, struct budget *budget)
 {
 	struct policy_memo *memo =
 	    policy->memo != NULL ? policy->memo : policy_memo_new();
 	struct verdict verdict;
 
-	memo->for_writes = for_writes || memo == policy->memo;
+	memo->question = memo == policy->memo ? ASK_ALL : question;
 	verdict = judge_next(policy, memo, path, directory, budget);
 	if (memo != policy->memo)
 		policy_memo_free(memo);
@@ -400,6 +407,7 @@ enum reason
 policy_hides_next(const struct policy *policy, struct policy_memo *memo,
     const char *path, bool directory)
 {
+	memo->question = ASK_HIDDEN;
 	return judge_next(policy, memo, path, directory, policy->judging)
 	    .hidden;
 }
@@ -407,7 +415,8 @@ policy_hides_next(const struct policy *policy, struct policy_memo *memo,
 enum reason
 policy_hides(const struct policy *policy, const char *path, bool directory)
 {
-	return judge(policy, path, directory, false, policy->judging).hidden;
+	return judge(policy, path, directory, ASK_HIDDEN, policy->judging)
+	    .hidden;
 }
 
 enum reason
@@ -438,16 +447,20 @@ policy_may_read(const struct policy *policy, const char *path, bool directory)
 }
 
 static bool
-is_allowed(struct verdict verdict)
+is_allowed(const struct policy *policy, const char *path, struct budget *budget)
 {
+	struct verdict verdict;
+
+	if (policy->allow.glob == NULL)
+		return false;
+	verdict = judge(policy, path, false, ASK_HIDDEN, budget);
 	return verdict.allowed && verdict.hidden == REASON_NONE;
 }
 
 bool
 policy_allows(const struct policy *policy, const char *path)
 {
-	return policy->allow.glob != NULL &&
-	    is_allowed(judge(policy, path, false, false, NULL));
+	return is_allowed(policy, path, NULL);
 }
 
 enum status
@@ -458,7 +471,7 @@ policy_may_write(const struct policy *policy, const char *path, bool directory,
 
 	if (strcmp(path, ".") == 0)
 		return as_parent ? ST_OK : ST_PROTECTED;
-	v = judge(policy, path, directory, true, policy->judging);
+	v = judge(policy, path, directory, ASK_ALL, policy->judging);
 	if (v.protected)
 		return ST_PROTECTED;
 	if (v.hidden != REASON_NONE)
@@ -476,13 +489,15 @@ enum hazard
 policy_hazard(const struct policy *policy, const char *path)
 {
 	const struct verdict v =
-	    judge(policy, path, false, true, policy->judging);
+	    judge(policy, path, false, ASK_WRITES, policy->judging);
 
 	/*
 	 * A HEAD makes its directory a bare repository, whose configuration git
 	 * obeys there. The table ignores case, and "head" is a common name.
 	 */
 	if (v.hazard == HAZARD_HOST || strcmp(path_name(path), "HEAD") == 0)
-		return is_allowed(v) ? HAZARD_BUILD : HAZARD_HOST;
+		return is_allowed(policy, path, policy->judging) ?
+		    HAZARD_BUILD :
+		    HAZARD_HOST;
 	return v.hazard;
 }
