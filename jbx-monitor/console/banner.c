@@ -1,4 +1,4 @@
-/* How a session opens and how it closes. */
+/* The banner at a session's start, and the summary at its end. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +8,7 @@
 #include "common/state/state.h"
 #include "jbx-monitor/console/internal.h"
 
-/* The walls that stand unless the kernel lacks them. */
+/* The walls that are always used if the kernel has them. */
 #define KERNEL_WALLS (WALL_LANDLOCK | WALL_APPARMOR)
 
 static const char *const mode_texts[MODE_COUNT] = {
@@ -180,7 +180,7 @@ print_path(struct console *console, const char *label, const char *prefix,
 	screen_print(console, PRIORITY_ALWAYS, &line, UNWRAPPED);
 }
 
-/* Whole paths, unless a terminal would have to wrap them. */
+/* Print whole paths, or the directory once if a terminal would wrap them. */
 static void
 print_files(struct console *console, const struct summary *summary)
 {

@@ -1,4 +1,4 @@
-/* The console's life, and the order in which things reach the screen. */
+/* Opening and closing the console, and the order in which output is shown. */
 #include <sys/stat.h>
 
 #include <signal.h>
@@ -11,7 +11,7 @@
 /* How long an exit waits for a stalled terminal or pipe. */
 #define DRAIN_MS 2000
 
-/* For an exit that does not come through console_close(). */
+/* The console to restore at an exit() that skips console_close(). */
 static struct console *open_console;
 
 static void
@@ -106,7 +106,7 @@ on_turn(maybe_unused int fd, maybe_unused short what, void *console)
 	console_update(console);
 }
 
-/* After a resize or a stop, nothing is known of the terminal. */
+/* After a resize or a stop, the terminal's size and modes are unknown. */
 static void
 on_terminal_change(evutil_socket_t number, maybe_unused short what, void *arg)
 {

@@ -23,8 +23,7 @@ struct line {
 	size_t number;
 	const struct version *version;
 	struct span text;
-	struct span
-	    counterpart; /* in the other version; empty if it has none */
+	struct span counterpart; /* the other version's line, or empty */
 	size_t at;
 	size_t rows;
 };
@@ -44,7 +43,7 @@ struct diffview {
 	struct span old_counterparts; /* the lines that its additions replace */
 	struct span new_counterparts;
 	size_t removals_shown;
-	size_t old_line; /* how many of each version are behind us */
+	size_t old_line; /* the lines of each version passed so far */
 	size_t new_line;
 	struct line line;
 };
@@ -304,7 +303,7 @@ makes_directory(const struct change *change)
 	    change->after.type == FT_DIRECTORY;
 }
 
-/* Of a chain of new directories, the last says it all. */
+/* Of a chain of new directories, only the deepest is shown. */
 static bool
 is_implied(const struct changes *changes, size_t index)
 {

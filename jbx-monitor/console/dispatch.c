@@ -28,7 +28,7 @@ help(struct console *console)
 static void
 discard(struct console *console)
 {
-	/* Once for a run of them, such as yes(1) sends. */
+	/* Say so once for a run of answers, such as yes(1) sends. */
 	if (console->input.said_discarded)
 		return;
 	console->input.said_discarded = true;
@@ -54,7 +54,7 @@ answer(struct console *console, const struct command *command, bool early)
 		screen_say(console, STYLE_WARNING,
 		    "This write is not blocked: type a to approve it.");
 	else {
-		/* What came with this answer was typed before its effect. */
+		/* Input read with this answer must not answer the next one. */
 		console->input.answers_from = console->input.received;
 		console->handler(console->arg, command);
 	}
@@ -77,7 +77,7 @@ carry_out(struct console *console, const struct order *order, bool early)
 	case ACTION_NONE:
 		break;
 	case ACTION_COMMAND:
-		/* What follows is for the session, once that is ready. */
+		/* Later input is left unread until the session is ready. */
 		if (order->command.kind == CMD_PROCEED)
 			console->phase = PHASE_STARTING;
 		console->handler(console->arg, &order->command);
@@ -114,7 +114,7 @@ dispatch_line(struct console *console, char *line, bool early)
 	struct order order;
 	const bool valid = order_parse(&order, line, contexts, &error);
 
-	/* No answer is kept, so that none is given again by a slip. */
+	/* Answers stay out of the history, so that no slip repeats one. */
 	if (*typed != '\0' && order.action != ACTION_ANSWER)
 		editor_remember(&console->input.editor, typed);
 	if (valid)

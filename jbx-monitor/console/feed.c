@@ -71,7 +71,7 @@ paint_clock(struct buf *out)
 	    tm.tm_sec);
 }
 
-/* From nine tenths of its limit. */
+/* Has nine tenths of the quota been used? */
 static bool
 is_running_out(const struct meter *meter, enum quota quota)
 {
@@ -180,7 +180,7 @@ paint_failure(struct buf *out, enum status status)
 		paint(out, STYLE_BAD, "blocked: %s", text);
 }
 
-/* The lines under an operation. */
+/* Print an operation's score, detail and hazard on lines below it. */
 static void
 print_remarks(struct console *console, const struct feed *feed)
 {

@@ -34,7 +34,7 @@ has_bom(const struct version *version)
 	    version->text.len < version->raw.len;
 }
 
-/* What differs between two texts and yet would look the same. */
+/* Name the differences that a diff cannot show, such as line endings. */
 static void
 remark_on_form(struct buf *out, const struct comparison *c)
 {

@@ -157,7 +157,7 @@ lay_out(struct listing *listing, size_t index, size_t width)
 	buf_printf(rows, "%s\n", buf_cstr(&reason));
 }
 
-/* When not all fit, a secret in a file's content is the one to know about. */
+/* Print up to SHOWN_MAX findings, preferring secrets found by content. */
 static void
 print_some(struct console *console, size_t count)
 {

@@ -3,7 +3,8 @@
  *
  * Printing only queues. Each entry point, from console.h or the event loop,
  * ends with console_update(), which writes, and adds what was waiting for the
- * queue to empty: a page, a question, the live line.
+ * queue to empty: a page, a question, or the live line, which is the last row,
+ * redrawn in place for a prompt or for progress.
  */
 #ifndef JBX_MONITOR_CONSOLE_INTERNAL_H
 #define JBX_MONITOR_CONSOLE_INTERNAL_H
@@ -39,10 +40,10 @@ struct input {
 	struct event *readable;
 	struct event *later;
 	bool terminal;
-	bool editable; /* the output is one too, so the line editor can run */
-	bool editing;  /* and it does: we are in the foreground */
+	bool editable; /* both ends are terminals, so the editor can run */
+	bool editing;  /* the editor runs: we are in the foreground */
 	bool at_end;   /* nothing more can be read */
-	bool ended;    /* and the monitor knows */
+	bool ended;    /* the handler has been told of the end */
 	uint8_t chunk[4096];
 	size_t chunk_at;
 	size_t chunk_len;
@@ -183,7 +184,7 @@ void pager_open_diff(
 /* question.c */
 bool question_is_ready(const struct console *console);
 
-/* Is one on the screen? Then no line of the agent's making may be long. */
+/* Is a question on the screen? Then the agent's text is cut to one row. */
 bool question_is_open(const struct console *console);
 void question_present(struct console *console);
 void question_saw_outcome(struct console *console);

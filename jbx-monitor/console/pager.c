@@ -44,7 +44,7 @@ fetch(struct console *console)
 		release(pager);
 }
 
-/* The rows of a screen, less the prompt and one to carry the eye over. */
+/* The rows of a screen, less the prompt and one row of overlap. */
 static size_t
 page_rows(const struct console *console)
 {

@@ -29,17 +29,17 @@ void paint_va(struct buf *out, enum style style, const char *fmt, va_list ap)
     printf_like(3, 0);
 void paint_span(struct buf *out, enum style style, struct span text);
 
-/* Within `width` columns, with "..." in place of a start that does not fit. */
+/* Paint the end of `text` in `width` columns, with "..." for what is cut. */
 void paint_tail(
     struct buf *out, enum style style, const char *text, size_t width);
 
 /* Cut the one line in `out` to `width` columns, with "..." for its end. */
 void paint_clip(struct buf *out, size_t width);
 
-/* As one word for a shell. */
+/* Paint `text` quoted as one word for a shell. */
 void paint_quoted(struct buf *out, enum style style, const char *text);
 
-/* "1 file", "2 files". */
+/* Paint a number and its noun: "1 file", "2 files". */
 void paint_count(
     struct buf *out, enum style style, uint64_t count, const char *noun);
 

@@ -8,7 +8,7 @@
 #define PREVIEW_ROWS_MAX 60
 #define QUESTION_ROWS 7
 
-/* The next question reads best below the outcome of the last answer. */
+/* How long the next question waits for the feed to show the last outcome. */
 static const struct timeval outcome_delay = { .tv_usec = 250000 };
 
 /*
@@ -209,7 +209,7 @@ question_present(struct console *console)
 	print_choices(console, question->review);
 }
 
-/* The gravest of the warnings, in a word or two. */
+/* Paint the write's most serious warning in a word or two. */
 static void
 paint_mark(struct buf *out, const struct review *review)
 {

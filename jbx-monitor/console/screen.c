@@ -3,7 +3,7 @@
 
 #include "jbx-monitor/console/internal.h"
 
-/* The backlog from which a line is dropped. */
+/* A line of each priority is dropped once this much output waits. */
 static const size_t backlog_max[] = {
 	[PRIORITY_FEED] = KIB(256),
 	[PRIORITY_NORMAL] = MIB(1),
@@ -45,7 +45,7 @@ screen_live(struct console *console, struct span line, size_t cursor)
 
 	if (line.len > 0 && !in_background(screen)) {
 		painted_wrap(&row, line, layout);
-		/* Going over it again moves the cursor on any terminal. */
+		/* Reprinting its start places the cursor on any terminal. */
 		if (cursor < line.len) {
 			buf_add_str(&row, "\r");
 			painted_wrap(&row, SPAN(line.data, cursor), layout);

@@ -15,7 +15,7 @@ struct window {
 /* Is `fd` a terminal that can do more than print lines? */
 bool terminal_is_capable(int fd);
 
-/* 80 by 24 if it does not say. */
+/* The terminal's size, or 80 by 24 if that is unknown. */
 struct window terminal_window(int fd);
 
 /*

@@ -13,7 +13,7 @@
 
 #include "common/confine/probe.h"
 
-/* Parents first. */
+/* The decoy files, each directory before what is in it. */
 static const struct {
 	const char *name;
 	mode_t mode;

@@ -1,4 +1,4 @@
-/* What the probes go for: files, a process and a terminal made for them. */
+/* Decoys: files, a process and a terminal for the probes to try to reach. */
 #ifndef JBX_MONITOR_DOCTOR_DECOYS_H
 #define JBX_MONITOR_DOCTOR_DECOYS_H
 

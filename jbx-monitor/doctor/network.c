@@ -7,7 +7,7 @@
 #include "common/spawn/spawn.h"
 #include "jbx-monitor/doctor/checks.h"
 
-/* How jbx-relayc starts the detail of that failure. */
+/* How jbx-relayc's message starts when the relay refuses a token. */
 #define TOKEN_REFUSED "the relay refused the token"
 
 /* A relay that turns down a made-up token has been reached, and works. */

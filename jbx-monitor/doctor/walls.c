@@ -15,7 +15,7 @@ struct examination {
 	struct report *report;
 	struct decoys decoys;
 	bool gvisor;
-	uint32_t walls; /* that stand around any role */
+	uint32_t walls; /* those seen around at least one role */
 };
 
 static bool
@@ -86,7 +86,7 @@ finish_probe(struct examination *exam, enum role role,
 		return false;
 	exam->walls |= child->walls;
 
-	/* Closing its pipe early would change how it ends. */
+	/* Closing the probe's pipe early would change its exit status. */
 	child_last_words(child, &output);
 	status = child_stop(child);
 	judge(exam->report, role, attempt, child->walls, status);

@@ -19,8 +19,7 @@ struct version {
 	enum endings endings;
 	struct span text; /* that the runs and the marks refer to */
 	struct buf decoded;
-	struct buf
-	    flat; /* the text with LF for CRLF, if that is what is compared */
+	struct buf flat; /* with LF for CRLF, if that is what is compared */
 	struct buf marks;
 };
 
