@@ -27,7 +27,6 @@ jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/packets.c jbx-relayc/relay/pa
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/peers.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/relay.c
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/schedule.c jbx-relayc/relay/schedule.h
-jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/seen.c jbx-relayc/relay/seen.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/websocket.c jbx-relayc/relay/websocket.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/uplink.c jbx-relayc/relay/uplink.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/share.c

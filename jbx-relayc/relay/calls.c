@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/hashset.h"
 #include "common/base/jsonw.h"
 #include "common/base/limits.h"
 #include "jbx-relayc/relay/agent_call.h"
-#include "jbx-relayc/relay/seen.h"
 
 /*
  * Results that the relay has yet to confirm. Above the first two levels no
@@ -35,8 +35,8 @@ struct calls {
 	struct queue sent;    /* perhaps with the relay */
 	struct queue kept;    /* with the relay */
 	struct strmap by_key; /* all of those calls but the refusals */
-	struct seen seen;
-	uint64_t agent; /* how many have left */
+	struct hashset seen;  /* the keys of the whole session's calls */
+	uint64_t agent;       /* how many have left */
 	uint32_t last_request;
 	size_t max_payload;
 	bool open;
@@ -111,7 +111,7 @@ calls_free(struct calls *calls)
 		while (queues[i]->count > 0)
 			agent_call_free(dequeue(first(queues[i])));
 	strmap_free(&calls->by_key);
-	seen_free(&calls->seen);
+	hashset_free(&calls->seen);
 	free(calls);
 }
 
@@ -184,14 +184,16 @@ admit(struct calls *calls, struct agent_call *call)
 {
 	if (call->label.id == NULL)
 		notice(calls, "a call came with no usable id to answer to");
-	else if (seen_has(&calls->seen, &call->key))
+	else if (hashset_has(&calls->seen, digest_span(&call->key)))
 		agent_call_refuse(call, ST_REPEATED, NULL);
-	else if (call->refusal == NULL && !seen_add(&calls->seen, &call->key))
+	else if (call->refusal == NULL && calls->seen.count == HASHSET_MAX)
 		agent_call_refuse(call, ST_LIMIT,
 		    "blocked: no more call ids can be remembered. Ask the buyer for a new session.");
-	if (call->refusal == NULL)
+	if (call->refusal == NULL) {
+		hashset_add(&calls->seen, digest_span(&call->key));
 		strmap_put(
 		    &calls->by_key, digest_span(&call->key), (uintptr_t)call);
+	}
 	enqueue(&calls->queued, call);
 }
 

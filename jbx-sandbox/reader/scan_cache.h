@@ -10,13 +10,11 @@
 
 #include <pthread.h>
 
-#include "common/base/util.h"
+#include "common/base/hashset.h"
 
 struct scan_cache {
 	pthread_mutex_t lock;
-	uint64_t *slots; /* fingerprints; 0 is free */
-	size_t count;
-	size_t capacity;
+	struct hashset files;
 };
 
 /*
@@ -28,6 +26,5 @@ void scan_cache_add(
     struct scan_cache *set, const char *path, const struct stat *st);
 bool scan_cache_has(
     struct scan_cache *set, const char *path, const struct stat *st);
-void scan_cache_free(struct scan_cache *set);
 
 #endif

@@ -24,7 +24,7 @@ void
 view_free(struct view *view)
 {
 	threadpool_free(&view->pool);
-	scan_cache_free(&view->cache);
+	hashset_free(&view->cache.files);
 	policy_free(view->policy);
 	strmap_free(&view->trusted);
 	strmap_free(&view->secret_index);

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/hashset.h"
 #include "common/base/limits.h"
 #include "common/wire/sio.h"
 #include "jbx-relayc/relay/buyer.h"
 #include "jbx-relayc/relay/calls.h"
-#include "jbx-relayc/relay/seen.h"
 #include "regress/lib/answer.h"
 
 #define MAX_PAYLOAD MIB(8)
@@ -437,19 +437,20 @@ TEST(lists_are_cut_to_fit_to_the_byte)
 
 TEST(a_million_ids_take_sixteen_mebibytes)
 {
-	struct seen seen = { 0 };
+	struct hashset seen = { 0 };
 	struct digest id = { 0 };
 
 	for (uint32_t i = 0; i < 2000000; i += 2) {
 		memcpy(id.bytes, &i, sizeof(i));
-		assert_true(seen_add(&seen, &id));
+		hashset_add(&seen, digest_span(&id));
 	}
 	for (uint32_t i = 0; i < 2000000; i += 999) {
 		memcpy(id.bytes, &i, sizeof(i));
-		assert_int_equal(seen_has(&seen, &id), i % 2 == 0);
+		assert_int_equal(
+		    hashset_has(&seen, digest_span(&id)), i % 2 == 0);
 	}
 	assert_true(seen.capacity * sizeof(*seen.slots) <= MIB(16));
-	seen_free(&seen);
+	hashset_free(&seen);
 }
 
 int

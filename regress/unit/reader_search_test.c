@@ -261,7 +261,7 @@ TEST(only_an_unchanged_file_stays_cleared)
 	assert_true(scan_cache_settled(&st));
 	st.st_ctime = time(NULL) + 60;
 	assert_false(scan_cache_settled(&st));
-	scan_cache_free(&set);
+	hashset_free(&set.files);
 }
 
 int
