@@ -6,6 +6,7 @@
 
 /* A loop over so many bytes is one that the compiler vectorises. */
 #define BLOCK 64
+#define COUNTED_BLOCK 128 /* whose count still fits in a byte */
 
 static bool
 block_is_ascii(const uint8_t *block)
@@ -54,12 +55,12 @@ count_newlines(struct span text)
 {
 	size_t count = 0, at = 0;
 
-	for (; text.len - at >= BLOCK; at += BLOCK) {
+	for (; text.len - at >= COUNTED_BLOCK; at += COUNTED_BLOCK) {
+		const uint8_t *block = text.data + at;
 		uint8_t in_block = 0;
 
-		for (size_t i = 0; i < BLOCK; i++)
-			if (text.data[at + i] == '\n')
-				in_block++;
+		for (size_t i = 0; i < COUNTED_BLOCK; i++)
+			in_block = (uint8_t)(in_block + (block[i] == '\n'));
 		count += in_block;
 	}
 	while (at < text.len)

@@ -16,4 +16,11 @@ size_t count_newlines(struct span text);
 /* Are the two the same, apart from LF in one where the other has CRLF? */
 bool equal_but_for_endings(struct span a, struct span b);
 
+/* Is this byte inside a UTF-8 character, rather than at its start? */
+static inline bool
+continues_character(uint8_t byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
 #endif

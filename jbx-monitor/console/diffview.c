@@ -6,6 +6,7 @@
 #include <utf8proc.h>
 
 #include "common/policy/path.h"
+#include "common/text/utf8.h"
 #include "jbx-monitor/console/heading.h"
 #include "jbx-monitor/console/paint.h"
 

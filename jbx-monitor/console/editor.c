@@ -4,6 +4,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "common/text/utf8.h"
 #include "jbx-monitor/console/keys.h"
 #include "jbx-monitor/console/paint.h"
 

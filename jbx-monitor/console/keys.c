@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-#include "jbx-monitor/console/paint.h"
+#include "common/text/utf8.h"
 
 #define ESC '\033'
 #define DEL 0x7f

@@ -64,11 +64,4 @@ struct layout {
 /* Append one painted line as rows, with no final newline. Returns how many. */
 size_t painted_wrap(struct buf *out, struct span text, struct layout layout);
 
-/* Is this byte inside a UTF-8 character, rather than at its start? */
-static inline bool
-continues_character(uint8_t byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
 #endif

@@ -21,8 +21,7 @@ filter_compile(struct filter *filter, struct job *job, const char *dir)
 void
 filter_free(struct filter *filter)
 {
-	if (filter->glob != NULL)
-		glob_free(filter->glob);
+	glob_free(filter->glob);
 }
 
 bool

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* A fixed count, small enough for a byte, lets the compiler use vectors. */
-#define BLOCK 128
-
 static bool
 is_wide(enum encoding encoding)
 {
@@ -31,23 +28,11 @@ uint64_t
 lines_count(struct span text, enum encoding encoding)
 {
 	uint64_t count = 0;
-	size_t at = 0;
 
-	if (is_wide(encoding)) {
-		for (; at + 2 <= text.len; at += 2)
-			count += is_wide_newline(text.data + at, encoding);
-		return count;
-	}
-	for (; at + BLOCK <= text.len; at += BLOCK) {
-		const uint8_t *block = text.data + at;
-		uint8_t sum = 0;
-
-		for (size_t i = 0; i < BLOCK; i++)
-			sum = (uint8_t)(sum + (block[i] == '\n'));
-		count += sum;
-	}
-	for (; at < text.len; at++)
-		count += text.data[at] == '\n';
+	if (!is_wide(encoding))
+		return count_newlines(text);
+	for (size_t at = 0; at + 2 <= text.len; at += 2)
+		count += is_wide_newline(text.data + at, encoding);
 	return count;
 }
 
@@ -94,7 +79,7 @@ character_start(struct span text, size_t offset)
 	if (offset >= text.len)
 		return text.len;
 	for (int i = 0; i < 3 && offset > 0; i++, offset--)
-		if ((text.data[offset] & 0xc0) != 0x80)
+		if (!continues_character(text.data[offset]))
 			break;
 	return offset;
 }

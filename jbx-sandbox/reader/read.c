@@ -115,7 +115,7 @@ read_whole(struct job *job, const struct place *place)
 
 /* Add the piece to the answer's encoding and count of lines. */
 static void
-counts(struct answer *answer, struct detector *detector,
+count_piece(struct answer *answer, struct detector *detector,
     const struct source *source)
 {
 	const struct span piece = source->piece;
@@ -192,7 +192,7 @@ read_range(struct job *job, const struct place *place)
 		return source.status;
 	describe(job, FT_FILE, &source.st);
 	while (source_next(&source)) {
-		counts(&job->answer, &detector, &source);
+		count_piece(&job->answer, &detector, &source);
 		if (job->answer.encoding == ENC_BINARY &&
 		    !(call->flags & CALL_BASE64))
 			return refuse_binary(job, &detector);
@@ -236,7 +236,7 @@ serve_get_file_info(struct job *job)
 	    source_open(&source, job, place.dir, place.name, place_path(&place),
 		&buffer) == ST_OK) {
 		while (answer->encoding != ENC_BINARY && source_next(&source))
-			counts(answer, &detector, &source);
+			count_piece(answer, &detector, &source);
 	} else {
 		answer->encoding = ENC_BINARY;
 	}

@@ -124,7 +124,7 @@ regex_may_match(const struct regex *regex, struct span bytes)
 }
 
 static int
-watch(pcre2_callout_block *block __attribute__((unused)), void *arg)
+watch(maybe_unused pcre2_callout_block *block, void *arg)
 {
 	struct finder *finder = arg;
 
