@@ -34,8 +34,7 @@ run(void *arg)
 	struct syncer *syncer = arg;
 
 	pthread_mutex_lock(&syncer->lock);
-	/* After a failure the kernel may have dropped the pages: never retry.
-	 */
+	/* Never retry: after a failure the kernel may have dropped pages. */
 	while (!syncer->stopping && syncer->error == 0) {
 		const uint64_t goal = syncer->requested;
 		int error;

@@ -15,8 +15,7 @@ struct history {
 	struct strmap begun; /* the keys of the calls that got an intent */
 };
 
-/* Record the outcome of a write, or of an undo, which uses up the last write.
- */
+/* Record what a write changed, or an undo, which removes the last write. */
 void history_add(
     struct history *history, const struct changes *applied, bool undo);
 /* A write through a relay is made once, however often it is sent. */

@@ -13,8 +13,7 @@ struct resumption {
 	struct strlist flagged; /* by SovGuard */
 	struct buf trusted;     /* the digests of the agent's own secrets */
 
-	/* The intent with no outcome, if there is one, and what is known of it.
-	 */
+	/* The intent with no outcome, if any, and what is known of it. */
 	struct op *intent;
 	size_t inspected;
 	struct changes applied;

@@ -124,8 +124,7 @@ void session_end(struct session *s, enum ending ending, const char *detail);
 /* Report an error and end as failed. */
 void session_fail(struct session *s, const char *fmt, ...) printf_like(2, 3);
 
-/* A child is lost through no fault of the log's: end, and leave it to resume.
- */
+/* End because a child is lost, and leave the log open for --resume. */
 void session_interrupt(struct session *s, const char *child, const char *how);
 
 /* ST_MOVED, and a word to the buyer, if the project has left its path. */

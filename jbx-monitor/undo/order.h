@@ -4,8 +4,7 @@
 
 #include "jbx-monitor/undo/steps.h"
 
-/* Fill in the changes and needs, from net_changes_list()'s list and the moves.
- */
+/* Fill in the changes and needs, from net_changes_list() and the moves. */
 void undo_order(struct undo_steps *steps, const struct changes *net,
     const struct changes *moves);
 

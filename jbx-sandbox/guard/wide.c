@@ -51,8 +51,7 @@ wide_detect(struct span bytes, struct wide_form forms[WIDE_FORMS_MAX])
 		previous = here;
 	}
 
-	/* Shifted by a few bytes, text in one byte order looks like the other.
-	 */
+	/* Shifted by a few bytes, one byte order looks like the other. */
 	for (size_t i = 0; i < nitems(layouts); i++) {
 		const size_t width = layouts[i].width, phase = layouts[i].phase;
 
