@@ -374,13 +374,13 @@ static struct verdict
 judge(const struct policy *policy, const char *path, bool directory,
     enum question question, struct budget *budget)
 {
-	struct policy_memo *memo =
-	    policy->memo != NULL ? policy->memo : policy_memo_new();
+	const bool kept = policy->memo != NULL;
+	struct policy_memo *memo = kept ? policy->memo : policy_memo_new();
 	struct verdict verdict;
 
-	memo->question = memo == policy->memo ? ASK_ALL : question;
+	memo->question = kept ? ASK_ALL : question;
 	verdict = judge_next(policy, memo, path, directory, budget);
-	if (memo != policy->memo)
+	if (!kept)
 		policy_memo_free(memo);
 	return verdict;
 }
