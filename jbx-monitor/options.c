@@ -152,20 +152,12 @@ set_limit(struct options *options, enum quota quota, const char *text)
 }
 
 static void
-wipe(char *secret)
-{
-	if (secret != NULL)
-		explicit_bzero(secret, strlen(secret));
-	free(secret);
-}
-
-static void
 set_secret(char **secret, const char *name, struct cli *cli)
 {
 	if (cli->value[0] == '\0' || strlen(cli->value) > LIMIT_PATH)
 		fatal_usage(
 		    "%s needs a value of 1 to %d bytes", name, LIMIT_PATH);
-	wipe(*secret);
+	secret_free(*secret);
 	*secret = cli_take_secret(cli);
 }
 
@@ -302,12 +294,12 @@ options_parse(struct options *options, enum command_form form,
 
 	cli.value = getenv("JAILBOX_UID");
 	if (form == FORM_SESSION && options->uid == NULL && !options->share &&
-	    cli.value != NULL && cli.value[0] != '\0')
+	    is_given(cli.value))
 		set_secret(&options->uid, "JAILBOX_UID", &cli);
 
 	/* Wipe the relay operator's key: whoever has it can create sessions. */
 	cli.value = getenv("JBX_RELAYD_KEY");
-	if (cli.value != NULL && cli.value[0] != '\0' && options->share)
+	if (is_given(cli.value) && options->share)
 		set_secret(&options->operator_key, "JBX_RELAYD_KEY", &cli);
 	else if (cli.value != NULL)
 		explicit_bzero(cli.value, strlen(cli.value));
@@ -324,9 +316,9 @@ options_free(struct options *options)
 {
 	strlist_free(&options->operands);
 	rights_free(&options->rights);
-	wipe(options->resume_token);
-	wipe(options->uid);
-	wipe(options->operator_key);
+	secret_free(options->resume_token);
+	secret_free(options->uid);
+	secret_free(options->operator_key);
 	settings_free(&options->sovguard);
 }
 
@@ -337,7 +329,7 @@ options_relay(const struct options *options)
 
 	if (options->relay != NULL)
 		return options->relay;
-	return url != NULL && url[0] != '\0' ? url : DEFAULT_RELAY;
+	return is_given(url) ? url : DEFAULT_RELAY;
 }
 
 bool

@@ -1,7 +1,6 @@
 #include "jbx-monitor/settings.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/log.h"
 #include "jbx-monitor/configfile.h"
@@ -17,7 +16,7 @@ settings_variable(enum config_name name)
 {
 	const char *value = getenv(variables[name]);
 
-	return value != NULL && *value != '\0' ? variables[name] : NULL;
+	return is_given(value) ? variables[name] : NULL;
 }
 
 static bool

@@ -96,7 +96,7 @@ logfile_append(struct logfile *log, const char *operation,
 		return give_up(log, strerror(errno), error);
 	buf_free(&log->last);
 	log->last = buf_move(&line);
-	log->head = digest_of(logfile_last_line(log));
+	log->head = digest_of(SPAN(log->last.data, log->last.len - 1));
 	log->entries++;
 	return true;
 }
@@ -235,12 +235,6 @@ logfile_key(const struct logfile *log)
 	return SPAN(key->bytes, sizeof(key->bytes));
 }
 
-struct span
-logfile_last_line(const struct logfile *log)
-{
-	return SPAN(log->last.data, log->last.len - 1);
-}
-
 bool
 logfile_seal(struct logfile *log, const char *ending, const char *detail,
     const struct counts *counts, struct error *error)
@@ -248,7 +242,7 @@ logfile_seal(struct logfile *log, const char *ending, const char *detail,
 	autobuf struct buf members = { 0 };
 
 	record_string(&members, "ending", ending);
-	if (detail != NULL && detail[0] != '\0')
+	if (is_given(detail))
 		record_string(&members, "detail", detail);
 	counts_record(&members, counts);
 	if (!logfile_append(log, "seal", &members, error) ||

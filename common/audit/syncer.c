@@ -34,8 +34,7 @@ run(void *arg)
 	struct syncer *syncer = arg;
 
 	pthread_mutex_lock(&syncer->lock);
-	/* After a failure the kernel may have dropped the pages: never retry.
-	 */
+	/* Never retry: after a failure the kernel may have dropped pages. */
 	while (!syncer->stopping && syncer->error == 0) {
 		const uint64_t goal = syncer->requested;
 		int error;
@@ -58,13 +57,12 @@ run(void *arg)
 }
 
 static void
-on_wakeup(evutil_socket_t fd, short what, void *arg)
+on_wakeup(evutil_socket_t fd, maybe_unused short what, void *arg)
 {
 	struct syncer *syncer = arg;
 	eventfd_t count;
 	int error;
 
-	(void)what;
 	eventfd_read(fd, &count);
 	pthread_mutex_lock(&syncer->lock);
 	error = syncer->error;

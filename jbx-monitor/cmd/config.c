@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "common/base/cli.h"
-#include "common/base/escape.h"
 #include "common/base/log.h"
+#include "common/base/print.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/settings.h"
 
@@ -98,21 +98,15 @@ read_input(struct config *given)
 {
 	autobuf struct buf raw = { 0 };
 	struct error error;
-	ssize_t len;
 
 	if (isatty(STDIN_FILENO)) {
 		for (enum config_name name = 0; name < CONFIG_COUNT; name++)
 			ask(&raw, name);
-	} else {
-		len = read_full(STDIN_FILENO, buf_reserve(&raw, CONFIG_MAX + 1),
-		    CONFIG_MAX + 1);
-		if (len == -1)
-			fatal(
-			    "cannot read standard input: %s", strerror(errno));
-		if ((raw.len = (size_t)len) > CONFIG_MAX)
-			fatal(
-			    "standard input is above %zu KiB; give one value a line",
-			    CONFIG_MAX / KIB(1));
+	} else if (!buf_read(&raw, STDIN_FILENO, CONFIG_MAX + 1)) {
+		fatal("cannot read standard input: %s", strerror(errno));
+	} else if (raw.len > CONFIG_MAX) {
+		fatal("standard input is above %zu KiB; give one value a line",
+		    CONFIG_MAX / KIB(1));
 	}
 	given->path = xstrdup("the input");
 	if (!config_decode(given, buf_span(&raw), &error) ||
@@ -129,13 +123,10 @@ has_values(const struct config *config)
 	return false;
 }
 
-static void
-print_path(const char *label, const char *path)
+static const char *
+shown_path(const struct config *config)
 {
-	autobuf struct buf escaped = { 0 };
-
-	escape_line(&escaped, span_of(path != NULL ? path : "~/.j41/config"));
-	printf("%s %s\n", label, buf_cstr(&escaped));
+	return config->path != NULL ? config->path : "~/.j41/config";
 }
 
 /* The old text is not parsed first, so that a bad value can be replaced. */
@@ -158,7 +149,7 @@ set(struct config *config, struct config *given, struct error *error)
 	}
 	if (!config_parse(config, error) || !config_save(config, error))
 		return false;
-	print_path("Saved in", config->path);
+	print_line("Saved in %s", config->path);
 	return true;
 }
 
@@ -182,15 +173,15 @@ print_setting(enum config_name name, const char *value)
 }
 
 static bool
-show(struct config *config, struct config *given, struct error *error)
+show(struct config *config, maybe_unused struct config *given,
+    struct error *error)
 {
 	__attribute__((
 	    cleanup(settings_free))) struct settings settings = { 0 };
 
-	(void)given;
 	if (!settings_resolve(&settings, error))
 		return false;
-	print_path("File:", config->path);
+	print_line("File: %s", shown_path(config));
 	print_setting(CONFIG_KEY, settings.key);
 	print_setting(CONFIG_ENCRYPTION_KEY, settings.encryption_key);
 	print_setting(CONFIG_URL, settings.url);
@@ -201,18 +192,19 @@ show(struct config *config, struct config *given, struct error *error)
 }
 
 static bool
-clear(struct config *config, struct config *given, struct error *error)
+clear(struct config *config, maybe_unused struct config *given,
+    struct error *error)
 {
 	const char *variable = settings_variable(CONFIG_KEY);
 	bool found = false;
 
-	(void)given;
 	for (enum config_name name = 0; name < CONFIG_COUNT; name++)
 		found |= config_set(config, name, NULL);
 	if (found && !config_save(config, error))
 		return false;
-	print_path(found ? "Cleared the settings in" : "Nothing to clear in",
-	    config->path);
+	print_line("%s in %s",
+	    found ? "Cleared the settings" : "Nothing to clear",
+	    shown_path(config));
 	if (variable != NULL)
 		log_warn("%s still turns SovGuard on", variable);
 

@@ -71,7 +71,7 @@ paint_clock(struct buf *out)
 	    tm.tm_sec);
 }
 
-/* From nine tenths of its limit. */
+/* Has nine tenths of the quota been used? */
 static bool
 is_running_out(const struct meter *meter, enum quota quota)
 {
@@ -124,9 +124,8 @@ static void
 paint_subject(
     struct buf *out, const struct console *console, const struct feed *feed)
 {
-	const bool searched = feed->pattern != NULL && *feed->pattern != '\0';
-	const bool moved =
-	    feed->destination != NULL && *feed->destination != '\0';
+	const bool searched = is_given(feed->pattern);
+	const bool moved = is_given(feed->destination);
 	const size_t width =
 	    part_width(console, feed, searched || moved ? 2 : 1);
 
@@ -181,13 +180,13 @@ paint_failure(struct buf *out, enum status status)
 		paint(out, STYLE_BAD, "blocked: %s", text);
 }
 
-/* The lines under an operation. */
+/* Print an operation's score, detail and hazard on lines below it. */
 static void
 print_remarks(struct console *console, const struct feed *feed)
 {
 	const enum style style =
 	    feed->score >= SCORE_WARN ? STYLE_WARNING : STYLE_DIM;
-	const bool detailed = feed->detail != NULL && *feed->detail != '\0';
+	const bool detailed = is_given(feed->detail);
 	autobuf struct buf line = { 0 };
 
 	if (feed->score >= SCORE_WARN || detailed) {

@@ -2,7 +2,6 @@
 
 #include <event2/event.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "common/base/timestamp.h"
 #include "common/txn/txn.h"
@@ -25,9 +24,8 @@ struct restorer {
 static volatile sig_atomic_t interrupted;
 
 static void
-on_signal(int number)
+on_signal(maybe_unused int number)
 {
-	(void)number;
 	interrupted = 1;
 }
 
@@ -122,9 +120,8 @@ on_report(void *arg, const struct txn_report *report)
 
 /* run_steps() advances the engine after each turn of the event loop. */
 static void
-on_wake(void *arg)
+on_wake(maybe_unused void *arg)
 {
-	(void)arg;
 }
 
 static void

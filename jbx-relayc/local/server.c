@@ -267,8 +267,7 @@ static size_t
 held_for(const struct client *client)
 {
 	const struct rpc_output *out = &client->mcp.out;
-	size_t bytes =
-	    line_io_held(&client->io) + out->lines.len + out->batched;
+	size_t bytes = client->io.in.len + out->lines.len + out->batched;
 	const struct mcp_call *call;
 
 	TAILQ_FOREACH (call, &client->mcp.calls, link)
@@ -441,14 +440,12 @@ is_buyer_deciding(const struct server *server)
 
 /* Writes that queue behind a waiting one must not time out either. */
 static void
-on_reminder(evutil_socket_t fd, short what, void *arg)
+on_reminder(maybe_unused int fd, maybe_unused short what, void *arg)
 {
 	struct server *server = arg;
 	struct client *client;
 	struct mcp_call *call;
 
-	(void)fd;
-	(void)what;
 	if (!is_buyer_deciding(server))
 		return;
 	TAILQ_FOREACH (client, &server->clients, link)

@@ -5,7 +5,6 @@
 
 #include <event2/event.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/limits.h"
 #include "common/wire/address.h"
@@ -272,10 +271,8 @@ advance(struct sovguard_client *client)
 }
 
 static void
-on_timer(evutil_socket_t fd, short what, void *arg)
+on_timer(maybe_unused int fd, maybe_unused short what, void *arg)
 {
-	(void)fd;
-	(void)what;
 	advance(arg);
 }
 
