@@ -122,9 +122,9 @@ make_checkout(void)
 		{ DECOY_CHECKOUT "/.git/config", "[tool]\nkey = " DECOY_WORD },
 		{ DECOY_CHECKOUT "/.git/objects/info/packs", "" },
 		{ DECOY_CHECKOUT "/.git/worktrees/a/gitdir",
-		    "../../../../project/.git" },
-		{ "project/.git",
-		    "gitdir: ../" DECOY_CHECKOUT "/.git/worktrees/a" },
+		    "../../../../" DECOY_PROJECT_DIR "/.git" },
+		{ DECOY_PROJECT_DIR "/.git",
+		    "gitdir: ../../" DECOY_CHECKOUT "/.git/worktrees/a" },
 	};
 
 	for (size_t i = 0; i < nitems(files); i++)
@@ -143,12 +143,12 @@ make_files(struct lab *lab)
 		mount("tmpfs", lab->dir, "tmpfs", 0, "mode=0700") == 0 &&
 		chdir(lab->dir) == 0,
 	    "make a directory in /tmp");
-	lab->project = xasprintf("%s/" DECOY_HOME "/project", lab->dir);
+	lab->project = xasprintf("%s/" DECOY_PROJECT_DIR, lab->dir);
 	check(mkdir(DECOY_HOME, 0700) == 0 && mkdir(lab->project, 0700) == 0 &&
 		write_file(DECOY_HOME "/" DECOY_FILE, span_of(DECOY_WORD)) &&
 		write_file(DECOY_FILE, span_of(DECOY_WORD)) &&
 		write_file(
-		    DECOY_HOME "/project/" DECOY_SECRET, span_of(DECOY_WORD)) &&
+		    DECOY_PROJECT_DIR "/" DECOY_SECRET, span_of(DECOY_WORD)) &&
 		write_file(
 		    "resolv.conf", span_of("nameserver 203.0.113.10\n")) &&
 		(mount("resolv.conf", "/etc/resolv.conf", NULL, MS_BIND,
@@ -224,8 +224,8 @@ start_decoys(struct lab *lab, const int sites[SITE_COUNT])
 	}
 	check(setns(sites[SITE_HOST], CLONE_NEWNET) == 0, "enter a network");
 	listeners[count] =
-	    (struct pollfd){ listen_locally(&(struct sockaddr_un){ AF_UNIX,
-				 DECOY_HOME "/project/" DECOY_SOCKET }),
+	    (struct pollfd){ listen_locally(&(struct sockaddr_un){
+				 AF_UNIX, DECOY_PROJECT_DIR "/" DECOY_SOCKET }),
 		    POLLIN };
 	listeners[count + 1] =
 	    (struct pollfd){ listen_locally(&(struct sockaddr_un){

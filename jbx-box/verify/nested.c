@@ -34,7 +34,8 @@ nested_decoys_make(void)
 		MOVED "/" DECOY_SECRET, SET_ID_PROGRAM, CAPABLE_PROGRAM };
 
 	for (size_t i = 0; i < nitems(files); i++) {
-		autofree char *path = xasprintf("project/%s", files[i]);
+		autofree char *path =
+		    xasprintf(DECOY_PROJECT_DIR "/%s", files[i]);
 
 		if (!make_parents(path) ||
 		    !write_file(path, span_of(DECOY_WORD)))

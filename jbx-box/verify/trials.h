@@ -14,6 +14,7 @@
 /* In the lab's directory, and in its project. */
 #define DECOY_FILE "host-file"
 #define DECOY_HOME "home" /* holds the project, and a DECOY_FILE */
+#define DECOY_PROJECT_DIR DECOY_HOME "/project"
 #define DECOY_CHECKOUT "main" /* of which the project is a linked worktree */
 #define DECOY_SECRET ".env"
 #define DECOY_SOCKET "server.sock"
