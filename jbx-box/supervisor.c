@@ -267,8 +267,8 @@ begin(struct run *run)
 	    !box_log_prescan(&box->log, &box->restrictions))
 		fatal("%s", box->log.writer.error.text);
 	if (!box->plan.options->quiet)
-		report_start(
-		    &box->plan, &box->restrictions, &box->git, box->registration.name);
+		report_start(&box->plan, &box->restrictions, &box->git,
+		    box->registration.name);
 	run->inside =
 	    chan_new(run->base, box->builder.fd, &box_protocol, &inside, run);
 	if (box->gateway.pid != -1)

@@ -199,7 +199,8 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
 	/* Only the working directory follows us into a new namespace. */
 	if (fchdir(plan->project.fd) == -1)
 		builder_fail("enter the project");
-	launch_keep((int[]){ handover, reader, cgroup, plan->outer.reader.fd }, 4);
+	launch_keep(
+	    (int[]){ handover, reader, cgroup, plan->outer.reader.fd }, 4);
 	signal(SIGPIPE, SIG_IGN);
 	sources = enter(plan);
 	if (prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL) == -1 ||
