@@ -134,7 +134,7 @@ conclude(const struct box *box, const struct outcome *outcome)
 	else if (!options->quiet)
 		report_end(&box->log, !options->offline);
 	limits_report(options, box->log.limits_hit);
-	report_hazards(&box->restrictions.paths[PATH_CHANGED]);
+	report_changes(&box->restrictions);
 	git_report_end(&box->git);
 	if (failed)
 		return EXIT_FAILURE;

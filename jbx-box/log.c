@@ -165,16 +165,27 @@ box_log_allow(struct box_log *log, const char *host)
 	return append(log, "allow", &record);
 }
 
+static void
+append_paths(
+    struct box_log *log, const char *operation, const struct strlist *paths)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		struct buf record = { 0 };
+
+		record_string(&record, "path", project_path(paths->items[i]));
+		append(log, operation, &record);
+	}
+}
+
 bool
-box_log_seal(struct box_log *log, int status, const struct strlist *hazards,
+box_log_seal(struct box_log *log, int status, const struct restrictions *found,
     const char *ending, const char *detail)
 {
+	const struct strlist *hazards = &found->paths[PATH_CHANGED];
 	struct buf record = { 0 };
 
-	for (size_t i = 0; i < hazards->count; i++) {
-		record_string(&record, "path", project_path(hazards->items[i]));
-		append(log, "hazard", &record);
-	}
+	append_paths(log, "displaced", &found->paths[PATH_DISPLACED]);
+	append_paths(log, "hazard", hazards);
 	if (status != -1)
 		record_number(&record, "exitStatus", (uint64_t)status);
 	record_number(&record, "hazards", hazards->count);

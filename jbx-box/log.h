@@ -43,6 +43,6 @@ must_check bool box_log_allow(struct box_log *log, const char *host);
 
 /* `status` is the command's, or -1 if it has none. `detail` may be NULL. */
 must_check bool box_log_seal(struct box_log *log, int status,
-    const struct strlist *hazards, const char *ending, const char *detail);
+    const struct restrictions *found, const char *ending, const char *detail);
 
 #endif

@@ -16,6 +16,13 @@ nested_on_host(const struct box_options *options)
 	return options->nested && !options->vm.wanted;
 }
 
+/* A mount keeps a name in place only for its own namespace. */
+bool
+nested_moves_masks(const struct box_options *options)
+{
+	return nested_on_host(options) && options->sharing == SHARE_WRITE;
+}
+
 /* The host's root owns /proc, whatever number a namespace shows for it. */
 bool
 is_host_root(uid_t uid)
@@ -65,7 +72,7 @@ nested_describe(const struct box_options *options, struct strlist *lines)
 	if (options->sharing != SHARE_TOOLS_ONLY)
 		strlist_add(lines,
 		    "files that the host replaces, and sockets it adds, are exposed");
-	if (options->sharing == SHARE_WRITE)
+	if (nested_moves_masks(options))
 		strlist_add(lines,
 		    "masked and read-only files can be moved, removed or replaced");
 }

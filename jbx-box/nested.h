@@ -13,6 +13,9 @@
 /* Does the box nest in the host's kernel? A guest's always allows it. */
 bool nested_on_host(const struct box_options *options);
 
+/* Can the box move or remove a masked or read-only file? */
+bool nested_moves_masks(const struct box_options *options);
+
 /* Is `uid` the root of the host, and not only that of a user namespace? */
 bool is_host_root(uid_t uid);
 

@@ -160,22 +160,31 @@ report_end(const struct box_log *log, bool networked)
 	say("log", "jbx-audit show %s", log->dir.id);
 }
 
-void
-report_hazards(const struct strlist *hazards)
+static void
+warn_of(const struct strlist *paths, size_t most, const char *what,
+    const char *advice)
 {
-	if (hazards->count == 0)
+	if (paths->count == 0)
 		return;
 
 	/* The box may have left a sequence open, or its text invisible. */
 	if (isatty(STDERR_FILENO))
 		fputs("\030\033[m", stderr);
-	say(NULL,
-	    "WARNING: these can run on this host unasked, and are new or changed.");
-	say(NULL,
+	say(NULL, "WARNING: %s", what);
+	say(NULL, "%s", advice);
+	for (size_t i = 0; i < paths->count && i < most; i++)
+		say(NULL, "  %s", project_path(paths->items[i]));
+	if (paths->count > most)
+		say(NULL, "  and %zu more; see the log", paths->count - most);
+}
+
+void
+report_changes(const struct restrictions *found)
+{
+	warn_of(&found->paths[PATH_DISPLACED], RESTRICTIONS_MAX,
+	    "these masked or read-only paths were moved, removed or replaced.",
+	    "Unless you did that, put them back, or the next box may show their secrets:");
+	warn_of(&found->paths[PATH_CHANGED], HAZARDS_SHOWN_MAX,
+	    "these can run on this host unasked, and are new or changed.",
 	    "Read them before you open the project in an editor, a shell or git:");
-	for (size_t i = 0; i < hazards->count && i < HAZARDS_SHOWN_MAX; i++)
-		say(NULL, "  %s", project_path(hazards->items[i]));
-	if (hazards->count > HAZARDS_SHOWN_MAX)
-		say(NULL, "  and %zu more; see the log",
-		    hazards->count - HAZARDS_SHOWN_MAX);
 }

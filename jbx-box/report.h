@@ -14,6 +14,6 @@ void report_start(const struct box_plan *plan, const struct restrictions *found,
 void report_end(const struct box_log *log, bool networked);
 
 /* Not even --quiet leaves this out. */
-void report_hazards(const struct strlist *hazards);
+void report_changes(const struct restrictions *found);
 
 #endif

@@ -11,6 +11,7 @@
 #include "common/base/limits.h"
 #include "common/base/log.h"
 #include "common/spawn/launch.h"
+#include "jbx-box/nested.h"
 
 #define CHANGES_MAX 10000
 #define WALK_SECONDS 600
@@ -116,8 +117,9 @@ walk_outer(struct restrictions *found, const struct outer_repository *outer,
 	if (outer->top == NULL)
 		return true;
 	ask_for_walk(&outer->reader,
-	    &(struct walk_request){
-		purpose, (uint32_t)strlen(outer->common.path), true });
+	    &(struct walk_request){ purpose,
+		(uint32_t)strlen(outer->common.path), true,
+		.movable = found->movable && purpose == FOR_WRITABLE });
 	return receive_walk(
 	    found, &outer->reader, purpose, outer->common.path, error);
 }
@@ -142,7 +144,7 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 	const struct box_options *options = plan->options;
 	const struct walk_request request = {
 		options->sharing == SHARE_WRITE ? FOR_WRITABLE : FOR_READ_ONLY,
-		(uint32_t)strlen(found->project)
+		(uint32_t)strlen(found->project), .movable = found->movable
 	};
 	struct findings *findings = &found->scan.findings;
 	struct strlist programs = { 0 };
@@ -218,7 +220,8 @@ restrictions_find(struct restrictions *found, const struct box_plan *plan,
 	autofree struct child *readers = xcalloc(tops->count, sizeof(*readers));
 	struct error error;
 
-	*found = (struct restrictions){ plan->view.project };
+	*found = (struct restrictions){ plan->view.project,
+		nested_moves_masks(plan->options) };
 	for (size_t i = 0; i < tops->count; i++)
 		start_toolchain(&readers[i], plan, tops->items[i]);
 	if (reader->pid != -1 && !find_in_project(found, plan, reader, &error))
@@ -251,8 +254,11 @@ restrictions_find_changes(struct restrictions *found,
 		log_warn("cannot name all new files that run unasked: %s",
 		    error.text);
 		strlist_add(&found->paths[PATH_CHANGED], all);
+		if (found->movable)
+			strlist_add(&found->paths[PATH_DISPLACED], all);
 	}
 	strlist_sort(&found->paths[PATH_CHANGED]);
+	strlist_sort(&found->paths[PATH_DISPLACED]);
 }
 
 void

@@ -15,6 +15,7 @@
 
 struct restrictions {
 	const char *project; /* its path in the box */
+	bool movable;        /* the box can move what is restricted */
 
 	/* Paths in the box. No path has two restrictions. */
 	struct strlist paths[PATH_CLASS_COUNT];
@@ -27,7 +28,8 @@ struct restrictions {
 void restrictions_find(struct restrictions *found, const struct box_plan *plan,
     struct child *reader);
 
-/* Fill in PATH_CHANGED, with the project's root if that cannot be done. */
+/* Fill in PATH_CHANGED and PATH_DISPLACED; on failure, with the whole project.
+ */
 void restrictions_find_changes(struct restrictions *found,
     const struct box_plan *plan, const struct child *reader);
 void restrictions_free(struct restrictions *found);

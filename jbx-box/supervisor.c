@@ -267,8 +267,8 @@ begin(struct run *run)
 	    !box_log_prescan(&box->log, &box->restrictions))
 		fatal("%s", box->log.writer.error.text);
 	if (!box->plan.options->quiet)
-		report_start(
-		    &box->plan, &box->restrictions, &box->git, box->registration.name);
+		report_start(&box->plan, &box->restrictions, &box->git,
+		    box->registration.name);
 	run->inside =
 	    chan_new(run->base, box->builder.fd, &box_protocol, &inside, run);
 	if (box->gateway.pid != -1)
@@ -313,8 +313,7 @@ seal_log(struct box *box, struct outcome *outcome)
 
 	/* The reader exits while the log is synced. */
 	shutdown(box->reader.fd, SHUT_WR);
-	if (!box_log_seal(&box->log, outcome->end.status,
-		&box->restrictions.paths[PATH_CHANGED],
+	if (!box_log_seal(&box->log, outcome->end.status, &box->restrictions,
 		failed ? "failed" : ending, outcome->error.text) &&
 	    !failed)
 		outcome->error = box->log.writer.error;

@@ -43,6 +43,7 @@ walk_request_put(struct buf *out, const struct walk_request *request)
 	buf_put_u8(out, (uint8_t)request->purpose);
 	buf_put_u32(out, request->prefix_len);
 	buf_put_u8(out, request->git_directory);
+	buf_put_u8(out, request->movable);
 	for (size_t i = 0; i < request->skipped.count; i++)
 		buf_put_string(out, request->skipped.items[i]);
 }
@@ -53,6 +54,7 @@ walk_request_get(struct cursor *in, struct walk_request *request)
 	*request = (struct walk_request){ cursor_enum(in, WALK_PURPOSE_COUNT) };
 	request->prefix_len = cursor_u32(in);
 	request->git_directory = cursor_bool(in);
+	request->movable = cursor_bool(in);
 	while (cursor_more(in))
 		strlist_add(&request->skipped, cursor_string(in, LIMIT_PATH));
 	return cursor_end(in);
@@ -64,8 +66,8 @@ walk_path_get(
 {
 	static const unsigned int reported[WALK_PURPOSE_COUNT] = {
 		[FOR_READ_ONLY] = 1 << PATH_MASKED | 1 << PATH_REDACTED,
-		[FOR_WRITABLE] = ~(1U << PATH_CHANGED),
-		[FOR_CHANGES] = 1 << PATH_CHANGED,
+		[FOR_WRITABLE] = ~(1U << PATH_CHANGED | 1U << PATH_DISPLACED),
+		[FOR_CHANGES] = 1 << PATH_CHANGED | 1 << PATH_DISPLACED,
 		[FOR_TOOLCHAIN] = 1 << PATH_MASKED,
 	};
 	const char *path;

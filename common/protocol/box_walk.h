@@ -29,6 +29,7 @@ struct walk_request {
 	uint32_t prefix_len;    /* of the tree's own path in the box */
 	bool git_directory;     /* the tree is one, and has had no pre-scan */
 	struct strlist skipped; /* clean paths that the box will not see */
+	bool movable; /* the box will be able to move what is restricted */
 };
 
 /* The restrictions come first, the strictest at the top. */
@@ -39,7 +40,8 @@ enum path_class {
 	RESTRICTION_COUNT,
 
 	PATH_HARD_LINKED = RESTRICTION_COUNT, /* writable, with other names */
-	PATH_CHANGED, /* may run unasked, and is new, changed or unreadable */
+	PATH_CHANGED,   /* may run unasked, and is new, changed or unreadable */
+	PATH_DISPLACED, /* was restricted, and is gone or another file */
 	PATH_CLASS_COUNT
 };
 

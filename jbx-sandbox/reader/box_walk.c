@@ -82,6 +82,7 @@ box_notes_free(struct box_notes *notes)
 	strmap_free(&notes->formats);
 	strmap_free(&notes->aliases);
 	strmap_free(&notes->fingerprints);
+	originals_free(&notes->originals);
 }
 
 static void
@@ -91,9 +92,24 @@ report(const struct box_walk *w, enum path_class class, const char *path)
 
 	if (class == PATH_MASKED)
 		strmap_put(&w->job->box->masked, span_of(path), true);
+	if (class < RESTRICTION_COUNT && w->request->movable)
+		originals_note(
+		    &w->job->box->originals, w->job->view->root, path);
 	buf_put_u8(&body, (uint8_t) class);
 	buf_put_string(&body, path);
 	view_send(w->job->view, MSG_WALK_PATH, w->job->id, &body);
+}
+
+/* Before the walk, which the box may have given too much to report. */
+static void
+report_displaced(const struct box_walk *w)
+{
+	const struct originals *originals = &w->job->box->originals;
+
+	for (size_t i = 0; i < originals->paths.count; i++)
+		if (!original_in_place(originals, w->job->view->root,
+			originals->paths.items[i]))
+			report(w, PATH_DISPLACED, originals->paths.items[i]);
 }
 
 /* lstat(2) of a name in the directory that the walk is in. */
@@ -284,6 +300,15 @@ visit(struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
 	if (class != UNRESTRICTED && purpose != FOR_CHANGES &&
 	    (writable || class != PATH_READ_ONLY))
 		report(w, class, entry->path);
+
+	/* A link is not masked, but its name may be all that hides its target.
+	 */
+	if (w->request->movable && entry->type == FT_SYMLINK &&
+	    !(zone & UNSCANNED) &&
+	    view_hides(w->job->view, w->walk->memo, entry->path, false) !=
+		REASON_NONE)
+		originals_note(
+		    &w->job->box->originals, w->job->view->root, entry->path);
 	if (class == PATH_MASKED && entry->type != FT_OTHER &&
 	    strstr(entry->path, ".git/") != NULL)
 		w->job->box->git_data_masked = true;
@@ -348,6 +373,8 @@ box_walk(struct job *job, const struct walk_request *request)
 	    job->box->user_rules == NULL)
 		return false;
 	w.user_memo = policy_memo_new();
+	if (request->purpose == FOR_CHANGES)
+		report_displaced(&w);
 	status = walk_tree(&w);
 	policy_memo_free(w.user_memo);
 	buf_put_string(&body, status == ST_OK ? "" : status_text(status));

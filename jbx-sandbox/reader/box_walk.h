@@ -9,6 +9,7 @@
 
 #include "common/protocol/box_walk.h"
 #include "jbx-sandbox/reader/job.h"
+#include "jbx-sandbox/reader/originals.h"
 
 /* How a file's stand-in is made. Git's own files come last. */
 enum format {
@@ -33,6 +34,7 @@ struct box_notes {
 	/* True for what runs under another name, and false for its parents. */
 	struct strmap aliases;
 	struct strmap fingerprints; /* of each file that runs unasked */
+	struct originals originals; /* none unless they are movable */
 };
 
 void box_note_rule(

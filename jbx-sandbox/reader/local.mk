@@ -9,6 +9,7 @@ jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/lines.c jbx-sandbox/reade
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/list.c
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/literals.c jbx-sandbox/reader/literals.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/needle.c jbx-sandbox/reader/needle.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/originals.c jbx-sandbox/reader/originals.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/parallel_walk.c jbx-sandbox/reader/parallel_walk.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/prescan.c jbx-sandbox/reader/prescan.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/read.c

@@ -62,6 +62,26 @@ test('the banner says what is exposed, and the end names a replaced file', async
   assert.match(stderr, /WARNING[^]*\.envrc/);
 });
 
+// A command that runs `code` in the project, from a namespace without its mounts.
+const withoutMounts = (code) => `bwrap --unshare-user --ro-bind /usr /usr --ro-bind-try /lib /lib \
+  --ro-bind-try /lib64 /lib64 --dev /dev /usr/bin/perl -e 'open D, "<&=3"; chdir D; ${code}' 3<.`;
+
+test('the end names each restricted path that is gone or another file, even with --quiet', async (t) => {
+  const host = userHost(t, { ...FILES, '.jailboxignore': 'diary\n', 'diary': '', '.env': '', 'b/.env': '', 'c/.env': '',
+    'kept/.env': '', '.ssh/key': '' });
+  fs.symlinkSync('note', host.path('.env.link'));
+  const { status, stderr } = await runBox(host, ['--nested', '--write'], withoutMounts(`rename ".env", "plain";
+    unlink ".jailboxignore", ".env.link"; rename ".ssh", "keys"; rename "b", "d"; symlink "d", "b";
+    unlink "c/.env"; open F, ">c/.env"; rename "kept", "away"; rename "away", "kept"`));
+  const displaced = ['.env', '.env.link', '.jailboxignore', '.ssh', 'b/.env', 'c/.env'];
+  assert.equal(status, 0, stderr);
+  assert.match(stderr, /^WARNING: .* moved, removed or replaced/);
+  assert.deepEqual(stderr.match(/(?<=^ {2}).*/gm), displaced);
+  assert.deepEqual(host.log('displaced').map((entry) => entry.path), displaced);
+  assert.equal(await host.verify(), 0);
+  assert.equal((await runBox(host, ['--nested', '--write'], 'touch new a/new')).stderr, '');
+});
+
 test('a box that would run as root cannot nest', { skip: !isRoot && 'needs root' }, async (t) => {
   const host = new Host(t);
   const { status, stderr } = await runBox(host, ['--nested'], 'true');

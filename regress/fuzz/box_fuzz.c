@@ -141,7 +141,7 @@ fuzz_walk_path(struct cursor *in)
 		return;
 	check(!strstr(framed, "//") && !strstr(framed, "/./") &&
 	    !strstr(framed, "/../"));
-	check((class == PATH_CHANGED) == (purpose == FOR_CHANGES));
+	check((class >= PATH_CHANGED) == (purpose == FOR_CHANGES));
 }
 
 static void
