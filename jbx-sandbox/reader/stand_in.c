@@ -23,11 +23,9 @@ open_unjudged(struct view *view, const char *path, off_t *size)
 	    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 }
 
-bool
-load_unjudged(struct view *view, const char *path, size_t max, struct buf *out)
+static bool
+load(int fd, off_t size, size_t max, struct buf *out)
 {
-	off_t size = 0;
-	autoclose const int fd = open_unjudged(view, path, &size);
 	ssize_t len;
 
 	if (fd == -1 || (uint64_t)size > max ||
@@ -36,6 +34,32 @@ load_unjudged(struct view *view, const char *path, size_t max, struct buf *out)
 		return false;
 	out->len += (size_t)len;
 	return true;
+}
+
+bool
+load_unjudged(struct view *view, const char *path, size_t max, struct buf *out)
+{
+	off_t size = 0;
+	autoclose const int fd = open_unjudged(view, path, &size);
+
+	return load(fd, size, max, out);
+}
+
+/*
+ * A format shows part of a file, so it must not be applied to another that the
+ * box has moved there. Git on the host often replaces its own files.
+ */
+static bool
+load_original(const struct job *job, const char *path, enum format format,
+    struct buf *out)
+{
+	off_t size = 0;
+	autoclose const int fd = open_unjudged(job->view, path, &size);
+	const enum origin origin = origin_of(&job->box->originals, path, fd);
+
+	return (origin == ORIGIN_SAME ||
+		   (origin == ORIGIN_NEW && format >= FORMAT_GIT_CONFIG)) &&
+	    load(fd, size, STAND_IN_MAX, out);
 }
 
 static bool
@@ -132,7 +156,7 @@ make(struct buf *out, const struct job *job, const char *path, const char *top)
 		return STAND_IN_BARE;
 	if (format == FORMAT_BLANK)
 		return STAND_IN_PADDED;
-	if (!load_unjudged(job->view, path, STAND_IN_MAX, &file))
+	if (!load_original(job, path, format, &file))
 		return format < FORMAT_GIT_CONFIG ? STAND_IN_PADDED :
 						    STAND_IN_NONE;
 	switch (format) {

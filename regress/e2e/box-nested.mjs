@@ -82,6 +82,20 @@ test('the end names each restricted path that is gone or another file, even with
   assert.equal((await runBox(host, ['--nested', '--write'], 'touch new a/new')).stderr, '');
 });
 
+test('a masked file does not show through the stand-in of a path that it is moved to', async (t) => {
+  const token = `ghp_${'aB3xK9mQ2'.repeat(4)}`;
+  const host = userHost(t, { 'diary': `dear diary\nt = "${token}"\n`, 'letter': 'dear friend\n',
+    'app.js': `shown\nt = "${token}"\n`, '.git/HEAD': '', '.git/objects/x': '', '.git/worktrees/w/HEAD': '',
+    '.git/worktrees/w/commondir': '../..\n', '.git/worktrees/w/gitdir': '/elsewhere/.git\n' });
+  const lines = await boxLines(host, ['--nested', '--write', '--exclude', 'diary', '--exclude', 'letter'], `head -1 app.js
+    ${withoutMounts('rename "diary", "app.js"; rename "letter", ".git/worktrees/w/gitdir"')}
+    for file in app.js .git/worktrees/w/gitdir; do
+      until test $(grep -c " $PWD/$file " /proc/self/mountinfo) = 2; do sleep 0.05; done
+      grep -s dear $file
+    done; true`);
+  assert.deepEqual(lines, ['shown']);
+});
+
 test('a box that would run as root cannot nest', { skip: !isRoot && 'needs root' }, async (t) => {
   const host = new Host(t);
   const { status, stderr } = await runBox(host, ['--nested'], 'true');
