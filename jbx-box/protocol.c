@@ -20,7 +20,7 @@ static const struct msg_spec specs[MSG_BOX_COUNT] = {
 	MSG_SPEC(MSG_BOX_WELCOME, 0),
 	MSG_SPEC(MSG_BOX_REFUSED, KIB(1)),
 	MSG_SPEC(MSG_BOX_ALLOW, KIB(1)),
-	MSG_SPEC(MSG_BOX_ALLOWED, 0),
+	MSG_SPEC(MSG_BOX_ALLOWED, KIB(1)),
 };
 
 const struct protocol box_protocol = { specs, MSG_BOX_COUNT };

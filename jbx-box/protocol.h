@@ -43,8 +43,8 @@ enum box_msg {
 	MSG_BOX_REFUSED, /* the body is the reason, for a person */
 
 	/* `box allow` to the supervisor, that to the gateway, and back. */
-	MSG_BOX_ALLOW, /* string host */
-	MSG_BOX_ALLOWED,
+	MSG_BOX_ALLOW,   /* string host */
+	MSG_BOX_ALLOWED, /* the same from the gateway; nothing to the client */
 
 	MSG_BOX_COUNT
 };

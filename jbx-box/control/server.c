@@ -17,6 +17,8 @@
 /* A client's windows hold far less, even in the smallest pieces. */
 #define CLIENT_QUEUED_MAX MIB(16)
 
+#define HOST_MAX (DNS_NAME_MAX + strlen("*."))
+
 #ifndef SO_NETNS_COOKIE
 #define SO_NETNS_COOKIE 71
 #endif
@@ -165,7 +167,7 @@ static bool
 take_allow(struct client *client, struct msg *msg)
 {
 	struct cursor in = cursor_over(buf_span(&msg->body));
-	const char *host = cursor_string(&in, DNS_NAME_MAX + strlen("*."));
+	const char *host = cursor_string(&in, HOST_MAX);
 	struct control *control = client->control;
 
 	if (!cursor_end(&in))
@@ -265,13 +267,20 @@ control_take(struct control *control, struct msg *msg)
 	return true;
 }
 
+/* The gateway has reported its last refusal of the host by now. */
 static void
 on_gateway(void *arg, struct msg *msg)
 {
-	struct client *client = find_client(arg, msg->id);
+	struct cursor in = cursor_over(buf_span(&msg->body));
+	const char *host = cursor_string(&in, HOST_MAX);
+	struct control *control = arg;
+	struct client *client = find_client(control, msg->id);
 
+	if (msg->type != MSG_BOX_ALLOWED || !cursor_end(&in))
+		return;
+	refusals_forget(&control->box->log.refusals, host);
 	if (client != NULL && client->number == 0 &&
-	    msg->type == MSG_BOX_ALLOWED && chan_queued(client->chan) == 0)
+	    chan_queued(client->chan) == 0)
 		chan_send(client->chan, MSG_BOX_ALLOWED, client->id, NULL);
 }
 

@@ -209,9 +209,9 @@ on_allow(evutil_socket_t fd, short what, void *arg)
 		exit(EXIT_SUCCESS);
 	in = cursor_over(buf_span(&msg.body));
 	strlist_add(&gateway->access.hosts, cursor_string(&in, in.rest.len));
-	buf_free(&msg.body);
-	if (!msg_send(fd, MSG_BOX_ALLOWED, msg.id, NULL))
+	if (!msg_send(fd, MSG_BOX_ALLOWED, msg.id, &msg.body))
 		exit(EXIT_SUCCESS);
+	buf_free(&msg.body);
 }
 
 static void

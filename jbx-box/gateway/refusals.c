@@ -5,6 +5,8 @@
 
 #include "jbx-box/gateway/dns.h"
 
+#define HOST_FLAG "--allow-host "
+
 /* Those of Alibaba, Oracle, Amazon and Google that are not link-local. */
 static const char *const metadata[] = { "100.100.100.200", "192.0.0.192",
 	"fd00:ec2::254", "fd00:ec2::23", "fd20:ce::254", "fd00:c1::a9fe:a9fe" };
@@ -33,7 +35,7 @@ suggest_host(struct buf *line, const char *name)
 	if (!dns_name_valid(name) || ip_parse(&ip, name) ||
 	    dns_name_matches(name, "*.arpa"))
 		return;
-	buf_add_str(line, "--allow-host ");
+	buf_add_str(line, HOST_FLAG);
 	for (; *name != '\0'; name++)
 		buf_put_u8(line, (uint8_t)tolower((unsigned char)*name));
 }
@@ -86,4 +88,20 @@ refusals_note(struct refusals *refusals, const struct net_attempt *attempt)
 	else
 		snprintf(refusals->lines[refusals->count++], REFUSAL_LINE_MAX,
 		    "%s", buf_cstr(&line));
+}
+
+void
+refusals_forget(struct refusals *refusals, const char *host)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < refusals->count; i++) {
+		const char *line = refusals->lines[i];
+
+		if (strncmp(line, HOST_FLAG, strlen(HOST_FLAG)) != 0 ||
+		    !dns_name_matches(line + strlen(HOST_FLAG), host))
+			memmove(
+			    refusals->lines[kept++], line, REFUSAL_LINE_MAX);
+	}
+	refusals->count = kept;
 }

@@ -19,4 +19,7 @@ struct refusals {
 void refusals_note(
     struct refusals *refusals, const struct net_attempt *attempt);
 
+/* Drop the names that `host`, as --allow-host takes it, has since allowed. */
+void refusals_forget(struct refusals *refusals, const char *host);
+
 #endif

@@ -6,7 +6,7 @@ import { randomBytes } from 'node:crypto';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { startBox } from '../lib/box.mjs';
+import { boxArgs, startBox } from '../lib/box.mjs';
 import { Host, until } from '../lib/jailbox.mjs';
 import { HELLO, enterLab, exchange, need } from '../lib/lab.mjs';
 import { which } from '../lib/system.mjs';
@@ -38,6 +38,16 @@ test('box allow widens the list at once, after an entry in the log', async (t) =
   assert.equal(await hello('rebind.test'), 'no\n');
   assert.equal(host.log('connect').at(-1).status, 'private');
   assert.match((await host.run('jbx-audit', ['show'])).stdout, /allow +name=www.test/);
+});
+
+test('the closing summary leaves out a host that was allowed later', async (t) => {
+  const host = new Host(t);
+  const box = host.start('jailbox', boxArgs(host, ['--allow-host', 'other.test'],
+    `${HELLO} hello WWW.test; hello a.sub.test; hello never.test; echo up; read x`));
+  await box.expect('up\n');
+  assert.equal((await host.run('jailbox', ['box', 'allow', 'project', 'www.test', '*.sub.test'])).status, 0);
+  assert.equal(await box.end(''), 0);
+  assert.deepEqual(box.stderr.match(/--allow-host .*/g), ['--allow-host never.test']);
 });
 
 test('box allow says why a box has no list to widen', async (t) => {
