@@ -42,6 +42,8 @@ Summary:        Development environment with the internet but no host and no LAN
 Requires:       %{name}%{?_isa} = %{version}-%{release}
 Requires:       nftables
 Requires:       iproute
+Suggests:       openssh-server
+Suggests:       podman
 Suggests:       qemu-kvm
 
 %description box
