@@ -8,7 +8,7 @@
 #include "common/state/rendezvous.h"
 #include "jbx-box/net/sockets.h"
 
-/* It ends when the supervisor's socket closes. */
+/* The supervisor waits for each answer, so the joiner must never block. */
 static _Noreturn void
 joiner_main(const char *project)
 {
@@ -19,7 +19,8 @@ joiner_main(const char *project)
 	confine_child(&(struct confinement){
 	    ROLE_JOINER, &(int){ STDERR_FILENO + 1 }, 1 });
 	while (read(IPC_FD, &request, 1) == 1) {
-		autoclose const int session = rendezvous_join(project);
+		autoclose const int session =
+		    rendezvous_join(project, SOCK_NONBLOCK);
 
 		if (!descriptors_send(IPC_FD, &session, session != -1))
 			break;

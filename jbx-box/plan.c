@@ -84,7 +84,7 @@ find_shell(struct box_plan *plan)
 static void
 find_session(struct box_plan *plan)
 {
-	autoclose const int session = rendezvous_join(plan->project.path);
+	autoclose const int session = rendezvous_join(plan->project.path, 0);
 
 	if (session == -1)
 		fatal(

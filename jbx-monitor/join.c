@@ -69,7 +69,7 @@ join_session(const struct options *options, struct project *project)
 
 	if (!project_open(project, options->operands.items[0], &error))
 		fatal("%s", error.text);
-	if ((fd = rendezvous_join(project->path)) == -1) {
+	if ((fd = rendezvous_join(project->path, 0)) == -1) {
 		if (options->rights.mode == MODE_SUPERVISED)
 			fatal_usage(
 			    "supervised writes need a console: first run "

@@ -162,14 +162,14 @@ rendezvous_close(struct rendezvous *rendezvous)
 }
 
 static int
-connect_in(const char *path, const struct project_key *key)
+connect_in(const char *path, const struct project_key *key, int flags)
 {
 	autoclose const int dir = open_private(path, false);
 	const struct sockaddr_un address = socket_address_in(dir, key->text);
 	int fd;
 
 	if (dir == -1 ||
-	    (fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) == -1)
+	    (fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0)) == -1)
 		return -1;
 	if (connect(fd, (const struct sockaddr *)&address, sizeof(address)) ==
 		0 &&
@@ -180,7 +180,7 @@ connect_in(const char *path, const struct project_key *key)
 }
 
 int
-rendezvous_join(const char *project)
+rendezvous_join(const char *project, int flags)
 {
 	const struct project_key key = project_key(project);
 	struct error error;
@@ -195,7 +195,7 @@ rendezvous_join(const char *project)
 
 	for (size_t i = 0; i < nitems(places); i++) {
 		if (fd == -1)
-			fd = connect_in(places[i], &key);
+			fd = connect_in(places[i], &key, flags);
 		free(places[i]);
 	}
 	return fd;

@@ -36,7 +36,10 @@ int rendezvous_listen(struct rendezvous *rendezvous, const struct state *state,
 /* Give up a claim that succeeded. */
 void rendezvous_close(struct rendezvous *rendezvous);
 
-/* A connection to the project's live session, or -1 if it has none. */
-int rendezvous_join(const char *project);
+/*
+ * A connection to the project's live session, or -1 if it has none. `flags` is
+ * 0, or SOCK_NONBLOCK to fail at once if the session's queue is full.
+ */
+int rendezvous_join(const char *project, int flags);
 
 #endif

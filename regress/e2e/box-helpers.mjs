@@ -8,6 +8,7 @@ import { test } from 'node:test';
 
 import { boxArgs, boxLines, expectCan, runBox, startBox } from '../lib/box.mjs';
 import { Host, descendants, until } from '../lib/jailbox.mjs';
+import { which } from '../lib/system.mjs';
 
 const hazards = (host) => host.log('hazard').map((entry) => entry.path);
 const readerOf = (box) => descendants(box.pid).find(({ argv }) => argv[1] === 'reader');
@@ -38,6 +39,21 @@ test('a box joins whichever session is live, and is told when there is none', as
   const [, joiner] = fs.readFileSync(`/proc/${box.pid}/task/${box.pid}/children`, 'utf8').match(/^(\d+)/);
   process.kill(Number(joiner), 'SIGKILL');
   assert.equal(await ask(), 'none');
+});
+
+test('a session that accepts nobody does not stall the supervisor', async (t) => {
+  const host = new Host(t);
+  const session = await host.session();
+  const dir = path.join(host.env.XDG_RUNTIME_DIR, 'jailbox');
+  const socket = path.join(dir, fs.readdirSync(dir)[0]);
+  const box = startBox(host, ['--tools-only'], `echo up; read x; perl -MIO::Select -MIO::Socket::UNIX -e '
+    IO::Select->new(map IO::Socket::UNIX->new($ARGV[0]), 1 .. 9)->can_read' $XDG_RUNTIME_DIR/jailbox/*; echo refused`);
+  await box.expect('up');
+  await session.end();
+  await host.start(which('perl'), ['-MIO::Socket::UNIX', '-le',
+    '$| = 1; $l = IO::Socket::UNIX->new(Local => shift, Listen => 1); print "up"; sleep', socket]).expect('up');
+  box.type('');
+  await box.expect('refused');
 });
 
 test('the supervisor keeps no capability but to stop its children', async (t) => {
