@@ -196,8 +196,8 @@ const struct syscall_rule syscall_rules[] = {
 	{ SETS_TERMINAL, ALLOW, "ioctl", { IS(1, TCSETS) } },
 	{ SETS_TERMINAL, ALLOW, "ioctl", { IS(1, TCSETSW) } },
 	{ SETS_TERMINAL, ALLOW, "ioctl", { IS(1, TCSETSF) } },
-	{ PARENT, ALLOW, "ioctl", { IS(1, TCFLSH) } },
-	{ PARENT, ALLOW, "ioctl", { IS(1, TIOCGPGRP) } },
+	{ MONITOR, ALLOW, "ioctl", { IS(1, TCFLSH) } },
+	{ MONITOR, ALLOW, "ioctl", { IS(1, TIOCGPGRP) } },
 #ifdef TCGETS2
 	{ TERMINAL | LOCAL, ALLOW, "ioctl", { IS(1, TCGETS2) } },
 	{ ALL & ~(TERMINAL | LOCAL), ENOTTY, "ioctl", { IS(1, TCGETS2) } },
@@ -207,10 +207,11 @@ const struct syscall_rule syscall_rules[] = {
 #endif
 
 	/* Job control, and the monitor's own children. */
-	{ PARENT, ALLOW, "getpgrp getpgid wait4 waitid" },
+	{ MONITOR, ALLOW, "getpgrp getpgid" },
+	{ PARENT, ALLOW, "wait4 waitid" },
 	{ SETS_TERMINAL, ALLOW, "kill", { IS(0, OWN_PID) } },
 	{ PARENT, ALLOW, "kill", { IS(0, CHILD_PID) } },
-	{ PARENT, ALLOW, "kill", { IS(0, 0), IS(1, SIGTSTP) } },
+	{ MONITOR, ALLOW, "kill", { IS(0, 0), IS(1, SIGTSTP) } },
 
 #if SANITIZED
 	{ ALL, ALLOW, "sigaltstack" },

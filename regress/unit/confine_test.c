@@ -81,6 +81,8 @@ CALL(trace, ptrace(PTRACE_SEIZE, NO_PID, NULL, NULL))
 CALL(outlive_parent, prctl(PR_SET_PDEATHSIG, 0UL))
 CALL(get_terminal, tcgetattr(NO_FD, &(struct termios){ 0 }))
 CALL(set_terminal, tcsetattr(NO_FD, TCSAFLUSH, &(struct termios){ 0 }))
+CALL(flush_terminal, tcflush(NO_FD, TCIFLUSH))
+CALL(foreground_group, tcgetpgrp(NO_FD))
 CALL(inject, ioctl(NO_FD, TIOCSTI, "x"))
 CALL(inject_high_bits, syscall(SYS_ioctl, NO_FD, ~0UL << 16 << 16 | TIOCSTI, "x"))
 CALL(local_socket, socket(AF_UNIX, SOCK_STREAM, 0))
@@ -199,6 +201,8 @@ static const struct {
 	ROW(outlive_parent,	"KKKKKKKKKKKKKK"),
 	ROW(get_terminal,	"REEEERREREEERE"),
 	ROW(set_terminal,	"RKKKKKKKRKKKRK"),
+	ROW(flush_terminal,	"RKKKKKKKKKKKKK"),
+	ROW(foreground_group,	"RKKKKKKKKKKKKK"),
 	ROW(inject,		"KKKKKKKKKKKKKK"),
 	ROW(inject_high_bits,	"KKKKKKKKKKKKKK"),
 	/* clang-format on */
@@ -310,7 +314,8 @@ try_files(enum role role, bool names_only)
 {
 	const int dir = open("in", O_PATH);
 	const bool listed = role == ROLE_MONITOR || role == ROLE_AUDIT ||
-	    role == ROLE_CONTROLLER || role == ROLE_JOINER;
+	    role == ROLE_CONTROLLER || role == ROLE_JOINER ||
+	    role == ROLE_REMOVER;
 
 	if (chdir("in") == -1)
 		return 254;
@@ -324,7 +329,7 @@ try_files(enum role role, bool names_only)
 	    can_open("../out", O_RDONLY) << 3 |
 	    can_open("link", O_RDONLY) << 4 |
 	    (rename("file", "../out") == 0) << 5 |
-	    can_open("sub", O_RDONLY) << 6;
+	    can_open("sub", O_RDONLY) << 6 | (unlink("../out") == 0) << 7;
 }
 
 TEST(landlock_holds_alone)
