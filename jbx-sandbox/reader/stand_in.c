@@ -47,7 +47,8 @@ load_unjudged(struct view *view, const char *path, size_t max, struct buf *out)
 
 /*
  * A format shows part of a file, so it must not be applied to another that the
- * box has moved there. Git on the host often replaces its own files.
+ * box has moved there. A new file may be the host's, or from a masked
+ * directory.
  */
 static bool
 load_original(const struct job *job, const char *path, enum format format,
@@ -58,7 +59,7 @@ load_original(const struct job *job, const char *path, enum format format,
 	const enum origin origin = origin_of(&job->box->originals, path, fd);
 
 	return (origin == ORIGIN_SAME ||
-		   (origin == ORIGIN_NEW && format >= FORMAT_GIT_CONFIG)) &&
+		   (origin == ORIGIN_NEW && format != FORMAT_FINDINGS)) &&
 	    load(fd, size, STAND_IN_MAX, out);
 }
 
