@@ -72,7 +72,9 @@ nested_describe(const struct box_options *options, struct strlist *lines)
 	if (options->sharing != SHARE_TOOLS_ONLY)
 		strlist_add(lines,
 		    "files that the host replaces, and sockets it adds, are exposed");
-	if (nested_moves_masks(options))
-		strlist_add(lines,
-		    "masked and read-only files can be moved, removed or replaced");
+	if (!nested_moves_masks(options))
+		return;
+	strlist_add(lines,
+	    "masked and read-only files can be moved, removed or replaced");
+	strlist_add(lines, "on some kernels, a masked file can then be read");
 }

@@ -136,7 +136,8 @@ print_table(const struct lab *lab, const struct buf *outside,
 		print_line(
 		    "Not prevented: with --write, a namespace that drops the box's mounts can move,");
 		print_line(
-		    "remove or replace masked and read-only files. See jailbox-box(1).");
+		    "remove or replace masked and read-only files, and on some kernels then read");
+		print_line("the masked ones. See jailbox-box(1).");
 	}
 	return faults;
 }

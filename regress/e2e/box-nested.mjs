@@ -57,7 +57,7 @@ test('the banner says what is exposed, and the end names a replaced file', async
   const { stderr } = await host.run('jailbox', boxArgs(host, ['--nested', '--write'],
     `bwrap --unshare-user --ro-bind /usr /usr --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64 --dev /dev \
       /usr/bin/perl -e 'open D, "<&=3"; chdir D; do "./replace.pl"' 3<.`));
-  assert.match(stderr, /NESTED +user namespaces .* kernel[^]*can be moved, removed or replaced/);
+  assert.match(stderr, /NESTED +user namespaces .* kernel[^]*can be moved, removed or replaced\n.*can then be read/);
   assert.equal(host.read('.envrc'), 'new\n', stderr);
   assert.match(stderr, /WARNING[^]*\.envrc/);
 });
