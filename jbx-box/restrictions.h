@@ -28,8 +28,7 @@ struct restrictions {
 void restrictions_find(struct restrictions *found, const struct box_plan *plan,
     struct child *reader);
 
-/* Fill in PATH_CHANGED and PATH_DISPLACED; on failure, with the whole project.
- */
+/* Fill in PATH_CHANGED and PATH_DISPLACED; on failure, with the root. */
 void restrictions_find_changes(struct restrictions *found,
     const struct box_plan *plan, const struct child *reader);
 void restrictions_free(struct restrictions *found);

@@ -301,8 +301,7 @@ visit(struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
 	    (writable || class != PATH_READ_ONLY))
 		report(w, class, entry->path);
 
-	/* A link is not masked, but its name may be all that hides its target.
-	 */
+	/* A link has no mask, but its name may be what hides its target. */
 	if (w->request->movable && entry->type == FT_SYMLINK &&
 	    !(zone & UNSCANNED) &&
 	    view_hides(w->job->view, w->walk->memo, entry->path, false) !=
