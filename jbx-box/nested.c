@@ -16,6 +16,13 @@ nested_on_host(const struct box_options *options)
 	return options->nested && !options->vm.wanted;
 }
 
+/* A mount keeps a name in place only for its own namespace. */
+bool
+nested_moves_masks(const struct box_options *options)
+{
+	return nested_on_host(options) && options->sharing == SHARE_WRITE;
+}
+
 /* The host's root owns /proc, whatever number a namespace shows for it. */
 bool
 is_host_root(uid_t uid)
@@ -65,7 +72,9 @@ nested_describe(const struct box_options *options, struct strlist *lines)
 	if (options->sharing != SHARE_TOOLS_ONLY)
 		strlist_add(lines,
 		    "files that the host replaces, and sockets it adds, are exposed");
-	if (options->sharing == SHARE_WRITE)
-		strlist_add(lines,
-		    "masked and read-only files can be moved, removed or replaced");
+	if (!nested_moves_masks(options))
+		return;
+	strlist_add(lines,
+	    "masked and read-only files can be moved, removed or replaced");
+	strlist_add(lines, "on some kernels, a masked file can then be read");
 }

@@ -313,8 +313,7 @@ seal_log(struct box *box, struct outcome *outcome)
 
 	/* The reader exits while the log is synced. */
 	shutdown(box->reader.fd, SHUT_WR);
-	if (!box_log_seal(&box->log, outcome->end.status,
-		&box->restrictions.paths[PATH_CHANGED],
+	if (!box_log_seal(&box->log, outcome->end.status, &box->restrictions,
 		failed ? "failed" : ending, outcome->error.text) &&
 	    !failed)
 		outcome->error = box->log.writer.error;

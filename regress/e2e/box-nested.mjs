@@ -57,9 +57,43 @@ test('the banner says what is exposed, and the end names a replaced file', async
   const { stderr } = await host.run('jailbox', boxArgs(host, ['--nested', '--write'],
     `bwrap --unshare-user --ro-bind /usr /usr --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64 --dev /dev \
       /usr/bin/perl -e 'open D, "<&=3"; chdir D; do "./replace.pl"' 3<.`));
-  assert.match(stderr, /NESTED +user namespaces .* kernel[^]*can be moved, removed or replaced/);
+  assert.match(stderr, /NESTED +user namespaces .* kernel[^]*can be moved, removed or replaced\n.*can then be read/);
   assert.equal(host.read('.envrc'), 'new\n', stderr);
   assert.match(stderr, /WARNING[^]*\.envrc/);
+});
+
+// A command that runs `code` in the project, from a namespace without its mounts.
+const withoutMounts = (code) => `bwrap --unshare-user --ro-bind /usr /usr --ro-bind-try /lib /lib \
+  --ro-bind-try /lib64 /lib64 --dev /dev /usr/bin/perl -e 'open D, "<&=3"; chdir D; ${code}' 3<.`;
+
+test('the end names each restricted path that is gone or another file, even with --quiet', async (t) => {
+  const host = userHost(t, { ...FILES, '.jailboxignore': 'diary\n', 'diary': '', '.env': '', 'b/.env': '', 'c/.env': '',
+    'kept/.env': '', '.ssh/key': '' });
+  fs.symlinkSync('note', host.path('.env.link'));
+  const { status, stderr } = await runBox(host, ['--nested', '--write'], withoutMounts(`rename ".env", "plain";
+    unlink ".jailboxignore", ".env.link"; rename ".ssh", "keys"; rename "b", "d"; symlink "d", "b";
+    unlink "c/.env"; open F, ">c/.env"; rename "kept", "away"; rename "away", "kept"`));
+  const displaced = ['.env', '.env.link', '.jailboxignore', '.ssh', 'b/.env', 'c/.env'];
+  assert.equal(status, 0, stderr);
+  assert.match(stderr, /^WARNING: .* moved, removed or replaced/);
+  assert.deepEqual(stderr.match(/(?<=^ {2}).*/gm), displaced);
+  assert.deepEqual(host.log('displaced').map((entry) => entry.path), displaced);
+  assert.equal(await host.verify(), 0);
+  assert.equal((await runBox(host, ['--nested', '--write'], 'touch new a/new')).stderr, '');
+});
+
+test('a masked file does not show through the stand-in of a path that it is moved to', async (t) => {
+  const token = `ghp_${'aB3xK9mQ2'.repeat(4)}`;
+  const host = userHost(t, { 'diary': `dear diary\nt = "${token}"\n`, 'letter': 'dear friend\n',
+    'app.js': `shown\nt = "${token}"\n`, '.git/HEAD': '', '.git/objects/x': '', '.git/worktrees/w/HEAD': '',
+    '.git/worktrees/w/commondir': '../..\n', '.git/worktrees/w/gitdir': '/elsewhere/.git\n' });
+  const lines = await boxLines(host, ['--nested', '--write', '--exclude', 'diary', '--exclude', 'letter'], `head -1 app.js
+    ${withoutMounts('rename "diary", "app.js"; rename "letter", ".git/worktrees/w/gitdir"')}
+    for file in app.js .git/worktrees/w/gitdir; do
+      until test $(grep -c " $PWD/$file " /proc/self/mountinfo) = 2; do sleep 0.05; done
+      grep -s dear $file
+    done; true`);
+  assert.deepEqual(lines, ['shown']);
 });
 
 test('a box that would run as root cannot nest', { skip: !isRoot && 'needs root' }, async (t) => {
