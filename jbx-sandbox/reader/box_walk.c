@@ -204,6 +204,11 @@ note_git_file(const struct box_walk *w, const char *path, enum format format,
 	    place.type != FT_FILE || view_allows(view, place_path(&place)) ||
 	    (depth > 0 && strmap_get(formats, buf_span(&place.path), NULL)))
 		return;
+
+	/* A back-link's stand-in shows a line, so no link may choose the file.
+	 */
+	if (format == FORMAT_GIT_BACK_LINK && place.linked)
+		return;
 	strmap_put(formats, span_of(place_path(&place)), format);
 	if (depth > 0 || place.linked)
 		report(w, PATH_REDACTED, place_path(&place));

@@ -248,3 +248,14 @@ test('the end names what git could not change, and the advice mends it', async (
   assert.match(await banner(host, 'git switch main; git commit -am nothing', ['--write']), /Held back[^]*project\/a\n/);
   assert.deepEqual(await outside(host, 'git log -1 --format=%s'), ['empty']);
 });
+
+test('a link that is named like one of git\'s files uncovers nothing', async (t) => {
+  const host = await repository(t, {}, 'echo A=SECRET >.env; echo https://me:SECRET@git.test >.git/credentials');
+  for (const [dir, target] of [['.', '../.env'], ['sub', 'credentials']]) {
+    await outside(host, `ln -sf ${target} .git/gitdir`);
+    const { project } = host;
+    host.project = host.path(dir);
+    await expectCan(host, [], { [`grep -r SECRET ${project}`]: false });
+    host.project = project;
+  }
+});
