@@ -105,11 +105,28 @@ put_include(
 	buf_printf(out, "\tpath = %s\n", file);
 }
 
+/* Git knows a repository by its path, which each second name changes. */
+static void
+put_includes(struct buf *out, const struct view *view, const char *git_dir,
+    const char *file)
+{
+	struct strlist names = { 0 };
+
+	put_include(out, git_dir, "", file);
+	view_second_names(view, &names);
+	for (size_t i = 0; i < names.count; i += 2)
+		if (host_path_within(git_dir, names.items[i + 1]))
+			put_include(out, names.items[i],
+			    git_dir + strlen(names.items[i + 1]), file);
+	strlist_free(&names);
+}
+
 /* Send the files of one work tree, and have `masks` include them for it. */
 static bool
 send_tree(int builder, const struct work_tree *tree, size_t number,
-    const char *project, struct buf *masks)
+    const struct view *view, struct buf *masks)
 {
+	const char *project = view->project;
 	autofree char *config_path = xasprintf(BOX_GIT "/%zu", number);
 	autofree char *attributes_path =
 	    xasprintf("%s.attributes", config_path);
@@ -131,10 +148,7 @@ send_tree(int builder, const struct work_tree *tree, size_t number,
 	}
 	if (tree->git_dir == NULL || ignored.len == 0)
 		return true;
-	put_include(masks, tree->git_dir, "", config_path);
-	if (host_path_within(tree->git_dir, project))
-		put_include(masks, BOX_WORKSPACE,
-		    tree->git_dir + strlen(project), config_path);
+	put_includes(masks, view, tree->git_dir, config_path);
 	buf_printf(&config,
 	    "%s[core]\n\tattributesFile = %s\n\texcludesFile = %s\n",
 	    tree_config, attributes_path, ignored_path);
@@ -165,8 +179,7 @@ git_send(const struct box_git *git, const struct box_plan *plan, int builder)
 		if (!send_tracked(builder, &git->tracked.items[i]))
 			return false;
 	for (size_t i = 0; i < git->count; i++)
-		if (!send_tree(
-			builder, &git->trees[i], i, plan->view.project, &masks))
+		if (!send_tree(builder, &git->trees[i], i, &plan->view, &masks))
 			return false;
 	return send_file(builder, BOX_GIT_MASKS, &masks) &&
 	    send_file(builder, BOX_GIT_IDENTITY, &git->identity);

@@ -8,7 +8,7 @@ import https from 'node:https';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { boxArgs, boxLines, expectCan, startBox } from '../lib/box.mjs';
+import { boxArgs, boxLines, expectCan, hostAtHome, startBox } from '../lib/box.mjs';
 import { Host } from '../lib/jailbox.mjs';
 import { enterLab } from '../lib/lab.mjs';
 
@@ -259,3 +259,15 @@ test('a link that is named like one of git\'s files uncovers nothing', async (t)
     host.project = project;
   }
 });
+
+for (const dir of ['.', 'sub']) {
+  test(`no stand-in is committed under the home's second name, in a box on ${dir}`, async (t) => {
+    const host = hostAtHome(t, { '.env.test': 'A=SECRET\n', 'a': 'one\n', 'sub/b': 'one\n', 'sub/.env': 'A=SECRET\n' });
+    await outside(host, 'git init -q; git add .env.test a sub/b');
+    const before = await outside(host, 'git ls-files -s :/');
+    const top = host.project;
+    host.project = host.path(dir);
+    await inside(host, 'cd /home/box/src/app; git add -A; git add --renormalize .', ['--write', '--name', 'kept']);
+    assert.deepEqual(await outside(host, 'git ls-files -s :/', top), before);
+  });
+}
