@@ -32,12 +32,11 @@ static const struct {
 	const char *name;
 	enum path_class class;
 } git_files[] = {
-	{ "config", PATH_REDACTED },
-	{ "config.worktree", PATH_REDACTED },
+	{ "config", PATH_REDACTED }, { "config.worktree", PATH_REDACTED },
 	{ "commondir", PATH_READ_ONLY }, /* says where the others are */
-	{ "gitdir", PATH_REDACTED },
-	{ "hooks", PATH_READ_ONLY },
+	{ "gitdir", PATH_REDACTED }, { "hooks", PATH_READ_ONLY },
 	{ "credentials", PATH_MASKED },
+	{ "git-crypt", PATH_MASKED }, /* its keys decrypt the history */
 };
 
 void

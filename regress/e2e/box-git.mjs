@@ -271,3 +271,10 @@ for (const dir of ['.', 'sub']) {
     assert.deepEqual(await outside(host, 'git ls-files -s :/', top), before);
   });
 }
+
+test('git-crypt\'s keys are masked', async (t) => {
+  const host = await repository(t, {}, 'mkdir -p .git/git-crypt/keys; echo SECRET >.git/git-crypt/keys/default');
+  await expectCan(host, [], { 'grep -r SECRET .git': false });
+  host.project = host.path('sub');
+  await expectCan(host, [], { 'git log': true, 'grep -r SECRET ../.git': false });
+});
