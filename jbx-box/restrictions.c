@@ -152,7 +152,8 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 	send_rules(reader, RULE_EXCLUDE, &options->exclude);
 	send_rules(reader, RULE_ALLOW, &options->allow);
 	send_rules(reader, RULE_RUNS, &programs);
-	send_rules(reader, RULE_RUNS, &plan->outer.runs);
+	send_rules(reader, RULE_RUNS, &plan->outer.hooks);
+	send_rules(reader, RULE_RUNS, &plan->outer.includes);
 	strlist_free(&programs);
 	if (!good ||
 	    !scan_run(&found->scan, reader, PRESCAN_FOR_BOX,
@@ -171,6 +172,13 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 			error))
 			return false;
 	}
+
+	/* The reader does not know these for configurations, so they are blank.
+	 */
+	for (size_t i = 0; i < plan->outer.includes.count; i++)
+		if (!add_path(found, PATH_REDACTED, found->project,
+			plan->outer.includes.items[i], error))
+			return false;
 	if (!receive_walk(
 		found, reader, request.purpose, found->project, error) ||
 	    !walk_outer(found, &plan->outer, request.purpose, error))

@@ -209,21 +209,22 @@ survey_checkout(struct box_plan *plan)
 }
 
 static void
-note_runs(struct box_plan *plan, const char *dir, const char *path)
+add_if_in_project(struct strlist *list, const struct box_plan *plan,
+    const char *dir, const char *path)
 {
 	autofree char *real = real_from(dir, path);
 	const char *project = plan->project.path;
 
 	if (real != NULL && host_path_within(real, project) &&
 	    !is_same(real, project))
-		strlist_add(&plan->outer.runs, real + strlen(project) + 1);
+		strlist_add(list, real + strlen(project) + 1);
 }
 
 /* The project's reader cannot see what the repository runs of the project. */
 static void
 find_runs(struct box_plan *plan)
 {
-	const struct outer_repository *outer = &plan->outer;
+	struct outer_repository *outer = &plan->outer;
 	autofree char *shared = xasprintf("%s/config", outer->common.path);
 	autofree char *own = xasprintf("%s/config.worktree", outer->git_dir);
 	struct git_settings settings = { 0 };
@@ -233,13 +234,14 @@ find_runs(struct box_plan *plan)
 	git_settings_read(&settings, shared, outer->git_dir);
 	git_settings_read(&settings, own, outer->git_dir);
 	for (size_t i = 0; i < settings.files.count; i++)
-		note_runs(plan, "", settings.files.items[i]);
+		add_if_in_project(
+		    &outer->includes, plan, "", settings.files.items[i]);
 	hooks = settings.hooks != NULL ? real_from(outer->top, settings.hooks) :
 					 real_from(outer->common.path, "hooks");
 	if (hooks != NULL && list_names(AT_FDCWD, hooks, &names))
 		strlist_add(&names, ".");
 	for (size_t i = 0; i < names.count; i++)
-		note_runs(plan, hooks, names.items[i]);
+		add_if_in_project(&outer->hooks, plan, hooks, names.items[i]);
 	strlist_free(&names);
 	git_settings_free(&settings);
 }
@@ -304,7 +306,8 @@ outer_free(struct outer_repository *outer)
 {
 	child_stop(&outer->reader);
 	project_close(&outer->common);
-	strlist_free(&outer->runs);
+	strlist_free(&outer->hooks);
+	strlist_free(&outer->includes);
 	tracked_free(&outer->outside);
 	free(outer->top);
 	free(outer->git_dir);

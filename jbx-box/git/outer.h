@@ -20,8 +20,11 @@ struct outer_repository {
 	char *git_dir;         /* that work tree's own, at or below `common` */
 	struct project common; /* what the box gets */
 	struct child reader;   /* of `common` */
-	struct strlist
-	    runs; /* its hooks and includes that are in the project */
+
+	/* Those of its files that are in the project, from the project's root.
+	 */
+	struct strlist hooks;
+	struct strlist includes;
 
 	/* Blank in the box, so that git does not take them for deleted. */
 	struct tracked_list outside;

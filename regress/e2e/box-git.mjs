@@ -278,3 +278,9 @@ test('git-crypt\'s keys are masked', async (t) => {
   host.project = host.path('sub');
   await expectCan(host, [], { 'git log': true, 'grep -r SECRET ../.git': false });
 });
+
+test('a file of the project that an outer repository includes shows no secret', async (t) => {
+  const host = await repository(t, { 'sub/more': '[tool]\nx=SECRET\n' }, 'git config include.path ../sub/more');
+  host.project = host.path('sub');
+  await expectCan(host, ['--write'], { 'git diff --quiet': true, 'grep SECRET more': false, 'echo >>more': false });
+});
