@@ -2,6 +2,9 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <linux/openat2.h>
 
 #include <dirent.h>
 #include <errno.h>
@@ -36,10 +39,9 @@ list_names(int at, const char *path, struct strlist *names)
 	return whole;
 }
 
-bool
-read_file(const char *path, size_t max, struct buf *out)
+static bool
+read_rest(int fd, size_t max, struct buf *out)
 {
-	autoclose const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	const size_t start = out->len, step = KIB(64);
 	ssize_t n = -1;
 
@@ -50,6 +52,29 @@ read_file(const char *path, size_t max, struct buf *out)
 		}
 	}
 	return n == 0;
+}
+
+bool
+read_file(const char *path, size_t max, struct buf *out)
+{
+	autoclose const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return read_rest(fd, max, out);
+}
+
+bool
+read_real_file(const char *path, size_t max, struct buf *out)
+{
+	const struct open_how how = { O_RDONLY | O_NONBLOCK | O_CLOEXEC,
+		.resolve = RESOLVE_NO_SYMLINKS };
+	autoclose const int fd =
+	    (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	struct stat st;
+
+	if (fd == -1 || fstat(fd, &st) == -1)
+		return false;
+	errno = EINVAL;
+	return S_ISREG(st.st_mode) && read_rest(fd, max, out);
 }
 
 bool

@@ -13,6 +13,9 @@ must_check bool list_names(int at, const char *path, struct strlist *names);
 /* Append a file of at most `max` bytes. */
 must_check bool read_file(const char *path, size_t max, struct buf *out);
 
+/* The same where a box may write: a regular file, reached through no link. */
+must_check bool read_real_file(const char *path, size_t max, struct buf *out);
+
 /* Write a file that anyone may read, making it if need be. */
 must_check bool write_file(const char *path, struct span data);
 

@@ -42,8 +42,7 @@ read_pointer(const char *dir, const char *name, const char *prefix)
 	autofree char *path = xasprintf("%s/%s", dir, name);
 	autobuf struct buf text = { 0 };
 
-	if (type_of(dir, name) != S_IFREG ||
-	    !read_file(path, LIMIT_PATH, &text) ||
+	if (!read_real_file(path, LIMIT_PATH, &text) ||
 	    strncmp(buf_cstr(&text), prefix, strlen(prefix)) != 0)
 		return NULL;
 	text.len = strcspn(buf_cstr(&text), "\r\n");
@@ -163,8 +162,7 @@ copy_rules(struct tracked *file, const char *project)
 	if ((strcmp(name, ".gitignore") == 0 ||
 		strcmp(name, ".gitattributes") == 0) &&
 	    host_path_within(project, dir) && S_ISREG(file->mode) &&
-	    type_of(dir, name) == S_IFREG &&
-	    read_file(file->path, LIMIT_IGNORE_FILE, &text)) {
+	    read_real_file(file->path, LIMIT_IGNORE_FILE, &text)) {
 		free(file->text);
 		file->text = xstrdup(buf_cstr(&text));
 	}
