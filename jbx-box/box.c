@@ -160,7 +160,7 @@ box_main(int argc, char **argv)
 	raise_descriptor_limit();
 	git_start(&box.git, &box.plan);
 	restrictions_find(&box.restrictions, &box.plan, &box.reader);
-	git_survey(&box.git, &box.plan, &box.restrictions, &box.reader);
+	git_find_trees(&box.git, &box.plan, &box.restrictions, &box.reader);
 	send_restrictions(&box);
 	if ((box.gateway.pid != -1 &&
 		!child_await(&box.gateway, &outcome.error)) ||

@@ -9,9 +9,9 @@
 #include "common/base/log.h"
 #include "common/spawn/launch.h"
 #include "common/state/rendezvous.h"
+#include "jbx-box/conffiles.h"
 #include "jbx-box/homes.h"
 #include "jbx-box/net/link.h"
-#include "jbx-box/settings.h"
 #include "jbx-box/toolchains.h"
 #include "jbx-box/vm/machine.h"
 
@@ -127,7 +127,7 @@ box_plan_make(struct box_plan *plan, const struct box_options *options,
 	outer_find(plan);
 	toolchains_follow_links(plan);
 	find_shell(plan);
-	plan->settings = settings_get(&plan->state);
+	plan->conffiles = conffiles_get(&plan->state);
 	plan->monitor = xstrdup(monitor);
 	plan->self = need_helper("jbx-box");
 	plan->bwrap = need_program("bwrap", "bubblewrap", &plan->project);
@@ -156,7 +156,7 @@ void
 box_plan_free(struct box_plan *plan)
 {
 	char *const paths[] = { plan->users_home, plan->home, plan->shell,
-		plan->settings, plan->self, plan->monitor, plan->relayc,
+		plan->conffiles, plan->self, plan->monitor, plan->relayc,
 		plan->bwrap, plan->nft, plan->qemu, plan->kernel,
 		plan->initramfs };
 

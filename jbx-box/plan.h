@@ -31,7 +31,7 @@ struct box_plan {
 	char *users_home;          /* on the host */
 	char *home;                /* the kept one, on the host */
 	char *shell;               /* as the user names it */
-	char *settings;            /* see settings_get() */
+	char *conffiles;           /* see conffiles_get() */
 	struct strlist toolchains; /* --ro, parents first */
 	char *self;
 	char *monitor;

@@ -16,12 +16,12 @@
 #include "jbx-box/files.h"
 #include "jbx-box/net/link.h"
 
-#define BOX_SETTINGS BOX_PRIVATE "/etc"
+#define BOX_CONFFILES BOX_PRIVATE "/etc"
 #define STAGE_HOME STAGE "/home"
 #define STAGE_EMPTY STAGE "/empty"
 
-/* What the host generates in /etc for programs; settings.h has the rest. */
-static const char settings[] =
+/* What the host generates in /etc for programs; conffiles.h has the rest. */
+static const char generated[] =
     "/etc/{alternatives,ld.so.cache,ld.so.conf,ld.so.conf.d,localtime,"
     "os-release,debian_version,protocols,services,mime.types,terminfo,inputrc,"
     "fonts,ssl/certs,ssl/cert.pem,ssl/openssl.cnf,ca-certificates/extracted,"
@@ -104,11 +104,11 @@ add_system(struct sources *sources)
 
 /* A link in /etc may lead out of sight, so the file itself is taken. */
 static void
-add_settings(struct sources *sources)
+add_generated(struct sources *sources)
 {
 	glob_t found;
 
-	if (glob(settings, GLOB_BRACE, NULL, &found) != 0)
+	if (glob(generated, GLOB_BRACE, NULL, &found) != 0)
 		return;
 	for (size_t i = 0; i < found.gl_pathc; i++)
 		if (access(found.gl_pathv[i], F_OK) == 0)
@@ -141,8 +141,8 @@ root_gather(const struct box_plan *plan)
 	struct sources *sources = xcalloc(1, sizeof(*sources));
 
 	add_system(sources);
-	add_settings(sources);
-	add_tree(sources, plan->settings, BOX_SETTINGS, false);
+	add_generated(sources);
+	add_tree(sources, plan->conffiles, BOX_CONFFILES, false);
 	add_programs(sources, plan);
 	add_trees(sources, &view->read_only, false);
 	add_trees(sources, &view->writable, true);
@@ -220,11 +220,11 @@ add_empty(struct sources *sources, const struct box_plan *plan)
 	}
 }
 
-/* Link each of the packages' settings that `dir`, "" or "/NAME", lacks. */
+/* Link each of the conffiles that `dir`, "" or "/NAME", lacks. */
 static void
-link_settings(const char *dir)
+link_conffiles(const char *dir)
 {
-	autofree char *copies = xasprintf(STAGE_ROOT BOX_SETTINGS "%s", dir);
+	autofree char *copies = xasprintf(STAGE_ROOT BOX_CONFFILES "%s", dir);
 	autofree char *inside = xasprintf("/etc%s", dir);
 	autoclose const int fd = open_in_box(inside);
 	struct strlist names = { 0 };
@@ -238,13 +238,13 @@ link_settings(const char *dir)
 		return;
 	for (size_t i = 0; i < names.count; i++) {
 		autofree char *target =
-		    xasprintf(BOX_SETTINGS "%s/%s", dir, names.items[i]);
+		    xasprintf(BOX_CONFFILES "%s/%s", dir, names.items[i]);
 
 		if (symlinkat(target, fd, names.items[i]) == 0)
 			continue;
 		if (errno != EEXIST)
 			builder_fail("fill %s", inside);
-		link_settings(target + strlen(BOX_SETTINGS));
+		link_conffiles(target + strlen(BOX_CONFFILES));
 	}
 	strlist_free(&names);
 }
@@ -331,7 +331,7 @@ root_build(const struct box_plan *plan, struct sources *sources)
 	for (size_t i = 0; i < nitems(private); i++)
 		if (private[i] != NULL && !view_holds_system(private[i]))
 			cover(sources, private[i]);
-	link_settings("");
+	link_conffiles("");
 	tree_make_read_only(STAGE_ROOT, false);
 
 	/* Devices stay usable, but their owner cannot change their modes. */

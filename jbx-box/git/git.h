@@ -48,7 +48,7 @@ struct box_git {
 void git_start(struct box_git *git, const struct box_plan *plan);
 
 /* The second, while `reader`, the project's, is idle. */
-void git_survey(struct box_git *git, const struct box_plan *plan,
+void git_find_trees(struct box_git *git, const struct box_plan *plan,
     const struct restrictions *found, const struct child *reader);
 
 /* Send the builder each MSG_BOX_TRACKED and MSG_BOX_GIT_FILE. */

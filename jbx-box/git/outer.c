@@ -145,7 +145,7 @@ find_top(const struct box_plan *plan)
 	return NULL;
 }
 
-struct survey {
+struct checkout {
 	struct box_plan *plan;
 	bool tracks_project;
 };
@@ -169,16 +169,16 @@ copy_rules(struct tracked *file, const char *project)
 }
 
 static void
-survey_entry(void *arg, const struct index_entry *entry)
+note_entry(void *arg, const struct index_entry *entry)
 {
-	struct survey *survey = arg;
-	struct tracked_list *outside = &survey->plan->outer.outside;
-	const char *project = survey->plan->project.path;
+	struct checkout *checkout = arg;
+	struct tracked_list *outside = &checkout->plan->outer.outside;
+	const char *project = checkout->plan->project.path;
 	autofree char *path =
-	    xasprintf("%s/%s", survey->plan->outer.top, entry->path);
+	    xasprintf("%s/%s", checkout->plan->outer.top, entry->path);
 
 	if (host_path_within(path, project)) {
-		survey->tracks_project = true;
+		checkout->tracks_project = true;
 	} else if (!host_path_within(project, path)) {
 		tracked_add(outside, path, path, entry);
 		copy_rules(&outside->items[outside->count - 1], project);
@@ -187,18 +187,18 @@ survey_entry(void *arg, const struct index_entry *entry)
 
 /* Returns why the box must not have the repository above it, or NULL. */
 static const char *
-survey_checkout(struct box_plan *plan)
+list_checkout(struct box_plan *plan)
 {
 	struct outer_repository *outer = &plan->outer;
-	struct survey survey = { plan };
+	struct checkout checkout = { plan };
 	autofree char *dot_git = xasprintf("%s/.git", outer->top);
 	autofree char *pointer = xasprintf("gitdir: %s\n", outer->git_dir);
 
 	if (!index_list(&outer->reader, outer->common.path, outer->git_dir,
-		survey_entry, &survey))
+		note_entry, &checkout))
 		return "its index is split or damaged; try `git update-index "
 		       "--no-split-index`";
-	if (!survey.tracks_project)
+	if (!checkout.tracks_project)
 		return "it tracks no file of the project; `git add` one";
 	if (!is_same(outer->git_dir, dot_git))
 		tracked_append(&outer->outside,
@@ -271,7 +271,7 @@ open_outer(struct box_plan *plan)
 		&outer->reader, &outer->common, ROLE_READER, false, &error) ||
 	    !child_await(&outer->reader, &error))
 		fatal("%s", error.text);
-	return is_same(outer->top, project) ? NULL : survey_checkout(plan);
+	return is_same(outer->top, project) ? NULL : list_checkout(plan);
 }
 
 void

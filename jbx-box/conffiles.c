@@ -1,4 +1,4 @@
-#include "jbx-box/settings.h"
+#include "jbx-box/conffiles.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -18,10 +18,10 @@
 
 #define PACKAGES "/var/lib/dpkg/status"
 #define PACKAGES_MAX MIB(64)
-#define SETTING_MAX MIB(1)
+#define CONFFILE_MAX MIB(1)
 
 /* In the state directory. Its time is that of the list that it was made by. */
-#define CACHE_NAME "settings"
+#define CACHE_NAME "conffiles"
 
 static bool
 has_checksum(struct span text, const char *expected)
@@ -58,7 +58,7 @@ store(const char *copy, struct span text, bool executable)
 {
 	autobuf struct buf old = { 0 };
 
-	if (read_file(copy, SETTING_MAX, &old) &&
+	if (read_file(copy, CONFFILE_MAX, &old) &&
 	    span_equal(buf_span(&old), text))
 		return true;
 	return (write_file(copy, text) ||
@@ -66,7 +66,7 @@ store(const char *copy, struct span text, bool executable)
 	    (!executable || chmod(copy, 0755) == 0);
 }
 
-/* A setting has the line " /etc/NAME MD5", unless it is obsolete. */
+/* A conffile has the line " /etc/NAME MD5", unless it is obsolete. */
 static bool
 copy_if_public(const char *cache, char *line, struct strmap *copies)
 {
@@ -80,7 +80,7 @@ copy_if_public(const char *cache, char *line, struct strmap *copies)
 		return true;
 	*checksum++ = '\0';
 	if (!path_is_clean(path + 1) || !is_for_everyone(path, &st) ||
-	    !read_file(path, SETTING_MAX, &text) ||
+	    !read_file(path, CONFFILE_MAX, &text) ||
 	    !has_checksum(buf_span(&text), checksum))
 		return true;
 	copy = xasprintf("%s%s", cache, path);
@@ -137,7 +137,7 @@ is_current(int cache, const struct timespec *changed)
 }
 
 char *
-settings_get(const struct state *state)
+conffiles_get(const struct state *state)
 {
 	autofree char *path = xasprintf("%s/" CACHE_NAME, state->path);
 	autoclose int cache = -1;
@@ -154,7 +154,7 @@ settings_get(const struct state *state)
 		(!refresh(path, top) ||
 		    futimens(cache,
 			(struct timespec[]){ st.st_mtim, st.st_mtim }) == -1)))
-		fatal("cannot copy the packages' settings to %s: %s", path,
+		fatal("cannot copy the packages' files in /etc to %s: %s", path,
 		    strerror(errno));
 	return top;
 }

@@ -1,4 +1,4 @@
-/* The restricted files in each index, before the box and after it. */
+/* The restricted files in each work tree's index, before and after the box. */
 #include <sys/inotify.h>
 #include <sys/stat.h>
 
@@ -14,7 +14,7 @@
 #define UNRESTRICTED RESTRICTION_COUNT
 #define HELD_BACK_MAX 10000
 
-struct survey {
+struct search {
 	struct box_git *git;
 	const struct box_plan *plan;
 	const struct restrictions *found;
@@ -45,7 +45,7 @@ in_outer(const struct box_plan *plan, const char *path)
 
 /* Takes `git_dir`, which is the host's path or NULL. */
 static struct work_tree *
-add_tree(const struct survey *s, const char *top, char *git_dir)
+add_tree(const struct search *s, const char *top, char *git_dir)
 {
 	const struct box_plan *plan = s->plan;
 	struct box_git *git = s->git;
@@ -64,7 +64,7 @@ add_tree(const struct survey *s, const char *top, char *git_dir)
 
 /* A project with no repository counts as a work tree: it may get `git init`. */
 static void
-add_first_tree(const struct survey *s)
+add_first_tree(const struct search *s)
 {
 	const struct box_plan *plan = s->plan;
 	char *git_dir = git_dir_of(plan->project.path);
@@ -81,7 +81,7 @@ add_first_tree(const struct survey *s)
 
 /* The innermost work tree that has `path`, which is in the project. */
 static struct work_tree *
-tree_of(const struct survey *s, const char *path)
+tree_of(const struct search *s, const char *path)
 {
 	autofree char *top = xstrdup(path);
 
@@ -120,7 +120,7 @@ restriction_of(const struct restrictions *found, const char *path)
 }
 
 static bool
-list_index(struct survey *s, const struct child *reader,
+list_index(struct search *s, const struct child *reader,
     void (*visit)(void *, const struct index_entry *))
 {
 	const struct outer_repository *outer = &s->plan->outer;
@@ -132,7 +132,7 @@ list_index(struct survey *s, const struct child *reader,
 }
 
 static void
-note_attributes(const struct survey *s, const char *path)
+note_attributes(const struct search *s, const char *path)
 {
 	autofree char *outside = on_host(s->plan, path);
 	autobuf struct buf text = { 0 };
@@ -147,7 +147,7 @@ note_attributes(const struct survey *s, const char *path)
 static void
 note_entry(void *arg, const struct index_entry *entry)
 {
-	const struct survey *s = arg;
+	const struct search *s = arg;
 	autofree char *path = xasprintf("%s/%s", s->tree->top, entry->path);
 	const enum path_class class = restriction_of(s->found, path);
 	autofree char *outside = NULL;
@@ -175,7 +175,7 @@ note_entry(void *arg, const struct index_entry *entry)
 
 /* Git deletes config.lock only when it gives up on a change. */
 static void
-watch_config(const struct survey *s)
+watch_config(const struct search *s)
 {
 	const struct box_plan *plan = s->plan;
 	autofree char *own = git_dir_of(plan->project.path);
@@ -202,10 +202,10 @@ config_was_refused(int watch)
 }
 
 void
-git_survey(struct box_git *git, const struct box_plan *plan,
+git_find_trees(struct box_git *git, const struct box_plan *plan,
     const struct restrictions *found, const struct child *reader)
 {
-	struct survey s = { git, plan, found };
+	struct search s = { git, plan, found };
 	bool needed = plan->outer.outside.count > 0;
 
 	if (reader->pid == -1)
@@ -247,7 +247,7 @@ hold_back(struct box_git *git, const char *path)
 static void
 compare_entry(void *arg, const struct index_entry *entry)
 {
-	const struct survey *s = arg;
+	const struct search *s = arg;
 	autofree char *path = xasprintf("%s/%s", s->tree->top, entry->path);
 	const enum path_class class = restriction_of(s->found, path);
 	uint64_t before;
@@ -266,7 +266,7 @@ void
 git_find_held_back(struct box_git *git, const struct box_plan *plan,
     const struct restrictions *found, const struct child *reader)
 {
-	struct survey s = { git, plan, found };
+	struct search s = { git, plan, found };
 
 	git->config_held_back = config_was_refused(git->config_watch);
 	for (size_t i = 0; i < git->count; i++) {
@@ -276,8 +276,7 @@ git_find_held_back(struct box_git *git, const struct box_plan *plan,
 		if (!s.tree->listed || !list_index(&s, reader, compare_entry))
 			continue;
 
-		/* What is left has gone from the index, and not from the disk.
-		 */
+		/* These have left the index, but not the disk. */
 		for (size_t j = 0; j < paths->count; j++)
 			if (strmap_get(&s.tree->objects,
 				span_of(paths->items[j]), NULL))
