@@ -152,6 +152,15 @@ project_path(const char *inside)
 	    inside;
 }
 
+char *
+host_path_of(const struct box_plan *plan, const char *inside)
+{
+	return host_path_within(inside, plan->view.project) ?
+	    xasprintf("%s%s", plan->project.path,
+		inside + strlen(plan->view.project)) :
+	    xstrdup(inside);
+}
+
 void
 box_plan_free(struct box_plan *plan)
 {

@@ -51,6 +51,9 @@ void box_plan_free(struct box_plan *plan);
 /* A path in the box as the project knows it, or whole if it lies elsewhere. */
 const char *project_path(const char *inside);
 
+/* The host's path for one in the project or a shared tree; the caller frees. */
+char *host_path_of(const struct box_plan *plan, const char *inside);
+
 /*
  * A program on PATH or among the administrator's, for the caller to free. Fatal
  * without it, naming `package`. `project` may be NULL.

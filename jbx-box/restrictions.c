@@ -263,6 +263,21 @@ restrictions_find_changes(struct restrictions *found,
 	strlist_sort(&found->paths[PATH_CHANGED]);
 }
 
+enum path_class
+restriction_of(const struct restrictions *found, const char *path)
+{
+	enum path_class strictest = UNRESTRICTED;
+	uint64_t class;
+
+	for (const char *end = path + strlen(path); end > path;
+	     end = memrchr(path, '/', (size_t)(end - path)))
+		if (strmap_get(&found->restricted,
+			SPAN(path, (size_t)(end - path)), &class) &&
+		    class < strictest)
+			strictest = (enum path_class) class;
+	return strictest;
+}
+
 void
 restrictions_free(struct restrictions *found)
 {

@@ -32,4 +32,9 @@ void restrictions_find_changes(struct restrictions *found,
     const struct box_plan *plan, const struct child *reader);
 void restrictions_free(struct restrictions *found);
 
+/* The strictest restriction on `path` or on a directory above it. */
+#define UNRESTRICTED RESTRICTION_COUNT
+enum path_class restriction_of(
+    const struct restrictions *found, const char *path);
+
 #endif

@@ -61,7 +61,7 @@ take_tracked(const struct overmounts *mounts, struct cursor *in,
 	file.mode = cursor_u32(in);
 	file.size = cursor_u32(in);
 	file.seconds = cursor_u32(in);
-	file.text = (char *)cursor_string(in, LIMIT_PATH);
+	file.text = (char *)cursor_string(in, in->rest.len);
 	for (size_t len = 0; file.path[len] != '\0';) {
 		len += 1 + strcspn(file.path + len + 1, "/");
 		if (strmap_get(places, SPAN(file.path, len), &place)) {

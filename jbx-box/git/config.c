@@ -14,6 +14,8 @@
 static const char tree_config[] = "[core]\n"
 				  "\tcheckStat = minimal\n"
 				  "\ttrustctime = false\n"
+				  "[repack]\n"
+				  "\tupdateServerInfo = false\n"
 				  "[filter \"jailbox\"]\n"
 				  "\tclean = git cat-file blob :0:%f\n"
 				  "\tsmudge = cat\n"
@@ -66,6 +68,13 @@ put_rule(
 	buf_add_str(out, before);
 	put_pattern(out, path);
 	buf_printf(out, "%s\n", after);
+}
+
+void
+git_put_filter(struct buf *attributes, struct span path)
+{
+	put_rule(attributes, "", path, " " FILTER);
+	put_rule(attributes, "", path, "/** " FILTER);
 }
 
 /* `project` is from the top of the work tree, with a "/" in front. */
@@ -142,8 +151,7 @@ send_tree(int builder, const struct work_tree *tree, size_t number,
 		const struct span path =
 		    span_of(tree->stand_ins.items[i] + top);
 
-		put_rule(&attributes, "", path, " " FILTER);
-		put_rule(&attributes, "", path, "/** " FILTER);
+		git_put_filter(&attributes, path);
 		put_rule(&ignored, "", path, "");
 	}
 	if (tree->git_dir == NULL || ignored.len == 0)
@@ -170,11 +178,24 @@ send_tracked(int builder, const struct tracked *file)
 	return msg_send(builder, MSG_BOX_TRACKED, 0, &body);
 }
 
+static bool
+send_mask(int builder, const char *path)
+{
+	autobuf struct buf body = { 0 };
+
+	buf_put_u8(&body, PATH_MASKED);
+	buf_put_string(&body, path);
+	return msg_send(builder, MSG_BOX_RESTRICT, 0, &body);
+}
+
 bool
 git_send(const struct box_git *git, const struct box_plan *plan, int builder)
 {
 	autobuf struct buf masks = { 0 };
 
+	for (size_t i = 0; i < git->info_directories.count; i++)
+		if (!send_mask(builder, git->info_directories.items[i]))
+			return false;
 	for (size_t i = 0; i < git->tracked.count; i++)
 		if (!send_tracked(builder, &git->tracked.items[i]))
 			return false;

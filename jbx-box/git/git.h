@@ -28,15 +28,14 @@ struct box_git {
 	struct work_tree *trees;
 	size_t count;
 	size_t capacity;
-	struct tracked_list
-	    tracked;         /* what is masked or in a masked directory */
-	struct buf identity; /* as a configuration file */
-	int config_watch;    /* an inotify descriptor, or -1 */
+	struct tracked_list tracked;     /* masked, or in a masked directory */
+	struct strlist info_directories; /* see git_outrank_filters() */
+	struct buf identity;             /* as a configuration file */
+	int config_watch;                /* an inotify descriptor, or -1 */
 
 	/* For the banner. */
 	struct strlist in_history;
 	struct strlist shortened;
-	struct strlist own_filters; /* .gitattributes that outrank our filter */
 	struct strlist unread; /* git directories whose index cannot be read */
 
 	/* For the end. */
@@ -51,7 +50,14 @@ void git_start(struct box_git *git, const struct box_plan *plan);
 void git_find_trees(struct box_git *git, const struct box_plan *plan,
     const struct restrictions *found, const struct child *reader);
 
-/* Send the builder each MSG_BOX_TRACKED and MSG_BOX_GIT_FILE. */
+/* For the above: replace each info directory where a filter competes. */
+void git_outrank_filters(struct box_git *git, const struct box_plan *plan,
+    const struct restrictions *found);
+
+/* Append the attributes that give our filter to `path` and all below it. */
+void git_put_filter(struct buf *attributes, struct span path);
+
+/* Send the builder the stand-ins and the settings that git needs. */
 bool git_send(
     const struct box_git *git, const struct box_plan *plan, int builder);
 

@@ -23,12 +23,10 @@ git_report_start(const struct box_git *git, const struct box_plan *plan)
 		say("note",
 		    "these stand-ins are cut to the size that git last saw:");
 	say_some("", &git->shortened);
-	if (git->own_filters.count > 0 &&
-	    (git->tracked.count > 0 || outer->outside.count > 0)) {
-		say("WARNING",
-		    "git may commit a stand-in if it is given a filter by:");
-		say_some("", &git->own_filters);
-	}
+	if (git->info_directories.count > 0)
+		say("note",
+		    "read-only, so that no filter can commit a stand-in:");
+	say_some("", &git->info_directories);
 	if (git->unread.count > 0)
 		say("WARNING",
 		    "masked files may look changed to git, as the index is split or damaged in:");

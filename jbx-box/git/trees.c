@@ -11,7 +11,6 @@
 #include "jbx-box/files.h"
 #include "jbx-box/git/git.h"
 
-#define UNRESTRICTED RESTRICTION_COUNT
 #define HELD_BACK_MAX 10000
 
 struct search {
@@ -28,12 +27,6 @@ rebase(const char *path, const char *from, const char *to)
 	return host_path_within(path, from) ?
 	    xasprintf("%s%s", to, path + strlen(from)) :
 	    xstrdup(path);
-}
-
-static char *
-on_host(const struct box_plan *plan, const char *path)
-{
-	return rebase(path, plan->view.project, plan->project.path);
 }
 
 static bool
@@ -87,7 +80,7 @@ tree_of(const struct search *s, const char *path)
 
 	while (*strrchr(top, '/') = '\0',
 	    strcmp(top, s->plan->view.project) != 0) {
-		autofree char *outside = on_host(s->plan, top);
+		autofree char *outside = host_path_of(s->plan, top);
 		char *git_dir = git_dir_of(outside);
 
 		if (git_dir == NULL)
@@ -103,22 +96,6 @@ tree_of(const struct search *s, const char *path)
 	return &s->git->trees[0];
 }
 
-/* The strictest restriction on `path` or on a directory above it. */
-static enum path_class
-restriction_of(const struct restrictions *found, const char *path)
-{
-	enum path_class strictest = UNRESTRICTED;
-	uint64_t class;
-
-	for (const char *end = path + strlen(path); end > path;
-	     end = memrchr(path, '/', (size_t)(end - path)))
-		if (strmap_get(&found->restricted,
-			SPAN(path, (size_t)(end - path)), &class) &&
-		    class < strictest)
-			strictest = (enum path_class) class;
-	return strictest;
-}
-
 static bool
 list_index(struct search *s, const struct child *reader,
     void (*visit)(void *, const struct index_entry *))
@@ -132,29 +109,12 @@ list_index(struct search *s, const struct child *reader,
 }
 
 static void
-note_attributes(const struct search *s, const char *path)
-{
-	autofree char *outside = on_host(s->plan, path);
-	autobuf struct buf text = { 0 };
-	struct stat st;
-
-	if (lstat(outside, &st) == 0 && S_ISREG(st.st_mode) &&
-	    read_file(outside, LIMIT_IGNORE_FILE, &text) &&
-	    strstr(buf_cstr(&text), "filter") != NULL)
-		strlist_add(&s->git->own_filters, path);
-}
-
-static void
 note_entry(void *arg, const struct index_entry *entry)
 {
 	const struct search *s = arg;
 	autofree char *path = xasprintf("%s/%s", s->tree->top, entry->path);
 	const enum path_class class = restriction_of(s->found, path);
 	autofree char *outside = NULL;
-
-	if (s->git->own_filters.count == 0 &&
-	    strcmp(path_name(entry->path), ".gitattributes") == 0)
-		note_attributes(s, path);
 
 	/* A file with a conflict has several entries. */
 	if ((class == UNRESTRICTED &&
@@ -165,7 +125,7 @@ note_entry(void *arg, const struct index_entry *entry)
 	strlist_add(&s->tree->paths, path);
 	if (class == UNRESTRICTED || class == PATH_READ_ONLY)
 		return;
-	outside = on_host(s->plan, path);
+	outside = host_path_of(s->plan, path);
 	if (tracked_add(&s->git->tracked, path, outside, entry) &&
 	    strmap_get(&s->found->restricted, span_of(path), NULL))
 		strlist_add(&s->git->shortened, path);
@@ -233,6 +193,8 @@ git_find_trees(struct box_git *git, const struct box_plan *plan,
 		if (!(s.tree->listed = list_index(&s, reader, note_entry)))
 			strlist_add(&git->unread, s.tree->git_dir);
 	}
+	if (plan->options->sharing == SHARE_WRITE)
+		git_outrank_filters(git, plan, found);
 	watch_config(&s);
 }
 
@@ -301,7 +263,7 @@ git_free(struct box_git *git)
 	cleanup_close(&git->config_watch);
 	strlist_free(&git->in_history);
 	strlist_free(&git->shortened);
-	strlist_free(&git->own_filters);
+	strlist_free(&git->info_directories);
 	strlist_free(&git->unread);
 	strlist_free(&git->held_back);
 }

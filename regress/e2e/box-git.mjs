@@ -104,8 +104,6 @@ test('a stand-in cannot be added by force, nor to a repository that is made insi
 test('the banner names the masked files that are in the history', async (t) => {
   const host = await repository(t, {}, 'echo A=1 >.env; echo MORE=1 >>.env.test');
   assert.match(await banner(host, 'true'), /in git's history:\n +\.env\.test, \.ssh\/id, sub\/odd \[name\]\.key\n.*cut.*\n +\.env\.test\n/);
-  await outside(host, 'echo "*.db filter=lfs" >.gitattributes; git add .gitattributes');
-  assert.match(await banner(host, 'true'), /may commit a stand-in.*\n +\.gitattributes\n/);
   await outside(host, 'git update-index --split-index');
   assert.match(await banner(host, 'true'), /split or damaged/);
 });
@@ -283,4 +281,20 @@ test('a file of the project that an outer repository includes shows no secret', 
   const host = await repository(t, { 'sub/more': '[tool]\nx=SECRET\n' }, 'git config include.path ../sub/more');
   host.project = host.path('sub');
   await expectCan(host, ['--write'], { 'git diff --quiet': true, 'grep SECRET more': false, 'echo >>more': false });
+});
+
+for (const [dir, rule, file] of [['.', '* filter=own', '.gitattributes'], ['sub', '* filter=own', '.gitattributes'],
+  ['../wt', '*.key !filter', 'sub/.gitattributes'], ['.', '* filter=own', '.git/info/attributes']]) {
+  test(`"${rule}" in ${file} gets no stand-in committed, in a box on ${dir}`, async (t) => {
+    const host = await repository(t, {}, `echo '${rule}' >${file}; echo junk >>.git/info/exclude; echo >sub2
+      git add -A; git commit -qm two --allow-empty; git worktree add -q ../wt`);
+    host.project = host.path(dir);
+    assert.deepEqual(await inside(host, `exec 2>&1; echo >junk; git add -A; git add --renormalize :/; git gc -q
+      git diff --cached --name-only; git check-attr filter b`), [`b: filter: ${rule.includes('own') ? 'own' : 'unspecified'}`]);
+  });
+}
+
+test('a box that could not outrank a filter does not start', async (t) => {
+  const host = await repository(t, { '.gitattributes': '* filter=own\n' }, 'rm -r .git/info');
+  assert.match(await banner(host, 'echo started >&2', ['--write']), /^[^\n]*\.git\/info must be a directory[^\n]*\n$/);
 });
