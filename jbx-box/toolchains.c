@@ -97,6 +97,20 @@ prefix_of(const char *program)
 	return prefix;
 }
 
+/* Is any directory on the way to the absolute `path` in `top`? */
+static bool
+leads_through(const char *path, const char *top)
+{
+	for (const char *end = path; (end = strchr(end + 1, '/')) != NULL;) {
+		autofree char *dir = xstrndup(path, (size_t)(end - path));
+		autofree char *real = realpath(dir, NULL);
+
+		if (real == NULL || host_path_within(real, top))
+			return true;
+	}
+	return false;
+}
+
 /* What to give --ro for a link that leads to `real`, or NULL. */
 static char *
 path_to_add(const struct box_plan *plan, const char *link, const char *real)
@@ -108,9 +122,12 @@ path_to_add(const struct box_plan *plan, const char *link, const char *real)
 	    host_path_within(plan->state.path, prefix))
 		return objection(plan, real) == NULL ? xstrdup(real) : NULL;
 
-	/* The box needs the prefix under the name that the link uses. */
+	/*
+	 * The box needs the prefix under the name that the link uses, but not
+	 * under one that a box could have chosen, or could point elsewhere.
+	 */
 	if (readlink(link, target, sizeof(target) - 1) > 0 &&
-	    target[0] == '/') {
+	    target[0] == '/' && !leads_through(target, plan->project.path)) {
 		autofree char *named = prefix_of(target);
 		autofree char *resolved = realpath(named, NULL);
 

@@ -207,3 +207,12 @@ test('with --tools-only, a tool takes a path under either name of the project', 
   assert.equal(host.read('b'), 'text\n');
   assert.match((await host.run('jailbox', ['call', host.project, 'read_file', 'path=/workspace/b'])).output, /outside/);
 });
+
+test('the path to add is never one that the project chose', async (t) => {
+  const host = new Host(t, { '../py/bin/python': '', '.venv/bin/': '' });
+  fs.chmodSync(host.path('../py/bin/python'), 0o755);
+  fs.symlinkSync('../py', host.path('$(chosen)'));
+  fs.symlinkSync(host.path('$(chosen)/bin/python'), host.path('.venv/bin/python'));
+  const { stderr } = await host.run('jailbox', boxArgs(host, [], 'true'));
+  assert.equal(stderr.match(/add --ro (.*)/)[1], host.path('../py'));
+});
