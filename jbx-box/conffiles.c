@@ -66,20 +66,29 @@ store(const char *copy, struct span text, bool executable)
 	    (!executable || chmod(copy, 0755) == 0);
 }
 
-/* A conffile has the line " /etc/NAME MD5", unless it is obsolete. */
+bool
+conffile_parse(char *line, const char **path, const char **checksum)
+{
+	char *blank = strrchr(line, ' ');
+
+	if (strncmp(line, " /etc/", strlen(" /etc/")) != 0 || blank == line)
+		return false;
+	*blank = '\0';
+	*path = line + 1;
+	*checksum = blank + 1;
+	return path_is_clean(*path + 1);
+}
+
 static bool
 copy_if_public(const char *cache, char *line, struct strmap *copies)
 {
 	autobuf struct buf text = { 0 };
 	autofree char *copy = NULL;
-	char *checksum = strrchr(line, ' ');
-	const char *path = line + 1;
+	const char *path, *checksum;
 	struct stat st;
 
-	if (strncmp(line, " /etc/", strlen(" /etc/")) != 0 || checksum == line)
-		return true;
-	*checksum++ = '\0';
-	if (!path_is_clean(path + 1) || !is_for_everyone(path, &st) ||
+	if (!conffile_parse(line, &path, &checksum) ||
+	    !is_for_everyone(path, &st) ||
 	    !read_file(path, CONFFILE_MAX, &text) ||
 	    !has_checksum(buf_span(&text), checksum))
 		return true;

@@ -15,4 +15,11 @@
  */
 char *conffiles_get(const struct state *state);
 
+/*
+ * Split a line of dpkg's list in place, if it is " /etc/NAME MD5". That of an
+ * obsolete file has one more word, and so gives no checksum that can match.
+ */
+must_check bool conffile_parse(
+    char *line, const char **path, const char **checksum);
+
 #endif

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/protocol/box_walk.h"
+#include "jbx-box/conffiles.h"
 #include "jbx-box/control/request.h"
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/mux.h"
@@ -116,6 +117,22 @@ fuzz_texts(struct cursor *in)
 	strlist_free(&files);
 }
 
+/* No line of dpkg's names a file outside /etc, or a copy outside the cache. */
+static void
+fuzz_conffile(struct cursor *in)
+{
+	autofree char *line = xstrdup(fuzz_string(in));
+	autofree char *framed = NULL;
+	const char *path, *checksum;
+
+	if (!conffile_parse(line, &path, &checksum))
+		return;
+	framed = xasprintf("%s/", path);
+	check(strncmp(framed, "/etc/", strlen("/etc/")) == 0 &&
+	    !strstr(framed, "//") && !strstr(framed, "/../"));
+	check(strchr(checksum, ' ') == NULL);
+}
+
 static void
 fuzz_attempt(struct cursor *in)
 {
@@ -211,6 +228,7 @@ const struct fuzz_case fuzz_cases[] = {
 	{ 'a', fuzz_address },
 	{ 'n', fuzz_netlink },
 	{ 't', fuzz_texts },
+	{ 'c', fuzz_conffile },
 	{ 'l', fuzz_attempt },
 	{ 'p', fuzz_walk_path },
 	{ 'w', fuzz_walk_request },
