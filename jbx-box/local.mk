@@ -80,3 +80,4 @@ jbx_box_libbox_a_SOURCES += jbx-box/vm/guest.c
 jbx_box_libbox_a_SOURCES += jbx-box/vm/initramfs.c jbx-box/vm/initramfs.h
 jbx_box_libbox_a_SOURCES += jbx-box/vm/kernel.c jbx-box/vm/kernel.h
 jbx_box_libbox_a_SOURCES += jbx-box/vm/machine.c jbx-box/vm/machine.h
+jbx_box_libbox_a_SOURCES += jbx-box/vm/tmpfs.c jbx-box/vm/tmpfs.h

@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,14 +12,12 @@
 #include "common/base/log.h"
 #include "jbx-box/files.h"
 #include "jbx-box/limits/cgroup.h"
+#include "jbx-box/vm/tmpfs.h"
 
 #define SETTINGS "/etc/containers"
 #define STORAGE "/run/containers"
 #define SUBORDINATE_IDS "100000:65536"
 #define PROGRAM_MAX MIB(16)
-
-/* An empty directory of the guest's own, to assemble mounts on. */
-#define ASSEMBLY "/dev/assembly"
 
 static const struct {
 	const char *path;
@@ -48,8 +44,8 @@ static const struct {
 };
 
 /* The guest has its own of these, whatever the box has. */
-static const char *const replaced[] = { SETTINGS, "/etc/subuid",
-	"/etc/subgid" };
+static const char *const replaced[] = { SETTINGS, "/etc/subuid", "/etc/subgid",
+	NULL };
 
 static void
 check(bool done, const char *path)
@@ -75,56 +71,6 @@ limit_processes(unsigned int most)
 		    error.text);
 	check(cgroup_enter(cgroup), cgroups.box);
 	cgroups_free(&cgroups);
-}
-
-/* Make `to` show what `from` does. */
-static bool
-mirror(const char *from, const char *to)
-{
-	char target[PATH_MAX] = "";
-	struct stat st;
-
-	if (lstat(from, &st) == -1)
-		return false;
-	if (S_ISLNK(st.st_mode))
-		return readlink(from, target, sizeof(target) - 1) != -1 &&
-		    symlink(target, to) == 0;
-	return (S_ISDIR(st.st_mode) ? mkdir(to, 0) : mknod(to, S_IFREG, 0)) ==
-	    0 &&
-	    mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0;
-}
-
-static bool
-is_replaced(const char *path)
-{
-	for (size_t i = 0; i < nitems(replaced); i++)
-		if (strcmp(path, replaced[i]) == 0)
-			return true;
-	return false;
-}
-
-/*
- * Let root add to a read-only directory, by covering it with a tmpfs that has
- * the same entries. An overlay would also catch the writes to a project there.
- */
-static void
-make_extensible(const char *dir)
-{
-	struct strlist names = { 0 };
-
-	check(list_names(AT_FDCWD, dir, &names) && mkdir(ASSEMBLY, 0) == 0 &&
-		mount("tmpfs", ASSEMBLY, "tmpfs", 0, "mode=0755") == 0,
-	    dir);
-	for (size_t i = 0; i < names.count; i++) {
-		autofree char *from = xasprintf("%s/%s", dir, names.items[i]);
-		autofree char *to = xasprintf(ASSEMBLY "/%s", names.items[i]);
-
-		check(is_replaced(from) || mirror(from, to), from);
-	}
-	check(mount(ASSEMBLY, dir, NULL, MS_MOVE, NULL) == 0 &&
-		rmdir(ASSEMBLY) == 0,
-	    dir);
-	strlist_free(&names);
 }
 
 /* No set-id bit counts in the box's /usr, so a copy with one goes over it. */
@@ -157,9 +103,9 @@ grant_subordinate_ids(uid_t user)
 static void
 prepare_podman(uid_t user)
 {
-	make_extensible("/etc");
-	make_extensible("/run");
-	make_extensible("/var");
+	cover_with_tmpfs("/etc", 0, "mode=0755", replaced);
+	cover_with_tmpfs("/run", 0, "mode=0755", NULL);
+	cover_with_tmpfs("/var", 0, "mode=0755", NULL);
 	for (size_t i = 0; i < nitems(settings); i++)
 		check(make_parents(settings[i].path) &&
 			write_file(settings[i].path, span_of(settings[i].text)),

@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <grp.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,6 +22,7 @@
 #include "jbx-box/net/tunnel.h"
 #include "jbx-box/vm/containers.h"
 #include "jbx-box/vm/machine.h"
+#include "jbx-box/vm/tmpfs.h"
 
 #define NEW_ROOT "/new"
 #define INTERFACE "eth0"
@@ -123,43 +123,6 @@ open_port(void)
 }
 
 static void
-bind_tree(const char *from, const char *to)
-{
-	check(mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0,
-	    "mount a directory under a second name");
-}
-
-/* The guest's own /tmp is faster. What the box has in /tmp is carried over. */
-static void
-mount_scratch(void)
-{
-	autoclose const int shared = open_directory(AT_FDCWD, "/tmp");
-	struct strlist names = { 0 };
-
-	check(list_names(shared, ".", &names) &&
-		mount("tmpfs", "/tmp", "tmpfs", MS_NOSUID, "mode=1777") == 0,
-	    "mount /tmp");
-	for (size_t i = 0; i < names.count; i++) {
-		autofree char *from =
-		    xasprintf("/proc/self/fd/%d/%s", shared, names.items[i]);
-		autofree char *to = xasprintf("/tmp/%s", names.items[i]);
-		char target[PATH_MAX] = "";
-		struct stat st;
-
-		if (readlink(from, target, sizeof(target) - 1) != -1) {
-			check(symlink(target, to) == 0, "fill /tmp");
-			continue;
-		}
-		check(stat(from, &st) == 0 &&
-			(S_ISDIR(st.st_mode) ? mkdir(to, 0755) :
-					       mknod(to, S_IFREG, 0)) == 0,
-		    "fill /tmp");
-		bind_tree(from, to);
-	}
-	strlist_free(&names);
-}
-
-static void
 arrange_files(const struct command *command)
 {
 	const struct strlist *names = &command->second_names;
@@ -168,11 +131,15 @@ arrange_files(const struct command *command)
 	if (host_path_within(command->project, "/usr") ||
 	    host_path_within(command->home, "/usr"))
 		check(umount2("/usr", MNT_DETACH) == 0, "uncover /usr");
-	mount_scratch();
+
+	/* The guest's own /tmp is faster than 9p. */
+	cover_with_tmpfs("/tmp", MS_NOSUID, "mode=1777", NULL);
 
 	/* Made on the host, each would be one 9p directory with two parents. */
 	for (size_t i = 0; i < names->count; i += 2)
-		bind_tree(names->items[i + 1], names->items[i]);
+		check(mount(names->items[i + 1], names->items[i], NULL,
+			  MS_BIND | MS_REC, NULL) == 0,
+		    "mount a directory under a second name");
 }
 
 static void
