@@ -43,6 +43,7 @@ jbx_box_libbox_a_SOURCES += jbx-box/joiner.c jbx-box/joiner.h
 jbx_box_libbox_a_SOURCES += jbx-box/log.c jbx-box/log.h
 jbx_box_libbox_a_SOURCES += jbx-box/builder/internal.h
 jbx_box_libbox_a_SOURCES += jbx-box/builder/builder.c jbx-box/builder/builder.h
+jbx_box_libbox_a_SOURCES += jbx-box/builder/etc.c
 jbx_box_libbox_a_SOURCES += jbx-box/builder/mounts.c
 jbx_box_libbox_a_SOURCES += jbx-box/builder/network.c
 jbx_box_libbox_a_SOURCES += jbx-box/builder/overmounts.c

@@ -17,16 +17,19 @@
 /* Where the mounts that only keep names in place lie, out of reach. */
 #define BOX_PINS BOX_PRIVATE "/pins"
 
+#define BOX_CONFFILES BOX_PRIVATE "/etc"
+
 /* Say what could not be done and why, and run none of the parent's handlers. */
 _Noreturn void builder_fail(const char *fmt, ...) printf_like(1, 2);
 
 /* mounts.c: a tree is a copy of mounts that is not yet anywhere. */
 int tree_copy(int at, const char *path, bool writable);
 void tree_attach(int tree, int at, const char *path);
-bool tree_try_attach(
-    int tree, int at, const char *path); /* false if it is gone */
 void tree_share(const char *path);
 void tree_make_read_only(const char *path, bool below_too);
+
+/* Returns false if `path` has gone. */
+bool tree_try_attach(int tree, int at, const char *path);
 
 /* Join the mounts at `from` and `to`: what is mounted on one shows on both. */
 void tree_mirror(int from, const char *to);
@@ -52,8 +55,15 @@ struct sources;
 struct sources *root_gather(const struct box_plan *plan);
 void root_build(const struct box_plan *plan, struct sources *sources);
 
+/* The builder's path for one in the box, with the directories above it made. */
+char *staged(const char *inside);
+
 /* `init` is the other end of SECOND_NAMES_FD. A guest adds them itself. */
 void root_add_second_names(const struct box_plan *plan, int init);
+
+/* etc.c: write the box's own files; link what `dir`, "" or "/NAME", lacks. */
+void etc_write(const struct box_plan *plan);
+void etc_link_conffiles(const char *dir);
 
 /* network.c: returns the process that is loading the rules, or -1. */
 pid_t network_build(const struct box_plan *plan, int handover);
@@ -97,8 +107,7 @@ int stand_in_file(const struct overmount *mount, const struct stat *original);
 int stand_in_directory(
     const struct overmount *mount, const struct stat *original);
 
-/* Make what the box has of the checkout around the project. Returns its path.
- */
+/* Make the blank checkout around the project, and return its path. */
 char *stand_in_checkout(const struct box_plan *plan);
 
 #endif

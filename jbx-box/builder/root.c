@@ -14,9 +14,7 @@
 #include "common/spawn/launch.h"
 #include "jbx-box/builder/internal.h"
 #include "jbx-box/files.h"
-#include "jbx-box/net/link.h"
 
-#define BOX_CONFFILES BOX_PRIVATE "/etc"
 #define STAGE_HOME STAGE "/home"
 #define STAGE_EMPTY STAGE "/empty"
 
@@ -27,22 +25,6 @@ static const char generated[] =
     "fonts,ssl/certs,ssl/cert.pem,ssl/openssl.cnf,ca-certificates/extracted,"
     "pki/ca-trust/extracted,pki/tls/certs,pki/tls/cert.pem,pki/tls/openssl.cnf,"
     "crypto-policies,java-*}";
-
-static const struct {
-	const char *path;
-	const char *text;
-} own_files[] = {
-	{ "/etc/bash.bashrc", "" }, /* a package's would replace the prompt */
-	{ "/etc/gitconfig",
-	    "[include]\n\tpath = " BOX_GIT_IDENTITY "\n\tpath = " BOX_GIT_MASKS
-	    "\n" },
-	{ "/etc/group", "root:x:0:\nbox:x:1000:\nnogroup:x:65534:\n" },
-	{ "/etc/hostname", "box\n" },
-	{ "/etc/hosts", "127.0.0.1 localhost box\n::1 localhost\n" },
-	{ "/etc/nsswitch.conf",
-	    "passwd: files\ngroup: files\nhosts: files dns\n" },
-	{ "/etc/resolv.conf", "nameserver " BOX_RESOLVER "\noptions edns0\n" },
-};
 
 static const char *const empty_directories[] = { "/dev/", "/proc/", "/sys/",
 	BOX_PINS "/", BOX_GUEST_ROOT "/" };
@@ -162,8 +144,7 @@ root_gather(const struct box_plan *plan)
 	return sources;
 }
 
-/* The builder's path for one in the box, with the directories above it made. */
-static char *
+char *
 staged(const char *inside)
 {
 	char *path = xasprintf(STAGE_ROOT "%s", inside);
@@ -179,26 +160,6 @@ mount_scratch(const char *path, const char *mode)
 	if ((mkdir(path, 0755) == -1 && errno != EEXIST) ||
 	    mount("tmpfs", path, "tmpfs", MS_NOSUID | MS_NODEV, mode) == -1)
 		builder_fail("take up the box's namespaces: mount %s", path);
-}
-
-static void
-write_own(const char *path, const char *text)
-{
-	if (!write_file(staged(path), span_of(text)))
-		builder_fail("write %s", path);
-}
-
-static void
-write_passwd(const struct box_plan *plan)
-{
-	const char *home = plan->view.home_name;
-
-	/* The user has no password, so that `box exec --sshd` asks for none. */
-	write_own("/etc/passwd",
-	    xasprintf("root:x:0:0:root:%s:%s\n"
-		      "box::1000:1000:box:%s:%s\n"
-		      "nobody:x:65534:65534:nobody:/:/bin/false\n",
-		home, plan->shell, home, plan->shell));
 }
 
 /* What the box has in place of a home that is not kept, or of the project. */
@@ -218,35 +179,6 @@ add_empty(struct sources *sources, const struct box_plan *plan)
 		mount_scratch(STAGE_EMPTY, "mode=0755");
 		add_tree(sources, STAGE_EMPTY, plan->view.project, false);
 	}
-}
-
-/* Link each of the conffiles that `dir`, "" or "/NAME", lacks. */
-static void
-link_conffiles(const char *dir)
-{
-	autofree char *copies = xasprintf(STAGE_ROOT BOX_CONFFILES "%s", dir);
-	autofree char *inside = xasprintf("/etc%s", dir);
-	autoclose const int fd = open_in_box(inside);
-	struct strlist names = { 0 };
-	struct statx here, root;
-
-	/* Fill only the box's own directories, never a tree of the host. */
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &here) == -1 ||
-	    statx(AT_FDCWD, STAGE_ROOT, 0, STATX_MNT_ID, &root) == -1 ||
-	    here.stx_mnt_id != root.stx_mnt_id || !S_ISDIR(here.stx_mode) ||
-	    !list_names(AT_FDCWD, copies, &names))
-		return;
-	for (size_t i = 0; i < names.count; i++) {
-		autofree char *target =
-		    xasprintf(BOX_CONFFILES "%s/%s", dir, names.items[i]);
-
-		if (symlinkat(target, fd, names.items[i]) == 0)
-			continue;
-		if (errno != EEXIST)
-			builder_fail("fill %s", inside);
-		link_conffiles(target + strlen(BOX_CONFFILES));
-	}
-	strlist_free(&names);
 }
 
 /* The checkout around the project is writable, so that git can switch it. */
@@ -311,9 +243,7 @@ root_build(const struct box_plan *plan, struct sources *sources)
 	view_second_names(&plan->view, &names);
 	for (size_t i = 0; i < names.count; i += 2)
 		staged(xasprintf("%s/", names.items[i]));
-	for (size_t i = 0; i < nitems(own_files); i++)
-		write_own(own_files[i].path, own_files[i].text);
-	write_passwd(plan);
+	etc_write(plan);
 
 	add_empty(sources, plan);
 	add_git(sources, plan);
@@ -331,7 +261,7 @@ root_build(const struct box_plan *plan, struct sources *sources)
 	for (size_t i = 0; i < nitems(private); i++)
 		if (private[i] != NULL && !view_holds_system(private[i]))
 			cover(sources, private[i]);
-	link_conffiles("");
+	etc_link_conffiles("");
 	tree_make_read_only(STAGE_ROOT, false);
 
 	/* Devices stay usable, but their owner cannot change their modes. */

@@ -136,8 +136,7 @@ runs_unasked(
 	if (link && strcasecmp(entry->name, ".github") == 0)
 		return true;
 
-	/* In a repository only git_files run. A file named .git leads to one.
-	 */
+	/* Of a repository only git_files run, and a .git file names one. */
 	if ((zone & UNSCANNED) &&
 	    (strcasecmp(entry->name, ".git") != 0 ||
 		entry->type == FT_DIRECTORY))

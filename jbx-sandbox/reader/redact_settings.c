@@ -71,8 +71,7 @@ skip_user(const char *rest)
 {
 	const char *host = rest;
 
-	/* A password may have a "/" in it, but "/@" starts a package's scope.
-	 */
+	/* A password may hold a "/", but "/@" starts a package's scope. */
 	for (const char *at = rest; (at = strchr(at, '@')) != NULL; at++)
 		if (at[-1] != '/' ||
 		    memchr(rest, ':', strcspn(rest, "/")) != NULL)

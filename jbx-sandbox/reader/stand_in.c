@@ -61,10 +61,11 @@ format_of(const struct job *job, const char *path)
 		return FORMAT_NOTHING;
 	if (strmap_get(&job->box->formats, span_of(path), &noted))
 		return (enum format)noted;
+
+	/* The host may have added this worktree since the walk. */
 	if (fnmatch("*worktrees/*/gitdir", path, 0) == 0 &&
 	    (reason == REASON_GIT || job->box->user_rules == NULL))
-		return FORMAT_GIT_BACK_LINK; /* one that is newer than the walk
-					      */
+		return FORMAT_GIT_BACK_LINK;
 	if (reason == REASON_ENVIRONMENT ||
 	    fnmatch("*.env", name, FNM_CASEFOLD) == 0)
 		return FORMAT_ENVIRONMENT;
