@@ -59,7 +59,11 @@ format_of(const struct job *job, const char *path)
 	policy_memo_free(memo);
 	if (hidden_by_user(job, path) || reason == REASON_DATABASE)
 		return FORMAT_NOTHING;
-	if (strmap_get(&job->box->formats, span_of(path), &noted))
+
+	/* Any box can make a link, so its name yields to the file's own. */
+	if (strmap_get(&job->box->formats, span_of(path), &noted) &&
+	    (noted != FORMAT_ENVIRONMENT || reason == REASON_LINKED ||
+		reason == REASON_SECRET))
 		return (enum format)noted;
 
 	/* The host may have added this worktree since the walk. */

@@ -46,3 +46,9 @@ test('nothing shows of what the user hid', async (t) => {
     'ls -A private; stat -c "%s %Y" .npmrc .env a.js node_modules/.env'), Array(4).fill('0 0'));
   await expectCan(host, ['--write', '--root'], { 'echo >.env': false, 'touch private/new': false });
 });
+
+test('a link named like an environment file shows nothing of a file that is masked by its own name', async (t) => {
+  const host = new Host(t, { '.netrc': 'SECRET=rest\n' });
+  fs.symlinkSync('.netrc', host.path('.env.x'));
+  await expectCan(host, [], { 'cat .env.x': true, 'grep SECRET .netrc': false });
+});
