@@ -39,9 +39,10 @@ list_names(int at, const char *path, struct strlist *names)
 	return whole;
 }
 
-static bool
-read_rest(int fd, size_t max, struct buf *out)
+bool
+read_file(const char *path, size_t max, struct buf *out)
 {
+	autoclose const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	const size_t start = out->len, step = KIB(64);
 	ssize_t n = -1;
 
@@ -55,26 +56,20 @@ read_rest(int fd, size_t max, struct buf *out)
 }
 
 bool
-read_file(const char *path, size_t max, struct buf *out)
-{
-	autoclose const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-
-	return read_rest(fd, max, out);
-}
-
-bool
 read_real_file(const char *path, size_t max, struct buf *out)
 {
-	const struct open_how how = { O_RDONLY | O_NONBLOCK | O_CLOEXEC,
+	const struct open_how how = { O_PATH | O_CLOEXEC,
 		.resolve = RESOLVE_NO_SYMLINKS };
 	autoclose const int fd =
 	    (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	autofree char *checked = NULL;
 	struct stat st;
 
 	if (fd == -1 || fstat(fd, &st) == -1)
 		return false;
+	checked = xasprintf("/proc/self/fd/%d", fd);
 	errno = EINVAL;
-	return S_ISREG(st.st_mode) && read_rest(fd, max, out);
+	return S_ISREG(st.st_mode) && read_file(checked, max, out);
 }
 
 bool

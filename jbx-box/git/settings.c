@@ -112,6 +112,15 @@ holds(const char *condition, const char *file, const char *git_dir)
 	return fnmatch(pattern, git_dir, any_case ? FNM_CASEFOLD : 0) == 0;
 }
 
+/* A box can write an include or a link, and opening a device has effects. */
+static bool
+read_if_regular(const char *path, struct buf *text)
+{
+	autofree char *real = realpath(path, NULL);
+
+	return real != NULL && read_real_file(real, GITCONFIG_MAX, text);
+}
+
 void
 /* NOLINTNEXTLINE(misc-no-recursion): FILES_MAX bounds it. */
 git_settings_read(
@@ -125,7 +134,7 @@ git_settings_read(
 	if (settings->files.count == FILES_MAX)
 		return;
 	strlist_add(&settings->files, path);
-	if (!read_file(path, GITCONFIG_MAX, &text))
+	if (!read_if_regular(path, &text))
 		return;
 	reply = parse_confined(path, buf_span(&text));
 	for (struct cursor in = cursor_over(buf_span(&reply));

@@ -9,7 +9,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 
 import { boxArgs, boxLines, expectCan, hostAtHome, startBox } from '../lib/box.mjs';
-import { Host } from '../lib/jailbox.mjs';
+import { Host, bindir } from '../lib/jailbox.mjs';
 import { enterLab } from '../lib/lab.mjs';
 
 await enterLab();
@@ -297,4 +297,12 @@ for (const [dir, rule, file] of [['.', '* filter=own', '.gitattributes'], ['sub'
 test('a box that could not outrank a filter does not start', async (t) => {
   const host = await repository(t, { '.gitattributes': '* filter=own\n' }, 'rm -r .git/info');
   assert.match(await banner(host, 'echo started >&2', ['--write']), /^[^\n]*\.git\/info must be a directory[^\n]*\n$/);
+});
+
+test('an include that a box has written makes the next one open no device or pipe', async (t) => {
+  const host = await repository(t, {}, 'printf "[include]\\npath=/dev/stdin\\n" >.git/config.worktree');
+  host.project = host.path('sub');
+  const { stdout } = await host.run('/bin/sh', ['-c', 'echo typed | "$@"', 'sh', path.join(bindir, 'jailbox'),
+    ...boxArgs(host, ['--quiet'], 'cat')]);
+  assert.equal(stdout, 'typed\n');
 });
