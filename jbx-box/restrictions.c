@@ -173,8 +173,7 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 			return false;
 	}
 
-	/* The reader does not know these for configurations, so they are blank.
-	 */
+	/* The reader cannot tell what these are, and makes them blank. */
 	for (size_t i = 0; i < plan->outer.includes.count; i++)
 		if (!add_path(found, PATH_REDACTED, found->project,
 			plan->outer.includes.items[i], error))

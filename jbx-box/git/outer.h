@@ -21,8 +21,7 @@ struct outer_repository {
 	struct project common; /* what the box gets */
 	struct child reader;   /* of `common` */
 
-	/* Those of its files that are in the project, from the project's root.
-	 */
+	/* Its files that are in the project, from the project's root. */
 	struct strlist hooks;
 	struct strlist includes;
 

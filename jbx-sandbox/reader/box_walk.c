@@ -203,8 +203,7 @@ note_git_file(const struct box_walk *w, const char *path, enum format format,
 	    (depth > 0 && strmap_get(formats, buf_span(&place.path), NULL)))
 		return;
 
-	/* A back-link's stand-in shows a line, so no link may choose the file.
-	 */
+	/* A back-link's stand-in shows a line, so no link may pick it. */
 	if (format == FORMAT_GIT_BACK_LINK && place.linked)
 		return;
 	strmap_put(formats, span_of(place_path(&place)), format);
