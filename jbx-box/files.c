@@ -2,6 +2,9 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <linux/openat2.h>
 
 #include <dirent.h>
 #include <errno.h>
@@ -50,6 +53,23 @@ read_file(const char *path, size_t max, struct buf *out)
 		}
 	}
 	return n == 0;
+}
+
+bool
+read_real_file(const char *path, size_t max, struct buf *out)
+{
+	const struct open_how how = { O_PATH | O_CLOEXEC,
+		.resolve = RESOLVE_NO_SYMLINKS };
+	autoclose const int fd =
+	    (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	autofree char *checked = NULL;
+	struct stat st;
+
+	if (fd == -1 || fstat(fd, &st) == -1)
+		return false;
+	checked = xasprintf("/proc/self/fd/%d", fd);
+	errno = EINVAL;
+	return S_ISREG(st.st_mode) && read_file(checked, max, out);
 }
 
 bool

@@ -31,7 +31,7 @@ struct box_plan {
 	char *users_home;          /* on the host */
 	char *home;                /* the kept one, on the host */
 	char *shell;               /* as the user names it */
-	char *settings;            /* see settings_get() */
+	char *conffiles;           /* see conffiles_get() */
 	struct strlist toolchains; /* --ro, parents first */
 	char *self;
 	char *monitor;
@@ -50,6 +50,9 @@ void box_plan_free(struct box_plan *plan);
 
 /* A path in the box as the project knows it, or whole if it lies elsewhere. */
 const char *project_path(const char *inside);
+
+/* The host's path for one in the project or a shared tree; the caller frees. */
+char *host_path_of(const struct box_plan *plan, const char *inside);
 
 /*
  * A program on PATH or among the administrator's, for the caller to free. Fatal

@@ -154,7 +154,8 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 	send_rules(reader, RULE_EXCLUDE, &options->exclude);
 	send_rules(reader, RULE_ALLOW, &options->allow);
 	send_rules(reader, RULE_RUNS, &programs);
-	send_rules(reader, RULE_RUNS, &plan->outer.runs);
+	send_rules(reader, RULE_RUNS, &plan->outer.hooks);
+	send_rules(reader, RULE_RUNS, &plan->outer.includes);
 	strlist_free(&programs);
 	if (!good ||
 	    !scan_run(&found->scan, reader, PRESCAN_FOR_BOX,
@@ -173,6 +174,12 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 			error))
 			return false;
 	}
+
+	/* The reader cannot tell what these are, and makes them blank. */
+	for (size_t i = 0; i < plan->outer.includes.count; i++)
+		if (!add_path(found, PATH_REDACTED, found->project,
+			plan->outer.includes.items[i], error))
+			return false;
 	if (!receive_walk(
 		found, reader, request.purpose, found->project, error) ||
 	    !walk_outer(found, &plan->outer, request.purpose, error))
@@ -259,6 +266,21 @@ restrictions_find_changes(struct restrictions *found,
 	}
 	strlist_sort(&found->paths[PATH_CHANGED]);
 	strlist_sort(&found->paths[PATH_DISPLACED]);
+}
+
+enum path_class
+restriction_of(const struct restrictions *found, const char *path)
+{
+	enum path_class strictest = UNRESTRICTED;
+	uint64_t class;
+
+	for (const char *end = path + strlen(path); end > path;
+	     end = memrchr(path, '/', (size_t)(end - path)))
+		if (strmap_get(&found->restricted,
+			SPAN(path, (size_t)(end - path)), &class) &&
+		    class < strictest)
+			strictest = (enum path_class) class;
+	return strictest;
 }
 
 void

@@ -14,6 +14,8 @@
 static const char tree_config[] = "[core]\n"
 				  "\tcheckStat = minimal\n"
 				  "\ttrustctime = false\n"
+				  "[repack]\n"
+				  "\tupdateServerInfo = false\n"
 				  "[filter \"jailbox\"]\n"
 				  "\tclean = git cat-file blob :0:%f\n"
 				  "\tsmudge = cat\n"
@@ -68,6 +70,13 @@ put_rule(
 	buf_printf(out, "%s\n", after);
 }
 
+void
+git_put_filter(struct buf *attributes, struct span path)
+{
+	put_rule(attributes, "", path, " " FILTER);
+	put_rule(attributes, "", path, "/** " FILTER);
+}
+
 /* `project` is from the top of the work tree, with a "/" in front. */
 static void
 put_outside_rules(
@@ -105,11 +114,28 @@ put_include(
 	buf_printf(out, "\tpath = %s\n", file);
 }
 
+/* Git knows a repository by its path, which each second name changes. */
+static void
+put_includes(struct buf *out, const struct view *view, const char *git_dir,
+    const char *file)
+{
+	struct strlist names = { 0 };
+
+	put_include(out, git_dir, "", file);
+	view_second_names(view, &names);
+	for (size_t i = 0; i < names.count; i += 2)
+		if (host_path_within(git_dir, names.items[i + 1]))
+			put_include(out, names.items[i],
+			    git_dir + strlen(names.items[i + 1]), file);
+	strlist_free(&names);
+}
+
 /* Send the files of one work tree, and have `masks` include them for it. */
 static bool
 send_tree(int builder, const struct work_tree *tree, size_t number,
-    const char *project, struct buf *masks)
+    const struct view *view, struct buf *masks)
 {
+	const char *project = view->project;
 	autofree char *config_path = xasprintf(BOX_GIT "/%zu", number);
 	autofree char *attributes_path =
 	    xasprintf("%s.attributes", config_path);
@@ -125,16 +151,12 @@ send_tree(int builder, const struct work_tree *tree, size_t number,
 		const struct span path =
 		    span_of(tree->stand_ins.items[i] + top);
 
-		put_rule(&attributes, "", path, " " FILTER);
-		put_rule(&attributes, "", path, "/** " FILTER);
+		git_put_filter(&attributes, path);
 		put_rule(&ignored, "", path, "");
 	}
 	if (tree->git_dir == NULL || ignored.len == 0)
 		return true;
-	put_include(masks, tree->git_dir, "", config_path);
-	if (host_path_within(tree->git_dir, project))
-		put_include(masks, BOX_WORKSPACE,
-		    tree->git_dir + strlen(project), config_path);
+	put_includes(masks, view, tree->git_dir, config_path);
 	buf_printf(&config,
 	    "%s[core]\n\tattributesFile = %s\n\texcludesFile = %s\n",
 	    tree_config, attributes_path, ignored_path);
@@ -156,17 +178,29 @@ send_tracked(int builder, const struct tracked *file)
 	return msg_send(builder, MSG_BOX_TRACKED, 0, &body);
 }
 
+static bool
+send_mask(int builder, const char *path)
+{
+	autobuf struct buf body = { 0 };
+
+	buf_put_u8(&body, PATH_MASKED);
+	buf_put_string(&body, path);
+	return msg_send(builder, MSG_BOX_RESTRICT, 0, &body);
+}
+
 bool
 git_send(const struct box_git *git, const struct box_plan *plan, int builder)
 {
 	autobuf struct buf masks = { 0 };
 
+	for (size_t i = 0; i < git->info_directories.count; i++)
+		if (!send_mask(builder, git->info_directories.items[i]))
+			return false;
 	for (size_t i = 0; i < git->tracked.count; i++)
 		if (!send_tracked(builder, &git->tracked.items[i]))
 			return false;
 	for (size_t i = 0; i < git->count; i++)
-		if (!send_tree(
-			builder, &git->trees[i], i, plan->view.project, &masks))
+		if (!send_tree(builder, &git->trees[i], i, &plan->view, &masks))
 			return false;
 	return send_file(builder, BOX_GIT_MASKS, &masks) &&
 	    send_file(builder, BOX_GIT_IDENTITY, &git->identity);

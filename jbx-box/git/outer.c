@@ -42,8 +42,7 @@ read_pointer(const char *dir, const char *name, const char *prefix)
 	autofree char *path = xasprintf("%s/%s", dir, name);
 	autobuf struct buf text = { 0 };
 
-	if (type_of(dir, name) != S_IFREG ||
-	    !read_file(path, LIMIT_PATH, &text) ||
+	if (!read_real_file(path, LIMIT_PATH, &text) ||
 	    strncmp(buf_cstr(&text), prefix, strlen(prefix)) != 0)
 		return NULL;
 	text.len = strcspn(buf_cstr(&text), "\r\n");
@@ -146,7 +145,7 @@ find_top(const struct box_plan *plan)
 	return NULL;
 }
 
-struct survey {
+struct checkout {
 	struct box_plan *plan;
 	bool tracks_project;
 };
@@ -163,24 +162,23 @@ copy_rules(struct tracked *file, const char *project)
 	if ((strcmp(name, ".gitignore") == 0 ||
 		strcmp(name, ".gitattributes") == 0) &&
 	    host_path_within(project, dir) && S_ISREG(file->mode) &&
-	    type_of(dir, name) == S_IFREG &&
-	    read_file(file->path, LIMIT_IGNORE_FILE, &text)) {
+	    read_real_file(file->path, LIMIT_IGNORE_FILE, &text)) {
 		free(file->text);
 		file->text = xstrdup(buf_cstr(&text));
 	}
 }
 
 static void
-survey_entry(void *arg, const struct index_entry *entry)
+note_entry(void *arg, const struct index_entry *entry)
 {
-	struct survey *survey = arg;
-	struct tracked_list *outside = &survey->plan->outer.outside;
-	const char *project = survey->plan->project.path;
+	struct checkout *checkout = arg;
+	struct tracked_list *outside = &checkout->plan->outer.outside;
+	const char *project = checkout->plan->project.path;
 	autofree char *path =
-	    xasprintf("%s/%s", survey->plan->outer.top, entry->path);
+	    xasprintf("%s/%s", checkout->plan->outer.top, entry->path);
 
 	if (host_path_within(path, project)) {
-		survey->tracks_project = true;
+		checkout->tracks_project = true;
 	} else if (!host_path_within(project, path)) {
 		tracked_add(outside, path, path, entry);
 		copy_rules(&outside->items[outside->count - 1], project);
@@ -189,18 +187,18 @@ survey_entry(void *arg, const struct index_entry *entry)
 
 /* Returns why the box must not have the repository above it, or NULL. */
 static const char *
-survey_checkout(struct box_plan *plan)
+list_checkout(struct box_plan *plan)
 {
 	struct outer_repository *outer = &plan->outer;
-	struct survey survey = { plan };
+	struct checkout checkout = { plan };
 	autofree char *dot_git = xasprintf("%s/.git", outer->top);
 	autofree char *pointer = xasprintf("gitdir: %s\n", outer->git_dir);
 
 	if (!index_list(&outer->reader, outer->common.path, outer->git_dir,
-		survey_entry, &survey))
+		note_entry, &checkout))
 		return "its index is split or damaged; try `git update-index "
 		       "--no-split-index`";
-	if (!survey.tracks_project)
+	if (!checkout.tracks_project)
 		return "it tracks no file of the project; `git add` one";
 	if (!is_same(outer->git_dir, dot_git))
 		tracked_append(&outer->outside,
@@ -209,21 +207,22 @@ survey_checkout(struct box_plan *plan)
 }
 
 static void
-note_runs(struct box_plan *plan, const char *dir, const char *path)
+add_if_in_project(struct strlist *list, const struct box_plan *plan,
+    const char *dir, const char *path)
 {
 	autofree char *real = real_from(dir, path);
 	const char *project = plan->project.path;
 
 	if (real != NULL && host_path_within(real, project) &&
 	    !is_same(real, project))
-		strlist_add(&plan->outer.runs, real + strlen(project) + 1);
+		strlist_add(list, real + strlen(project) + 1);
 }
 
 /* The project's reader cannot see what the repository runs of the project. */
 static void
 find_runs(struct box_plan *plan)
 {
-	const struct outer_repository *outer = &plan->outer;
+	struct outer_repository *outer = &plan->outer;
 	autofree char *shared = xasprintf("%s/config", outer->common.path);
 	autofree char *own = xasprintf("%s/config.worktree", outer->git_dir);
 	struct git_settings settings = { 0 };
@@ -233,13 +232,14 @@ find_runs(struct box_plan *plan)
 	git_settings_read(&settings, shared, outer->git_dir);
 	git_settings_read(&settings, own, outer->git_dir);
 	for (size_t i = 0; i < settings.files.count; i++)
-		note_runs(plan, "", settings.files.items[i]);
+		add_if_in_project(
+		    &outer->includes, plan, "", settings.files.items[i]);
 	hooks = settings.hooks != NULL ? real_from(outer->top, settings.hooks) :
 					 real_from(outer->common.path, "hooks");
 	if (hooks != NULL && list_names(AT_FDCWD, hooks, &names))
 		strlist_add(&names, ".");
 	for (size_t i = 0; i < names.count; i++)
-		note_runs(plan, hooks, names.items[i]);
+		add_if_in_project(&outer->hooks, plan, hooks, names.items[i]);
 	strlist_free(&names);
 	git_settings_free(&settings);
 }
@@ -271,7 +271,7 @@ open_outer(struct box_plan *plan)
 		&outer->reader, &outer->common, ROLE_READER, false, &error) ||
 	    !child_await(&outer->reader, &error))
 		fatal("%s", error.text);
-	return is_same(outer->top, project) ? NULL : survey_checkout(plan);
+	return is_same(outer->top, project) ? NULL : list_checkout(plan);
 }
 
 void
@@ -304,7 +304,8 @@ outer_free(struct outer_repository *outer)
 {
 	child_stop(&outer->reader);
 	project_close(&outer->common);
-	strlist_free(&outer->runs);
+	strlist_free(&outer->hooks);
+	strlist_free(&outer->includes);
 	tracked_free(&outer->outside);
 	free(outer->top);
 	free(outer->git_dir);

@@ -32,12 +32,11 @@ static const struct {
 	const char *name;
 	enum path_class class;
 } git_files[] = {
-	{ "config", PATH_REDACTED },
-	{ "config.worktree", PATH_REDACTED },
+	{ "config", PATH_REDACTED }, { "config.worktree", PATH_REDACTED },
 	{ "commondir", PATH_READ_ONLY }, /* says where the others are */
-	{ "gitdir", PATH_REDACTED },
-	{ "hooks", PATH_READ_ONLY },
+	{ "gitdir", PATH_REDACTED }, { "hooks", PATH_READ_ONLY },
 	{ "credentials", PATH_MASKED },
+	{ "git-crypt", PATH_MASKED }, /* its keys decrypt the history */
 };
 
 void
@@ -153,8 +152,7 @@ runs_unasked(
 	if (link && strcasecmp(entry->name, ".github") == 0)
 		return true;
 
-	/* In a repository only git_files run. A file named .git leads to one.
-	 */
+	/* Of a repository only git_files run, and a .git file names one. */
 	if ((zone & UNSCANNED) &&
 	    (strcasecmp(entry->name, ".git") != 0 ||
 		entry->type == FT_DIRECTORY))
@@ -219,6 +217,10 @@ note_git_file(const struct box_walk *w, const char *path, enum format format,
 	    resolve(view, path, GOAL_UNJUDGED, &place) != ST_OK ||
 	    place.type != FT_FILE || view_allows(view, place_path(&place)) ||
 	    (depth > 0 && strmap_get(formats, buf_span(&place.path), NULL)))
+		return;
+
+	/* A back-link's stand-in shows a line, so no link may pick it. */
+	if (format == FORMAT_GIT_BACK_LINK && place.linked)
 		return;
 	strmap_put(formats, span_of(place_path(&place)), format);
 	if (depth > 0 || place.linked)

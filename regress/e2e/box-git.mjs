@@ -8,8 +8,8 @@ import https from 'node:https';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { boxArgs, boxLines, expectCan, startBox } from '../lib/box.mjs';
-import { Host } from '../lib/jailbox.mjs';
+import { boxArgs, boxLines, expectCan, hostAtHome, startBox } from '../lib/box.mjs';
+import { Host, bindir } from '../lib/jailbox.mjs';
 import { enterLab } from '../lib/lab.mjs';
 
 await enterLab();
@@ -104,8 +104,6 @@ test('a stand-in cannot be added by force, nor to a repository that is made insi
 test('the banner names the masked files that are in the history', async (t) => {
   const host = await repository(t, {}, 'echo A=1 >.env; echo MORE=1 >>.env.test');
   assert.match(await banner(host, 'true'), /in git's history:\n +\.env\.test, \.ssh\/id, sub\/odd \[name\]\.key\n.*cut.*\n +\.env\.test\n/);
-  await outside(host, 'echo "*.db filter=lfs" >.gitattributes; git add .gitattributes');
-  assert.match(await banner(host, 'true'), /may commit a stand-in.*\n +\.gitattributes\n/);
   await outside(host, 'git update-index --split-index');
   assert.match(await banner(host, 'true'), /split or damaged/);
 });
@@ -247,4 +245,64 @@ test('the end names what git could not change, and the advice mends it', async (
   host.project = host.path('sub');
   assert.match(await banner(host, 'git switch main; git commit -am nothing', ['--write']), /Held back[^]*project\/a\n/);
   assert.deepEqual(await outside(host, 'git log -1 --format=%s'), ['empty']);
+});
+
+test('a link that is named like one of git\'s files uncovers nothing', async (t) => {
+  const host = await repository(t, {}, 'echo A=SECRET >.env; echo https://me:SECRET@git.test >.git/credentials');
+  for (const [dir, target] of [['.', '../.env'], ['sub', 'credentials']]) {
+    await outside(host, `ln -sf ${target} .git/gitdir`);
+    const { project } = host;
+    host.project = host.path(dir);
+    await expectCan(host, [], { [`grep -r SECRET ${project}`]: false });
+    host.project = project;
+  }
+});
+
+for (const dir of ['.', 'sub']) {
+  test(`no stand-in is committed under the home's second name, in a box on ${dir}`, async (t) => {
+    const host = hostAtHome(t, { '.env.test': 'A=SECRET\n', 'a': 'one\n', 'sub/b': 'one\n', 'sub/.env': 'A=SECRET\n' });
+    await outside(host, 'git init -q; git add .env.test a sub/b');
+    const before = await outside(host, 'git ls-files -s :/');
+    const top = host.project;
+    host.project = host.path(dir);
+    await inside(host, 'cd /home/box/src/app; git add -A; git add --renormalize .', ['--write', '--name', 'kept']);
+    assert.deepEqual(await outside(host, 'git ls-files -s :/', top), before);
+  });
+}
+
+test('git-crypt\'s keys are masked', async (t) => {
+  const host = await repository(t, {}, 'mkdir -p .git/git-crypt/keys; echo SECRET >.git/git-crypt/keys/default');
+  await expectCan(host, [], { 'grep -r SECRET .git': false });
+  host.project = host.path('sub');
+  await expectCan(host, [], { 'git log': true, 'grep -r SECRET ../.git': false });
+});
+
+test('a file of the project that an outer repository includes shows no secret', async (t) => {
+  const host = await repository(t, { 'sub/more': '[tool]\nx=SECRET\n' }, 'git config include.path ../sub/more');
+  host.project = host.path('sub');
+  await expectCan(host, ['--write'], { 'git diff --quiet': true, 'grep SECRET more': false, 'echo >>more': false });
+});
+
+for (const [dir, rule, file] of [['.', '* filter=own', '.gitattributes'], ['sub', '* filter=own', '.gitattributes'],
+  ['../wt', '*.key !filter', 'sub/.gitattributes'], ['.', '* filter=own', '.git/info/attributes']]) {
+  test(`"${rule}" in ${file} gets no stand-in committed, in a box on ${dir}`, async (t) => {
+    const host = await repository(t, {}, `echo '${rule}' >${file}; echo junk >>.git/info/exclude; echo >sub2
+      git add -A; git commit -qm two --allow-empty; git worktree add -q ../wt`);
+    host.project = host.path(dir);
+    assert.deepEqual(await inside(host, `exec 2>&1; echo >junk; git add -A; git add --renormalize :/; git gc -q
+      git diff --cached --name-only; git check-attr filter b`), [`b: filter: ${rule.includes('own') ? 'own' : 'unspecified'}`]);
+  });
+}
+
+test('a box that could not outrank a filter does not start', async (t) => {
+  const host = await repository(t, { '.gitattributes': '* filter=own\n' }, 'rm -r .git/info');
+  assert.match(await banner(host, 'echo started >&2', ['--write']), /^[^\n]*\.git\/info must be a directory[^\n]*\n$/);
+});
+
+test('an include that a box has written makes the next one open no device or pipe', async (t) => {
+  const host = await repository(t, {}, 'printf "[include]\\npath=/dev/stdin\\n" >.git/config.worktree');
+  host.project = host.path('sub');
+  const { stdout } = await host.run('/bin/sh', ['-c', 'echo typed | "$@"', 'sh', path.join(bindir, 'jailbox'),
+    ...boxArgs(host, ['--quiet'], 'cat')]);
+  assert.equal(stdout, 'typed\n');
 });

@@ -1,4 +1,4 @@
-/* The restricted files in each index, before the box and after it. */
+/* The restricted files in each work tree's index, before and after the box. */
 #include <sys/inotify.h>
 #include <sys/stat.h>
 
@@ -11,10 +11,9 @@
 #include "jbx-box/files.h"
 #include "jbx-box/git/git.h"
 
-#define UNRESTRICTED RESTRICTION_COUNT
 #define HELD_BACK_MAX 10000
 
-struct survey {
+struct search {
 	struct box_git *git;
 	const struct box_plan *plan;
 	const struct restrictions *found;
@@ -30,12 +29,6 @@ rebase(const char *path, const char *from, const char *to)
 	    xstrdup(path);
 }
 
-static char *
-on_host(const struct box_plan *plan, const char *path)
-{
-	return rebase(path, plan->view.project, plan->project.path);
-}
-
 static bool
 in_outer(const struct box_plan *plan, const char *path)
 {
@@ -45,7 +38,7 @@ in_outer(const struct box_plan *plan, const char *path)
 
 /* Takes `git_dir`, which is the host's path or NULL. */
 static struct work_tree *
-add_tree(const struct survey *s, const char *top, char *git_dir)
+add_tree(const struct search *s, const char *top, char *git_dir)
 {
 	const struct box_plan *plan = s->plan;
 	struct box_git *git = s->git;
@@ -64,7 +57,7 @@ add_tree(const struct survey *s, const char *top, char *git_dir)
 
 /* A project with no repository counts as a work tree: it may get `git init`. */
 static void
-add_first_tree(const struct survey *s)
+add_first_tree(const struct search *s)
 {
 	const struct box_plan *plan = s->plan;
 	char *git_dir = git_dir_of(plan->project.path);
@@ -81,13 +74,13 @@ add_first_tree(const struct survey *s)
 
 /* The innermost work tree that has `path`, which is in the project. */
 static struct work_tree *
-tree_of(const struct survey *s, const char *path)
+tree_of(const struct search *s, const char *path)
 {
 	autofree char *top = xstrdup(path);
 
 	while (*strrchr(top, '/') = '\0',
 	    strcmp(top, s->plan->view.project) != 0) {
-		autofree char *outside = on_host(s->plan, top);
+		autofree char *outside = host_path_of(s->plan, top);
 		char *git_dir = git_dir_of(outside);
 
 		if (git_dir == NULL)
@@ -103,24 +96,8 @@ tree_of(const struct survey *s, const char *path)
 	return &s->git->trees[0];
 }
 
-/* The strictest restriction on `path` or on a directory above it. */
-static enum path_class
-restriction_of(const struct restrictions *found, const char *path)
-{
-	enum path_class strictest = UNRESTRICTED;
-	uint64_t class;
-
-	for (const char *end = path + strlen(path); end > path;
-	     end = memrchr(path, '/', (size_t)(end - path)))
-		if (strmap_get(&found->restricted,
-			SPAN(path, (size_t)(end - path)), &class) &&
-		    class < strictest)
-			strictest = (enum path_class) class;
-	return strictest;
-}
-
 static bool
-list_index(struct survey *s, const struct child *reader,
+list_index(struct search *s, const struct child *reader,
     void (*visit)(void *, const struct index_entry *))
 {
 	const struct outer_repository *outer = &s->plan->outer;
@@ -132,29 +109,12 @@ list_index(struct survey *s, const struct child *reader,
 }
 
 static void
-note_attributes(const struct survey *s, const char *path)
-{
-	autofree char *outside = on_host(s->plan, path);
-	autobuf struct buf text = { 0 };
-	struct stat st;
-
-	if (lstat(outside, &st) == 0 && S_ISREG(st.st_mode) &&
-	    read_file(outside, LIMIT_IGNORE_FILE, &text) &&
-	    strstr(buf_cstr(&text), "filter") != NULL)
-		strlist_add(&s->git->own_filters, path);
-}
-
-static void
 note_entry(void *arg, const struct index_entry *entry)
 {
-	const struct survey *s = arg;
+	const struct search *s = arg;
 	autofree char *path = xasprintf("%s/%s", s->tree->top, entry->path);
 	const enum path_class class = restriction_of(s->found, path);
 	autofree char *outside = NULL;
-
-	if (s->git->own_filters.count == 0 &&
-	    strcmp(path_name(entry->path), ".gitattributes") == 0)
-		note_attributes(s, path);
 
 	/* A file with a conflict has several entries. */
 	if ((class == UNRESTRICTED &&
@@ -165,7 +125,7 @@ note_entry(void *arg, const struct index_entry *entry)
 	strlist_add(&s->tree->paths, path);
 	if (class == UNRESTRICTED || class == PATH_READ_ONLY)
 		return;
-	outside = on_host(s->plan, path);
+	outside = host_path_of(s->plan, path);
 	if (tracked_add(&s->git->tracked, path, outside, entry) &&
 	    strmap_get(&s->found->restricted, span_of(path), NULL))
 		strlist_add(&s->git->shortened, path);
@@ -175,7 +135,7 @@ note_entry(void *arg, const struct index_entry *entry)
 
 /* Git deletes config.lock only when it gives up on a change. */
 static void
-watch_config(const struct survey *s)
+watch_config(const struct search *s)
 {
 	const struct box_plan *plan = s->plan;
 	autofree char *own = git_dir_of(plan->project.path);
@@ -202,10 +162,10 @@ config_was_refused(int watch)
 }
 
 void
-git_survey(struct box_git *git, const struct box_plan *plan,
+git_find_trees(struct box_git *git, const struct box_plan *plan,
     const struct restrictions *found, const struct child *reader)
 {
-	struct survey s = { git, plan, found };
+	struct search s = { git, plan, found };
 	bool needed = plan->outer.outside.count > 0;
 
 	if (reader->pid == -1)
@@ -233,6 +193,8 @@ git_survey(struct box_git *git, const struct box_plan *plan,
 		if (!(s.tree->listed = list_index(&s, reader, note_entry)))
 			strlist_add(&git->unread, s.tree->git_dir);
 	}
+	if (plan->options->sharing == SHARE_WRITE)
+		git_outrank_filters(git, plan, found);
 	watch_config(&s);
 }
 
@@ -247,7 +209,7 @@ hold_back(struct box_git *git, const char *path)
 static void
 compare_entry(void *arg, const struct index_entry *entry)
 {
-	const struct survey *s = arg;
+	const struct search *s = arg;
 	autofree char *path = xasprintf("%s/%s", s->tree->top, entry->path);
 	const enum path_class class = restriction_of(s->found, path);
 	uint64_t before;
@@ -266,7 +228,7 @@ void
 git_find_held_back(struct box_git *git, const struct box_plan *plan,
     const struct restrictions *found, const struct child *reader)
 {
-	struct survey s = { git, plan, found };
+	struct search s = { git, plan, found };
 
 	git->config_held_back = config_was_refused(git->config_watch);
 	for (size_t i = 0; i < git->count; i++) {
@@ -276,8 +238,7 @@ git_find_held_back(struct box_git *git, const struct box_plan *plan,
 		if (!s.tree->listed || !list_index(&s, reader, compare_entry))
 			continue;
 
-		/* What is left has gone from the index, and not from the disk.
-		 */
+		/* These have left the index, but not the disk. */
 		for (size_t j = 0; j < paths->count; j++)
 			if (strmap_get(&s.tree->objects,
 				span_of(paths->items[j]), NULL))
@@ -302,7 +263,7 @@ git_free(struct box_git *git)
 	cleanup_close(&git->config_watch);
 	strlist_free(&git->in_history);
 	strlist_free(&git->shortened);
-	strlist_free(&git->own_filters);
+	strlist_free(&git->info_directories);
 	strlist_free(&git->unread);
 	strlist_free(&git->held_back);
 }
