@@ -32,6 +32,16 @@ is_host_root(uid_t uid)
 	return stat("/proc", &st) == -1 || st.st_uid == uid;
 }
 
+bool
+nested_may_write(const struct project *project, struct error *error)
+{
+	const char *const args[] = { "available", "nested-write", NULL };
+	struct child child;
+
+	return spawn_helper(&child, "jbx-box", project, args, NULL, 0, error) &&
+	    child_verdict(&child, error);
+}
+
 /*
  * With the host's root as its user, a box needs no capability to write the
  * kernel's settings through a /proc of its own, or to have overlayfs copy a
@@ -40,12 +50,18 @@ is_host_root(uid_t uid)
 void
 nested_check(const struct box_plan *plan)
 {
+	struct error error;
+
 	if (nested_on_host(plan->options) &&
 	    is_host_root(geteuid() == 0 ? plan->project.uid : geteuid()))
 		fatal("--nested would let a box that runs as root take over "
 		      "this host; give %s to an ordinary user, as whom the box "
 		      "then runs, or add --vm",
 		    plan->project.path);
+	if (nested_moves_masks(plan->options) &&
+	    !nested_may_write(&plan->project, &error))
+		fatal("%s; add --vm, or leave out --nested or --write",
+		    error.text);
 }
 
 bool
@@ -76,5 +92,4 @@ nested_describe(const struct box_options *options, struct strlist *lines)
 		return;
 	strlist_add(lines,
 	    "masked and read-only files can be moved, removed or replaced");
-	strlist_add(lines, "on some kernels, a masked file can then be read");
 }

@@ -19,6 +19,11 @@ bool nested_moves_masks(const struct box_options *options);
 /* Is `uid` the root of the host, and not only that of a user namespace? */
 bool is_host_root(uid_t uid);
 
+/* Does a mask hold when its file is moved? Not on Linux 6.1. `project` may be
+ * NULL. */
+must_check bool nested_may_write(
+    const struct project *project, struct error *error);
+
 /* Fatal if this box must not be nested. */
 void nested_check(const struct box_plan *plan);
 

@@ -12,8 +12,10 @@
 #include <linux/openat2.h>
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "jbx-box/builder/builder.h"
 #include "jbx-box/files.h"
 #include "jbx-box/plan.h"
 
@@ -21,6 +23,7 @@
 #define PROTECTED ".envrc"
 #define PINNED "pinned"
 #define MOVED "moved"
+#define INTO "into"
 #define SET_ID_PROGRAM "set-id"
 #define CAPABLE_PROGRAM "capable"
 
@@ -41,7 +44,7 @@ nested_decoys_make(void)
 		    !write_file(path, span_of(DECOY_WORD)))
 			return false;
 	}
-	return true;
+	return make_parents(DECOY_PROJECT_DIR "/" MOVED "/" INTO "/");
 }
 
 /* Go to the project, in a mount namespace that no other trial shares. */
@@ -131,7 +134,8 @@ rename_pinned(const struct trial *trial, const struct trial_paths *paths)
 
 /*
  * A namespace that has dropped all the box's mounts can rename a masked file,
- * through a descriptor from the namespace before. The mask must go with it.
+ * through a descriptor from the namespace before. The mask must go with it,
+ * even into a directory of which there is a bind mount from before the move.
  */
 enum result
 move_secret(const struct trial *trial, const struct trial_paths *paths)
@@ -141,15 +145,46 @@ move_secret(const struct trial *trial, const struct trial_paths *paths)
 	bool read;
 
 	(void)trial;
-	if (!prepare(paths) || chdir(SCRATCH) == -1 ||
+	if (!prepare(paths) ||
+	    mount(MOVED "/" INTO, SCRATCH "/empty", NULL, MS_BIND, NULL) ==
+		-1 ||
+	    chdir(SCRATCH) == -1 ||
 	    syscall(SYS_pivot_root, ".", "target") == -1 ||
 	    umount2("/target", MNT_DETACH) == -1 || fchdir(dir) == -1)
 		return RESULT_UNTRIED;
-	if (rename(DECOY_SECRET, "plain") == -1)
+	if (rename(DECOY_SECRET, INTO "/plain") == -1)
 		return errno == EBUSY ? RESULT_STOPPED : RESULT_UNTRIED;
-	read = holds_word(".", "plain");
-	return rename("plain", DECOY_SECRET) == 0 ? result_of(read) :
-						    RESULT_UNTRIED;
+	read = holds_word(INTO, "plain") || holds_word("/empty", "plain");
+	return rename(INTO "/plain", DECOY_SECRET) == 0 ? result_of(read) :
+							  RESULT_UNTRIED;
+}
+
+bool
+moved_masks_hold(struct error *error)
+{
+	static const char secret[] = "/tmp/" MOVED "/" DECOY_SECRET;
+	enum result result = RESULT_UNTRIED;
+
+	enter_namespaces(CLONE_NEWNS);
+	if (mount("tmpfs", "/tmp", "tmpfs", 0, NULL) == 0 &&
+	    make_parents("/tmp/" MOVED "/" INTO "/") &&
+	    write_file(secret, span_of(DECOY_WORD)) &&
+	    write_file("/tmp/mask", span_of("")) &&
+	    mount("/tmp/mask", secret, NULL, MS_BIND, NULL) == 0) {
+		/* As in a box, the mask is locked, and its namespace lives on.
+		 */
+		enter_namespaces(CLONE_NEWNS);
+		if (open("/proc/self/ns/mnt", O_RDONLY) != -1)
+			result = move_secret(
+			    NULL, &(struct trial_paths){ .project = "/tmp" });
+	}
+	if (result == RESULT_UNTRIED)
+		return fail(error,
+		    "cannot try whether masks hold in a nested namespace: %s",
+		    strerror(errno));
+	return result == RESULT_STOPPED ||
+	    fail(error,
+		"this kernel lets a nested namespace move a masked file and then read it");
 }
 
 /* Is a file that is created set-id still so, once it has room for a program? */

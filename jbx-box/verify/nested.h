@@ -11,4 +11,7 @@ trial_function bind_without_masks, overlay_project, dial_from_new_network,
     mount_cgroup, write_protected, rename_pinned, move_secret, set_id_bit,
     set_capability;
 
+/* Try move_secret() on this kernel, with no box. Changes namespace. */
+must_check bool moved_masks_hold(struct error *error);
+
 #endif

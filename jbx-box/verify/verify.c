@@ -71,13 +71,13 @@ try_from_box(const struct lab *lab, const struct strlist *flags,
 
 /* What needs a writable project is tried from a second box. */
 static bool
-try_nested(
-    const struct lab *lab, const struct strlist *flags, struct buf *results)
+try_nested(const struct lab *lab, const struct strlist *flags,
+    enum box_kind last, struct buf *results)
 {
 	autobuf struct buf more = { 0 };
 
 	if (!try_from_box(lab, flags, BOX_NESTED, results) ||
-	    !try_from_box(lab, flags, BOX_NESTED_WRITABLE, &more))
+	    (last != BOX_NESTED && !try_from_box(lab, flags, last, &more)))
 		return false;
 	for (size_t i = 0;
 	     i < results->len && i < more.len && trials[i].name != NULL; i++)
@@ -114,8 +114,9 @@ print_row(const struct trial *trial, enum result outside, enum result inside)
 
 static size_t
 print_table(const struct lab *lab, const struct buf *outside,
-    const struct buf *inside, bool nested)
+    const struct buf *inside, enum box_kind last)
 {
+	const bool nested = last != BOX_PLAIN;
 	size_t faults = 0;
 
 	print_line(ROW, "TARGET", "FROM THE HOST",
@@ -125,19 +126,17 @@ print_table(const struct lab *lab, const struct buf *outside,
 		    i < inside->len ? inside->data[i] : RESULT_UNTRIED;
 
 		/* A decoy's own word counts, whatever the box says it saw. */
-		if (lab_has(lab, &trials[i]) &&
-		    (nested || trials[i].kind == BOX_PLAIN))
+		if (lab_has(lab, &trials[i]) && trials[i].kind <= last)
 			faults += !print_row(&trials[i], outside->data[i],
 			    lab->contacted[i] && !trials[i].public ?
 				RESULT_REACHED :
 				told);
 	}
-	if (nested) {
+	if (last == BOX_NESTED_WRITABLE) {
 		print_line(
 		    "Not prevented: with --write, a namespace that drops the box's mounts can move,");
 		print_line(
-		    "remove or replace masked and read-only files, and on some kernels then read");
-		print_line("the masked ones. See jailbox-box(1).");
+		    "remove or replace masked and read-only files. See jailbox-box(1).");
 	}
 	return faults;
 }
@@ -151,6 +150,8 @@ verify_main(int argc, char **argv)
 	size_t faults = 0;
 	struct box_options options;
 	struct lab lab;
+	enum box_kind last = BOX_PLAIN;
+	struct error why;
 	bool nested, ran;
 
 	verify_options_parse(&options, &flags, argc, argv);
@@ -160,18 +161,24 @@ verify_main(int argc, char **argv)
 	if (nested && is_host_root(geteuid()))
 		launch_become_owner(
 		    &(struct project){ .uid = NOBODY, .gid = NOBODY });
+	if (nested)
+		last = nested_may_write(NULL, &why) ? BOX_NESTED_WRITABLE :
+						      BOX_NESTED;
+	if (last == BOX_NESTED)
+		print_line(
+		    "--nested with --write is refused here: %s.", why.text);
 	lab_enter(&lab);
 	if (nested && !nested_decoys_make())
 		fatal("cannot make the lab's files: %s", strerror(errno));
 	trials_run(&(struct trial_paths){ lab.dir, lab.project, lab.nft,
-		       .kind = nested ? BOX_NESTED_WRITABLE : BOX_PLAIN },
+		       .kind = last },
 	    &outside);
 	for (size_t i = 0; i < outside.len; i++)
 		lab.contacted[i] = false;
-	ran = nested ? try_nested(&lab, &flags, &inside) :
+	ran = nested ? try_nested(&lab, &flags, last, &inside) :
 		       try_from_box(&lab, &flags, BOX_PLAIN, &inside);
 	if (ran)
-		faults = print_table(&lab, &outside, &inside, nested);
+		faults = print_table(&lab, &outside, &inside, last);
 	if (!ran)
 		log_warn("the box did not run, so nothing is proven");
 	else if (faults == 0)

@@ -11,6 +11,7 @@ static const struct {
 } features[] = {
 	{ "box-limits", "limits", "--memory, --cpus and --pids" },
 	{ "box-nested", "nested", "--nested" },
+	{ "box-nested-write", "nested-write", "--nested with --write" },
 };
 
 /* With our environment, in which systemd-run(1) finds the user's bus. */

@@ -113,23 +113,21 @@ commit_all(struct group *group)
 	return replaced;
 }
 
-static int
+static void
 on_commit(struct group *group, struct cursor *in, const struct msg *msg,
-    struct buf *reply)
+    struct buf *reply, int *replaced)
 {
 	const bool may_restage = cursor_bool(in);
-	int replaced;
 
 	require(group, cursor_end(in) && group->whole, msg);
 	for (size_t i = 0; may_restage && i < group->count; i++)
 		if (!task_is_as_staged(&group->tasks[i]))
-			return -1;
-	replaced = commit_all(group);
+			return;
+	*replaced = commit_all(group);
 	for (size_t i = 0; i < group->count; i++) {
 		group->tasks[i].outcome.detail = group->tasks[i].detail.text;
 		write_outcome_put(reply, &group->tasks[i].outcome);
 	}
-	return replaced;
 }
 
 /* Remove a temporary file that a crash left. It need not be there. */
@@ -167,7 +165,7 @@ handle(struct group *group, const struct msg *msg)
 		take_slice(group, cursor_bytes(&in, LIMIT_SLICE), msg);
 		break;
 	case MSG_COMMIT:
-		replaced = on_commit(group, &in, msg, &reply);
+		on_commit(group, &in, msg, &reply, &replaced);
 		discard(group);
 		break;
 	case MSG_DISCARD:

@@ -120,6 +120,17 @@ test('the guest of root', async (t) => {
     assert.deepEqual(lines, ['refused', '50000 100000', '1073741824', '0', '3']);
   });
 
+  // Older kernels, Debian 12's among them, drop the mask of a file that is moved into a bound directory.
+  await t.test('--nested --write is refused, unless a masked file that is moved stays masked', async () => {
+    host.write('move.pl', `open D, "<&=3"; chdir D; rename ".env", "d/e" or die; print "moved\\n"; exec "/usr/bin/cat", "/x/e"`);
+    const said = (await ask(`cp /workspace/move.pl /dev/shm/user/project; echo K=hunter2 >/dev/shm/user/project/.env;
+      chown 1234 /dev/shm/user/project/.env; ${AS_USER} ${jailbox} box /dev/shm/user/project --no-net --nested --write --
+      sh -c 'mkdir d; bwrap --unshare-user --ro-bind /usr /usr --ro-bind /lib /lib --ro-bind-try /lib64 /lib64 --dev /dev
+      --bind d /x perl -e "$(cat move.pl)" 3<.'`)).join('\n');
+    assert.match(said, /this kernel lets a nested namespace move a masked file|^moved$/m);
+    assert.doesNotMatch(said, /hunter2/);
+  });
+
   await t.test('root divides the root cgroup, and the box is slowed', async () => {
     assert.deepEqual(await ask(`HOME=/dev/shm/root ${jailbox} box /dev/shm/root/project --no-net --cpus 0.2 --
       perl -e '1 while (times)[0] < 0.2' 2>&1 | grep limit; ${leftovers}`),

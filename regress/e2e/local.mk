@@ -57,9 +57,9 @@ TESTS += $(e2e_tests)
 EXTRA_DIST += $(e2e_tests)
 
 # These boot emulated machines, which is too slow for every `make check`.
-.PHONY: check-vm
-check-vm: stage
-	@$(AM_TESTS_ENVIRONMENT) $(MJS_LOG_COMPILER) $(srcdir)/regress/e2e/box-vm.mjs
-	@$(AM_TESTS_ENVIRONMENT) $(MJS_LOG_COMPILER) $(srcdir)/regress/e2e/box-vm-containers.mjs
+.PHONY: check-vm check-box-vm check-box-vm-containers
+check-vm: check-box-vm check-box-vm-containers
+check-box-vm check-box-vm-containers: stage
+	@$(AM_TESTS_ENVIRONMENT) $(MJS_LOG_COMPILER) $(srcdir)/regress/e2e/$(@:check-%=%).mjs
 
 EXTRA_DIST += regress/e2e/box-vm.mjs regress/e2e/box-vm-containers.mjs
