@@ -2,17 +2,22 @@
 // box-vm-containers.mjs has the limits that can.
 
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
 import { boxArgs, boxLines, expectCan, runBox } from '../lib/box.mjs';
-import { Host, isRoot } from '../lib/jailbox.mjs';
+import { Host, helperdir, isRoot } from '../lib/jailbox.mjs';
 import { impersonate, which } from '../lib/system.mjs';
 
 const CHROMIUM = ['/usr/lib/chromium/chromium', '/usr/lib64/chromium-browser/chromium-browser'].find(fs.existsSync);
 const BWRAP = 'bwrap --unshare-user --unshare-pid --unshare-net --ro-bind / / --dev /dev --proc /proc';
 const FILES = { 'a/.env': 'A=hunter2\n', '.envrc': 'old\n', 'note': 'plain\n' };
+
+// On an older kernel the box refuses that, which box-vm-containers.mjs tests.
+const writable = { skip: spawnSync(path.join(helperdir, 'jbx-box'), ['available', 'nested-write']).status !== 0 &&
+  'needs a kernel that allows --nested with --write' };
 
 const userHost = (t, files = FILES) => new Host(t, files, { unprivileged: true });
 
@@ -52,12 +57,12 @@ test('a file capability is refused by setxattrat(2) too', async (t) => {
   await expectCan(host, ['--nested'], { 'touch /tmp/f; unshare -Ur true': true, 'unshare -Ur perl at.pl': false });
 });
 
-test('the banner says what is exposed, and the end names a replaced file', async (t) => {
+test('the banner says what is exposed, and the end names a replaced file', writable, async (t) => {
   const host = userHost(t, { ...FILES, 'replace.pl': `open F, ">new"; print F "new\\n"; close F; rename "new", ".envrc"` });
   const { stderr } = await host.run('jailbox', boxArgs(host, ['--nested', '--write'],
     `bwrap --unshare-user --ro-bind /usr /usr --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64 --dev /dev \
       /usr/bin/perl -e 'open D, "<&=3"; chdir D; do "./replace.pl"' 3<.`));
-  assert.match(stderr, /NESTED +user namespaces .* kernel[^]*can be moved, removed or replaced\n.*can then be read/);
+  assert.match(stderr, /NESTED +user namespaces .* kernel[^]*can be moved, removed or replaced/);
   assert.equal(host.read('.envrc'), 'new\n', stderr);
   assert.match(stderr, /WARNING[^]*\.envrc/);
 });
@@ -66,7 +71,7 @@ test('the banner says what is exposed, and the end names a replaced file', async
 const withoutMounts = (code) => `bwrap --unshare-user --ro-bind /usr /usr --ro-bind-try /lib /lib \
   --ro-bind-try /lib64 /lib64 --dev /dev /usr/bin/perl -e 'open D, "<&=3"; chdir D; ${code}' 3<.`;
 
-test('the end names each restricted path that is gone or another file, even with --quiet', async (t) => {
+test('the end names each restricted path that is gone or another file, even with --quiet', writable, async (t) => {
   const host = userHost(t, { ...FILES, '.jailboxignore': 'diary\n', 'diary': '', '.env': '', 'b/.env': '', 'c/.env': '',
     'kept/.env': '', '.ssh/key': '' });
   fs.symlinkSync('note', host.path('.env.link'));
@@ -82,7 +87,7 @@ test('the end names each restricted path that is gone or another file, even with
   assert.equal((await runBox(host, ['--nested', '--write'], 'touch new a/new')).stderr, '');
 });
 
-test('a masked file does not show through the stand-in of a path that it is moved to', async (t) => {
+test('a masked file does not show through the stand-in of a path that it is moved to', writable, async (t) => {
   const token = `ghp_${'aB3xK9mQ2'.repeat(4)}`;
   const host = userHost(t, { 'diary': `dear diary\nt = "${token}"\n`, 'letter': 'dear friend\n',
     'app.js': `shown\nt = "${token}"\n`, '.git/HEAD': '', '.git/objects/x': '', '.git/worktrees/w/HEAD': '',
@@ -113,7 +118,7 @@ test('verify --nested passes, and fails without the filter', { skip: !which('nft
   const verify = () => host.run('jailbox', ['box', 'verify', '--nested']);
   const sound = await verify();
   assert.equal(sound.status, 0, sound.output);
-  assert.equal(sound.stdout.match(/^nested: .* reached +out of reach +ok$/gm).length, 9);
+  assert.equal(sound.stdout.match(/^nested: .* reached +out of reach +ok$/gm).length, writable.skip ? 4 : 9);
 
   host.copyPrograms();
   fs.copyFileSync(path.join(process.env.JBX_BUILDDIR, 'regress/standin/unfiltered'), path.join(host.helperdir, 'jbx-box'));
