@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/log.h"
 #include "jbx-box/limits/limits.h"
@@ -23,8 +24,9 @@ available_main(int argc, char **argv)
 		available = nested_available(&error);
 	else
 		available = moved_masks_hold(&error);
-	if (available)
-		return EXIT_SUCCESS;
-	puts(error.text);
-	return EXIT_FAILURE;
+	if (!available)
+		dprintf(STDOUT_FILENO, "%s\n", error.text);
+
+	/* Exit handlers, such as a sanitizer's, may find no /proc by now. */
+	_exit(available ? EXIT_SUCCESS : EXIT_FAILURE);
 }

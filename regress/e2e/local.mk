@@ -13,14 +13,12 @@ e2e_tests += regress/e2e/box-stand-ins.mjs
 e2e_tests += regress/e2e/box.mjs
 e2e_tests += regress/e2e/box-nested.mjs
 e2e_tests += regress/e2e/box-view.mjs
-e2e_tests += regress/e2e/box-work.mjs
 e2e_tests += regress/e2e/config.mjs
 e2e_tests += regress/e2e/audit.mjs
 e2e_tests += regress/e2e/console.mjs
 e2e_tests += regress/e2e/demo.sh
 e2e_tests += regress/e2e/doctor.mjs
 e2e_tests += regress/e2e/guard.mjs
-e2e_tests += regress/e2e/gvisor.mjs
 e2e_tests += regress/e2e/hosts.mjs
 e2e_tests += regress/e2e/refactor.mjs
 e2e_tests += regress/e2e/relayd-limits.mjs
@@ -53,8 +51,11 @@ e2e_tests += regress/e2e/walls.mjs
 e2e_tests += regress/e2e/writers.mjs
 e2e_tests += regress/e2e/undo.mjs
 
-TESTS += $(e2e_tests)
-EXTRA_DIST += $(e2e_tests)
+# Most of their time goes to other programs, so CI's sanitizer run omits them.
+SLOW_TESTS = regress/e2e/box-work.mjs regress/e2e/gvisor.mjs
+
+TESTS += $(SLOW_TESTS) $(e2e_tests)
+EXTRA_DIST += $(SLOW_TESTS) $(e2e_tests)
 
 # These boot emulated machines, which is too slow for every `make check`.
 .PHONY: check-vm check-box-vm check-box-vm-containers
