@@ -1,6 +1,11 @@
 #include "jbx-monitor/judge/comparison.h"
 
+#include <sys/param.h>
+
 #include <stdlib.h>
+
+/* Of decoded text, so that the console need not wait for all of it. */
+#define CHECKED_AT_ONCE MIB(2)
 
 struct comparisons *
 comparisons_new(const struct changes *changes, bool moved_text)
@@ -66,11 +71,15 @@ is_ascii(const uint8_t *unit, size_t width, size_t low)
 	return unit[low] < 0x80 && (width == 1 || unit[!low] == 0);
 }
 
-bool
-decoding_keeps_ascii(struct span raw, enum encoding encoding, struct span text)
+/* Check up to `most` bytes of the text, and take what was checked off both. */
+static bool
+check_ascii(
+    struct span *rest, enum encoding encoding, struct cursor *left, size_t most)
 {
 	const size_t width = encoding == ENC_WINDOWS_1252 ? 1 : 2;
 	const size_t low = encoding == ENC_UTF16BE;
+	const struct span raw = *rest;
+	const struct span text = cursor_raw(left, MIN(most, left->rest.len));
 	size_t at = 0;
 
 	for (size_t i = 0; i < text.len; i++) {
@@ -83,10 +92,38 @@ decoding_keeps_ascii(struct span raw, enum encoding encoding, struct span text)
 			return false;
 		at += width;
 	}
-	for (; at + width <= raw.len; at += width)
+	for (; !cursor_more(left) && at + width <= raw.len; at += width)
 		if (is_ascii(raw.data + at, width, low))
 			return false;
+	*rest = SPAN(raw.data + at, raw.len - at);
 	return true;
+}
+
+bool
+decoding_keeps_ascii(struct span raw, enum encoding encoding, struct span text)
+{
+	return check_ascii(&raw, encoding, &(struct cursor){ text }, text.len);
+}
+
+static bool
+check_slice(struct version *v)
+{
+	return check_ascii(&v->unchecked_raw, v->encoding, &v->unchecked_text,
+	    CHECKED_AT_ONCE);
+}
+
+bool
+comparison_is_checked(const struct comparison *c)
+{
+	return !cursor_more(&c->old.unchecked_text) &&
+	    !cursor_more(&c->new.unchecked_text);
+}
+
+bool
+comparison_check_more(struct comparison *c)
+{
+	return check_slice(
+	    cursor_more(&c->old.unchecked_text) ? &c->old : &c->new);
 }
 
 static void
@@ -124,9 +161,11 @@ check_version(struct version *v, enum remark remark)
 			!utf8_valid(v->raw));
 	if (remark == REMARK_ILLEGIBLE)
 		return v->raw.len == 0;
-	return !decoded ||
-	    (may_be_in(v->raw, v->encoding) &&
-		decoding_keeps_ascii(v->raw, v->encoding, v->text));
+	if (!decoded)
+		return true;
+	v->unchecked_raw = v->raw;
+	v->unchecked_text = cursor_over(v->text);
+	return may_be_in(v->raw, v->encoding) && check_slice(v);
 }
 
 static bool

@@ -21,6 +21,8 @@ struct version {
 	struct span marks; /* a bit for each byte of the text, or fewer */
 	size_t lines;
 	size_t changed_lines;
+	struct span unchecked_raw; /* of a version that had to be decoded */
+	struct cursor unchecked_text;
 	struct buf loaded; /* holds `raw`, unless that is borrowed */
 };
 
@@ -49,6 +51,10 @@ void comparisons_free(struct comparisons *list);
 /* Take over a MSG_COMPARED about this change. Returns false if it is untrue. */
 must_check bool comparison_take(
     struct comparison *c, const struct change *change, struct buf *reply);
+
+/* A large decoded text is checked in steps. Show nothing before the last. */
+bool comparison_is_checked(const struct comparison *c);
+must_check bool comparison_check_more(struct comparison *c);
 
 /* Does UTF-8 `text` have just the ASCII characters of `raw`, in order? */
 bool decoding_keeps_ascii(

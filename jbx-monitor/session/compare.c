@@ -1,6 +1,9 @@
 #include "jbx-monitor/session/compare.h"
 
+#include <event2/event.h>
+
 #include "common/base/limits.h"
+#include "common/base/log.h"
 #include "jbx-monitor/session/session.h"
 
 /* The contents and comparisons that `diff` holds at once. */
@@ -56,25 +59,58 @@ compare_step(struct session *s, struct comparisons *list)
 	return true;
 }
 
+static void on_next_turn(int fd, short what, void *arg);
+
+/* Finish with the differ's reply, or go on checking it in the next turn. */
+static void
+check_later_or_finish(struct session *s)
+{
+	struct comparing *c = &s->comparing;
+	struct comparisons *list = c->list;
+
+	c->checking =
+	    list != NULL && !comparison_is_checked(&list->items[list->done]);
+	if (c->checking) {
+		if (event_base_once(s->base, -1, EV_TIMEOUT, on_next_turn, s,
+			&(struct timeval){ 0, 1 }) == -1)
+			fatal("out of memory");
+		return;
+	}
+	if (list != NULL)
+		list->done++;
+	c->request = 0;
+	c->list = NULL;
+}
+
+static void
+on_next_turn(maybe_unused int fd, maybe_unused short what, void *arg)
+{
+	struct session *s = arg;
+	struct comparisons *list = s->comparing.list;
+
+	if (list == NULL || comparison_check_more(&list->items[list->done]))
+		check_later_or_finish(s);
+	else
+		peer_violation(&s->peers[PEER_DIFFER], "a bad MSG_COMPARED");
+	session_advance(s);
+}
+
 bool
 compare_on_compared(struct session *s, struct delivery *d)
 {
 	struct comparing *c = &s->comparing;
 	struct comparisons *list = c->list;
 
-	if (c->request == 0 || d->id != c->request)
+	if (c->request == 0 || d->id != c->request || c->checking)
 		return false;
 	peer_answered(d->peer);
-	c->request = 0;
-	c->list = NULL;
-	if (list == NULL)
-		return true;
-	if (list == c->net)
+	if (list != NULL && list == c->net)
 		c->net_bytes += d->body->len;
-	if (!comparison_take(&list->items[list->done],
+	if (list != NULL &&
+	    !comparison_take(&list->items[list->done],
 		&list->changes.items[list->done], d->body))
 		return false;
-	list->done++;
+	check_later_or_finish(s);
 	return true;
 }
 

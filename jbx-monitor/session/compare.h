@@ -11,6 +11,7 @@
 
 struct comparing {
 	uint32_t request;         /* that the differ has, or 0 */
+	bool checking;            /* its reply has come, and is being checked */
 	struct comparisons *list; /* that it is for; NULL if no longer wanted */
 
 	/* For the console's `diff`, until it is shown. */

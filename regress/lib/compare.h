@@ -20,6 +20,9 @@ compare_one(struct change change)
 	    change.after.content);
 	if (!comparison_take(&list->items[list->done++], &change, &reply))
 		abort();
+	while (!comparison_is_checked(list->items))
+		if (!comparison_check_more(list->items))
+			abort();
 	return list;
 }
 

@@ -254,6 +254,24 @@ TEST(a_comparison_of_other_bytes_is_refused)
 	}
 }
 
+TEST(a_lie_at_the_end_of_a_large_decoded_text_is_found)
+{
+	autofree char *claimed = xasprintf("caf\xe9%*sa\n", (int)MIB(5), "");
+	autofree char *real = xasprintf("caf\xe9%*sb\n", (int)MIB(5), "");
+	struct comparisons *list =
+	    compare_one(rewrite(span_of("old\n"), span_of(claimed)));
+	const struct change change = rewrite(span_of("old\n"), span_of(real));
+	struct comparison other = { 0 };
+	bool sound = comparison_take(&other, &change, &list->items[0].reply);
+
+	assert_true(sound && !comparison_is_checked(&other));
+	while (sound && !comparison_is_checked(&other))
+		sound = comparison_check_more(&other);
+	assert_false(sound);
+	buf_free(&other.reply);
+	comparisons_free(list);
+}
+
 TEST(lines_wrap_under_their_indent)
 {
 	static const char *const cases[][2] = {
@@ -360,6 +378,8 @@ main(void)
 		cmocka_unit_test(every_row_of_text_fits_and_has_the_gutter),
 		cmocka_unit_test(past_the_limit_on_differences_no_line_is_lost),
 		cmocka_unit_test(a_comparison_of_other_bytes_is_refused),
+		cmocka_unit_test(
+		    a_lie_at_the_end_of_a_large_decoded_text_is_found),
 		cmocka_unit_test(lines_wrap_under_their_indent),
 		cmocka_unit_test(counts_have_their_plurals),
 		cmocka_unit_test(paths_are_quoted_for_a_shell),
