@@ -172,6 +172,7 @@ test('the control socket takes a long path, and a kill leaves nothing of it', as
 
   // When every process dies at once, the next look cleans up.
   const crashed = await idleBox(host);
+  process.kill(crashed.pid, 'SIGSTOP'); // or it would end the others in order
   for (const { pid } of descendants(crashed.pid).filter(({ argv }) => argv[1] === 'box')) process.kill(pid, 'SIGKILL');
   await crashed.kill();
   await until(async () => !(await list(host)).includes('RUNNING'));
