@@ -149,7 +149,7 @@ box_main(int argc, char **argv)
 	struct box box;
 	int status;
 
-	box_options_parse(&options, argc, argv);
+	box_options_parse(&options, FORM_BOX, argc, argv);
 	limits_start(&box.limiter, &options, argv);
 	signal(SIGPIPE, SIG_IGN);
 	box_plan_make(&box.plan, &options, argv[0]);

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/base/cli.h"
 #include "common/base/log.h"
 #include "common/policy/policy.h"
 #include "jbx-box/gateway/dns.h"
@@ -29,70 +28,16 @@ static const char box_usage[] =
     "Run a shell or COMMAND in DIR, with the internet, but\n"
     "with no way to this host or its LAN.";
 
+static const char run_usage[] =
+    "usage: jailbox run AGENT [DIR] [flags] [-- ARGS...]\n"
+    "\n"
+    "Start a coding agent in a box, on a draft of DIR.";
+
 static const char verify_usage[] =
     "usage: jailbox box verify [flags]\n"
     "\n"
     "Prove the box's boundary against decoys in a sealed lab of namespaces.\n"
     "Nothing is sent to a real network.";
-
-enum {
-	FLAG_WRITE,
-	FLAG_TOOLS_ONLY,
-	FLAG_EXCLUDE,
-	FLAG_ALLOW,
-	FLAG_NAME,
-	FLAG_ENV,
-	FLAG_RO,
-	FLAG_ROOT,
-	FLAG_QUIET,
-	FLAG_NO_NET,
-	FLAG_ALLOW_HOST,
-	FLAG_ALLOW_ADDR,
-	FLAG_PUBLISH,
-	FLAG_PIDS,
-
-	/* From here on they are those of `verify` too. */
-	FLAG_NESTED,
-	FLAG_VM,
-	FLAG_ACCEL,
-	FLAG_KERNEL,
-	FLAG_MEMORY,
-	FLAG_CPUS,
-	FLAG_COUNT
-};
-
-static const struct flag flags[FLAG_COUNT + 1] = {
-	[FLAG_WRITE] = { "write", NULL,
-	    "write the project directly: no approval, no undo" },
-	[FLAG_TOOLS_ONLY] = { "tools-only", NULL,
-	    "reach the project only through its live session" },
-	[FLAG_EXCLUDE] = { "exclude", "GLOB", "mask more" },
-	[FLAG_ALLOW] = { "allow", "GLOB",
-	    "lift an automatic mask or protection" },
-	[FLAG_NAME] = { "name", "NAME",
-	    "keep the home directory under this name" },
-	[FLAG_ENV] = { "env", "NAME", "pass a variable in, or set NAME=VALUE" },
-	[FLAG_RO] = { "ro", "PATH", "add a toolchain, read-only" },
-	[FLAG_ROOT] = { "root", NULL, "be root inside" },
-	[FLAG_QUIET] = { "quiet", NULL, "print no banner and no summary" },
-	[FLAG_NO_NET] = { "no-net", NULL, "no network at all" },
-	[FLAG_ALLOW_HOST] = { "allow-host", "NAME",
-	    "reach only these hosts; *.NAME for subdomains" },
-	[FLAG_ALLOW_ADDR] = { "allow-addr", "ADDR:PORT",
-	    "make one exception, such as a local database" },
-	[FLAG_PUBLISH] = { "publish", "PORT",
-	    "offer a server on the host; also HOSTPORT:BOXPORT" },
-	[FLAG_PIDS] = { "pids", "N", "limit the processes and threads" },
-	[FLAG_NESTED] = { "nested", NULL,
-	    "let sandboxes run inside: allow user namespaces" },
-	[FLAG_VM] = { "vm", NULL, "add a virtual machine with its own kernel" },
-	[FLAG_ACCEL] = { "accel", "kvm|tcg",
-	    "use KVM (the default), or emulate" },
-	[FLAG_KERNEL] = { "kernel", "FILE",
-	    "boot this, not the distribution's" },
-	[FLAG_MEMORY] = { "memory", "SIZE", "limit the memory (2G with --vm)" },
-	[FLAG_CPUS] = { "cpus", "N", "limit the processors (2 with --vm)" },
-};
 
 const char *
 sharing_name(enum sharing sharing)
@@ -107,10 +52,10 @@ sharing_name(enum sharing sharing)
 }
 
 static _Noreturn void
-refuse(int flag, const char *value, const char *expected)
+refuse(enum option flag, const char *value, const char *expected)
 {
 	fatal_usage(
-	    "--%s: \"%.80s\" is not %s", flags[flag].name, value, expected);
+	    "--%s: \"%.80s\" is not %s", option_name(flag), value, expected);
 }
 
 static unsigned int
@@ -126,7 +71,7 @@ parse_memory(const char *text)
 	    strcasecmp(unit, "MiB") != 0)
 		mib = 0;
 	if (!(mib >= MEMORY_MIN_MIB && mib <= MEMORY_MAX_MIB))
-		refuse(FLAG_MEMORY, text, "a size from 256M to 1024G");
+		refuse(OPT_MEMORY, text, "a size from 256M to 1024G");
 	return (unsigned int)mib;
 }
 
@@ -148,7 +93,7 @@ parse_cpus(const char *text)
 	const double hundredths = parse_decimal(text) * WHOLE_CPU;
 
 	if (hundredths < 1 || hundredths > CPUS_MAX * WHOLE_CPU)
-		refuse(FLAG_CPUS, text,
+		refuse(OPT_CPUS, text,
 		    "a number from 1 to 255, or a fraction such as 0.5");
 	return (unsigned int)(hundredths + 0.5);
 }
@@ -159,47 +104,51 @@ parse_pids(const char *text)
 	const double count = parse_decimal(text);
 
 	if (count < 1 || count > PIDS_MAX || strchr(text, '.') != NULL)
-		refuse(FLAG_PIDS, text, "a whole number from 1 to 1000000");
+		refuse(OPT_PIDS, text, "a whole number from 1 to 1000000");
 	return (unsigned int)count;
 }
 
 /* The flags that choose the kernel, and how much of it the box may use. */
 static void
-set_kernel_flag(struct box_options *options, int flag, const char *value)
+set_kernel_flag(
+    struct box_options *options, enum option flag, const char *value)
 {
 	struct vm_options *vm = &options->vm;
 	unsigned int *most = options->limits.most;
 
 	switch (flag) {
-	case FLAG_NESTED:
+	case OPT_NESTED:
 		options->nested = true;
 		break;
-	case FLAG_VM:
+	case OPT_VM:
 		vm->wanted = true;
 		break;
-	case FLAG_ACCEL:
+	case OPT_ACCEL:
 		vm->emulated = strcmp(value, "tcg") == 0;
 		if (!vm->emulated && strcmp(value, "kvm") != 0)
 			refuse(flag, value, "kvm or tcg");
 		break;
-	case FLAG_KERNEL:
+	case OPT_KERNEL:
 		vm->kernel = value;
 		break;
-	case FLAG_MEMORY:
+	case OPT_MEMORY:
 		most[LIMIT_MEMORY] = parse_memory(value);
 		break;
-	case FLAG_CPUS:
+	case OPT_CPUS:
 		most[LIMIT_CPUS] = parse_cpus(value);
 		break;
-	default:
+	case OPT_PIDS:
 		most[LIMIT_PIDS] = parse_pids(value);
+		break;
+	default:
+		break;
 	}
 }
 
 static bool
 needs_vm(int flag)
 {
-	return flag == FLAG_ACCEL || flag == FLAG_KERNEL;
+	return flag == OPT_ACCEL || flag == OPT_KERNEL;
 }
 
 static void
@@ -219,7 +168,8 @@ settle_vm_limits(struct box_options *options)
 }
 
 static void
-add_rule(struct strlist *list, int flag, enum rule_kind kind, const char *glob)
+add_rule(struct strlist *list, enum option flag, enum rule_kind kind,
+    const char *glob)
 {
 	struct policy *trial = policy_new();
 	struct error error;
@@ -227,7 +177,7 @@ add_rule(struct strlist *list, int flag, enum rule_kind kind, const char *glob)
 
 	policy_free(trial);
 	if (!good)
-		fatal_usage("--%s: %s", flags[flag].name, error.text);
+		fatal_usage("--%s: %s", option_name(flag), error.text);
 	strlist_add(list, glob);
 }
 
@@ -260,9 +210,9 @@ add_host(struct strlist *hosts, const char *text)
 	if (last != NULL && last[1] == '\0')
 		*last = '\0';
 	if (ip_parse(&ip, name))
-		refuse(FLAG_ALLOW_HOST, text, "a name; use --allow-addr");
+		refuse(OPT_ALLOW_HOST, text, "a name; use --allow-addr");
 	if (!dns_name_valid(name + (strncmp(name, "*.", 2) == 0 ? 2 : 0)))
-		refuse(FLAG_ALLOW_HOST, text,
+		refuse(OPT_ALLOW_HOST, text,
 		    "a host's name, such as github.com or *.npmjs.org");
 	strlist_add(hosts, name);
 }
@@ -276,7 +226,7 @@ add_published(struct box_options *options, const char *text)
 
 	if (!port_parse(&port.host, host) ||
 	    !port_parse(&port.box, colon != NULL ? colon + 1 : host))
-		refuse(FLAG_PUBLISH, text,
+		refuse(OPT_PUBLISH, text,
 		    "a port from 1 to 65535, or HOSTPORT:BOXPORT");
 	for (size_t i = 0; i < options->npublished; i++) {
 		if (options->published[i].host != port.host)
@@ -301,57 +251,61 @@ set_sharing(struct box_options *options, enum sharing sharing)
 	options->sharing = sharing;
 }
 
-static void
-set_flag(struct box_options *options, int flag, const char *value)
+void
+box_options_set(
+    struct box_options *options, enum option flag, const char *value)
 {
 	struct endpoint endpoint;
 
 	switch (flag) {
-	case FLAG_WRITE:
+	case OPT_BOX_WRITE:
 		set_sharing(options, SHARE_WRITE);
 		break;
-	case FLAG_TOOLS_ONLY:
+	case OPT_TOOLS_ONLY:
 		set_sharing(options, SHARE_TOOLS_ONLY);
 		break;
-	case FLAG_EXCLUDE:
+	case OPT_NEW:
+		options->new_draft = true;
+		break;
+	case OPT_EXCLUDE:
 		add_rule(&options->exclude, flag, RULE_EXCLUDE, value);
 		break;
-	case FLAG_ALLOW:
+	case OPT_ALLOW:
 		add_rule(&options->allow, flag, RULE_ALLOW, value);
 		break;
-	case FLAG_NAME:
+	case OPT_NAME:
 		if (!home_name_valid(value))
 			refuse(flag, value, HOME_NAME_RULE);
 		options->name = value;
 		break;
-	case FLAG_ENV:
+	case OPT_ENV:
 		add_variable(&options->environment, value);
 		break;
-	case FLAG_RO:
+	case OPT_RO:
 		if (options->read_only.count == READ_ONLY_MAX)
 			fatal_usage("--ro: at most %d paths", READ_ONLY_MAX);
 		strlist_add(&options->read_only, value);
 		break;
-	case FLAG_ROOT:
+	case OPT_ROOT:
 		options->root = true;
 		break;
-	case FLAG_QUIET:
+	case OPT_QUIET:
 		options->quiet = true;
 		break;
-	case FLAG_NO_NET:
+	case OPT_NO_NET:
 		options->offline = true;
 		break;
-	case FLAG_ALLOW_HOST:
+	case OPT_ALLOW_HOST:
 		add_host(&options->hosts, value);
 		break;
-	case FLAG_ALLOW_ADDR:
+	case OPT_ALLOW_ADDR:
 		if (!endpoint_parse(&endpoint, value))
 			refuse(flag, value,
 			    "an address and a port, such as 127.0.0.1:5432 or "
 			    "[::1]:5432");
 		strlist_add(&options->exceptions, value);
 		break;
-	case FLAG_PUBLISH:
+	case OPT_PUBLISH:
 		add_published(options, value);
 		break;
 	default:
@@ -371,24 +325,48 @@ add_operand(struct box_options *options, const struct cli *cli)
 		    options->dir, cli->value);
 }
 
-void
-box_options_parse(struct box_options *options, int argc, char **argv)
+static void
+add_run_operand(struct box_options *options, const struct cli *cli)
 {
-	struct cli cli = { box_usage, flags, argc, argv };
-	int for_vm = 0;
+	if (cli->flags_ended)
+		strlist_add(&options->command, cli->value);
+	else if (options->agent == NULL)
+		options->agent = cli->value;
+	else if (options->dir == NULL)
+		options->dir = cli->value;
+	else
+		fatal_usage("put -- before the agent's arguments: jailbox run "
+			    "%s %s -- %s",
+		    options->agent, options->dir, cli->value);
+}
 
+void
+box_options_parse(
+    struct box_options *options, enum command_form form, int argc, char **argv)
+{
+	struct command_line line;
+	const char *for_vm = NULL;
+
+	command_line_start(
+	    &line, form, form == FORM_RUN ? run_usage : box_usage, argc, argv);
 	*options = (struct box_options){ 0 };
-	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
-		if (flag == CLI_OPERAND)
-			add_operand(options, &cli);
+	for (int flag; (flag = command_line_next(&line)) != CLI_END;) {
+		if (flag != CLI_OPERAND)
+			box_options_set(options, flag, line.cli.value);
+		else if (form == FORM_RUN)
+			add_run_operand(options, &line.cli);
 		else
-			set_flag(options, flag, cli.value);
-		for_vm = needs_vm(flag) ? flag : for_vm;
+			add_operand(options, &line.cli);
+		for_vm = needs_vm(flag) ? option_name(flag) : for_vm;
 	}
+	if (form == FORM_RUN && options->agent == NULL)
+		fatal_usage("name the agent: jailbox run AGENT");
+	if (form == FORM_RUN && options->dir == NULL)
+		options->dir = ".";
 	if (options->dir == NULL)
 		fatal_usage("name the project's directory: jailbox box DIR");
-	if (for_vm != 0 && !options->vm.wanted)
-		fatal_usage("--%s needs --vm", flags[for_vm].name);
+	if (for_vm != NULL && !options->vm.wanted)
+		fatal_usage("--%s needs --vm", for_vm);
 	if (options->vm.wanted)
 		settle_vm_limits(options);
 	if (options->offline &&
@@ -405,28 +383,30 @@ void
 verify_options_parse(
     struct box_options *options, struct strlist *words, int argc, char **argv)
 {
-	struct cli cli = { verify_usage, flags + FLAG_NESTED, argc, argv };
+	struct command_line line;
 	const char *for_vm = NULL;
 
+	command_line_start(&line, FORM_VERIFY, verify_usage, argc, argv);
 	*options = (struct box_options){ 0 };
-	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
+	for (int flag; (flag = command_line_next(&line)) != CLI_END;) {
+		const char *value = line.cli.value;
 		autofree char *word = NULL;
 		autofree char *real = NULL;
 
 		if (flag == CLI_OPERAND)
 			fatal_usage("verify takes no operand; for a directory "
 				    "of that name, write ./verify");
-		set_kernel_flag(options, flag += FLAG_NESTED, cli.value);
+		set_kernel_flag(options, flag, value);
 
 		/* The lab has a working directory of its own. */
-		if (flag == FLAG_KERNEL &&
-		    (real = realpath(cli.value, NULL)) != NULL)
-			cli.value = real;
-		word = cli.value != NULL ?
-		    xasprintf("--%s=%s", flags[flag].name, cli.value) :
-		    xasprintf("--%s", flags[flag].name);
+		if (flag == OPT_KERNEL &&
+		    (real = realpath(value, NULL)) != NULL)
+			value = real;
+		word = value != NULL ?
+		    xasprintf("--%s=%s", option_name(flag), value) :
+		    xasprintf("--%s", option_name(flag));
 		strlist_add(words, word);
-		if (for_vm == NULL && flag > FLAG_VM)
+		if (for_vm == NULL && flag > OPT_VM)
 			for_vm = words->items[words->count - 1];
 	}
 	if (for_vm != NULL && !options->vm.wanted)

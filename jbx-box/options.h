@@ -3,6 +3,7 @@
 #define JBX_BOX_OPTIONS_H
 
 #include "common/base/strmap.h"
+#include "common/config/flags.h"
 
 #define PUBLISHED_MAX 64
 
@@ -39,6 +40,8 @@ struct limits {
 
 /* Its strings are the command line's, or owned by its lists. */
 struct box_options {
+	const char *agent; /* of `jailbox run`, else NULL */
+	bool new_draft;
 	const char *dir;
 	enum sharing sharing;
 	const char *name; /* of the home; NULL for one that is thrown away */
@@ -62,7 +65,12 @@ struct box_options {
 };
 
 /* These exit on a mistake. */
-void box_options_parse(struct box_options *options, int argc, char **argv);
+void box_options_parse(
+    struct box_options *options, enum command_form form, int argc, char **argv);
+
+/* Take one flag. `value` must last as long as the options. */
+void box_options_set(
+    struct box_options *options, enum option flag, const char *value);
 
 /* Check a value of --allow-host, and add it in its plain form. */
 void add_host(struct strlist *hosts, const char *text);

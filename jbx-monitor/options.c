@@ -3,95 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/cli.h"
 #include "common/base/limits.h"
 #include "common/base/log.h"
 
 #define DEFAULT_RELAY "https://api.junction41.io"
-
-#define FORM_SERVING (FORM_SESSION | FORM_MCP | FORM_CALL)
-#define FORM_ANY (FORM_SERVING | FORM_SCAN)
-
-enum option {
-	OPT_READ,
-	OPT_READONLY,
-	OPT_WRITE,
-	OPT_SUPERVISED,
-	OPT_STANDARD,
-	OPT_SCOPE,
-	OPT_WRITE_SCOPE,
-	OPT_EXCLUDE,
-	OPT_ALLOW,
-	OPT_MAX_READS,
-	OPT_MAX_WRITES,
-	OPT_MAX_TRANSFER,
-	OPT_MAX_DURATION,
-	OPT_UID,
-	OPT_RELAY,
-	OPT_SHARE,
-	OPT_RESUME,
-	OPT_SOVGUARD_KEY,
-	OPT_SOVGUARD_URL,
-	OPT_GVISOR,
-	OPT_YES,
-	OPT_VERBOSE,
-	OPT_JSON,
-	OPT_STDIN,
-	OPT_COUNT
-};
-
-static const struct {
-	unsigned int forms;
-	struct flag flag;
-} table[OPT_COUNT] = {
-	/* clang-format off */
-	[OPT_READ] = { FORM_SERVING, { "read", NULL,
-	    "allow reads (the default)" } },
-	[OPT_READONLY] = { FORM_SERVING, { "readonly", NULL,
-	    "allow no writes, even with --write" } },
-	[OPT_WRITE] = { FORM_SERVING, { "write", NULL, "allow writes" } },
-	[OPT_SUPERVISED] = { FORM_SERVING, { "supervised", NULL,
-	    "ask before each write (the default)" } },
-	[OPT_STANDARD] = { FORM_SERVING, { "standard", NULL,
-	    "ask only about risky writes" } },
-	[OPT_SCOPE] = { FORM_ANY, { "scope", "LIST",
-	    "show only these directories or globs: src,tests" } },
-	[OPT_WRITE_SCOPE] = { FORM_SERVING, { "write-scope", "LIST",
-	    "allow writes only there" } },
-	[OPT_EXCLUDE] = { FORM_ANY, { "exclude", "GLOB", "hide more" } },
-	[OPT_ALLOW] = { FORM_ANY, { "allow", "GLOB",
-	    "lift an automatic exclusion or protection" } },
-	[OPT_MAX_READS] = { FORM_SERVING, { "max-reads", "N",
-	    "limit reads and searches, or `unlimited'" } },
-	[OPT_MAX_WRITES] = { FORM_SERVING, { "max-writes", "N",
-	    "limit writes" } },
-	[OPT_MAX_TRANSFER] = { FORM_SERVING, { "max-transfer", "SIZE",
-	    "limit the bytes read and written: 500M" } },
-	[OPT_MAX_DURATION] = { FORM_SERVING, { "max-duration", "TIME",
-	    "end the session after this long: 90m" } },
-	[OPT_UID] = { FORM_SESSION, { "uid", "TOKEN",
-	    "serve the agent of this job through a relay" } },
-	[OPT_RELAY] = { FORM_SESSION, { "relay", "URL", "use this relay" } },
-	[OPT_SHARE] = { FORM_SESSION, { "share", NULL,
-	    "make a session on your own relay, with JBX_RELAYD_KEY" } },
-	[OPT_RESUME] = { FORM_SESSION, { "resume", "[TOKEN]",
-	    "continue a session after a crash" } },
-	[OPT_SOVGUARD_KEY] = { FORM_SERVING, { "sovguard-key", "KEY",
-	    "also scan contents with SovGuard" } },
-	[OPT_SOVGUARD_URL] = { FORM_SERVING, { "sovguard-url", "URL",
-	    "use this SovGuard server" } },
-	[OPT_GVISOR] = { FORM_ANY, { "gvisor", NULL,
-	    "run the workers under gVisor too" } },
-	[OPT_YES] = { FORM_SERVING, { "yes", NULL,
-	    "skip the question after the pre-scan" } },
-	[OPT_VERBOSE] = { FORM_SERVING, { "verbose", NULL,
-	    "show more in the feed" } },
-	[OPT_JSON] = { FORM_CALL | FORM_SCAN, { "json", NULL,
-	    "print the result as JSON" } },
-	[OPT_STDIN] = { FORM_CALL, { "stdin", "KEY",
-	    "read this parameter from standard input" } },
-	/* clang-format on */
-};
 
 /* Check a rule now, so that a mistake is reported with its flag. */
 static void
@@ -165,12 +80,9 @@ static void
 apply(struct options *options, enum option option, struct cli *cli)
 {
 	struct rights *rights = &options->rights;
-	const char *name = table[option].flag.name;
+	const char *name = option_name(option);
 
 	switch (option) {
-	case OPT_READ:
-	case OPT_COUNT:
-		break;
 	case OPT_READONLY:
 		options->readonly = true;
 		break;
@@ -244,6 +156,8 @@ apply(struct options *options, enum option option, struct cli *cli)
 	case OPT_STDIN:
 		options->stdin_key = cli->value;
 		break;
+	default:
+		break;
 	}
 }
 
@@ -268,41 +182,34 @@ void
 options_parse(struct options *options, enum command_form form,
     const char *usage, int argc, char **argv)
 {
-	struct flag flags[OPT_COUNT + 1] = { 0 };
-	enum option which[OPT_COUNT];
-	struct cli cli = { usage, flags, argc, argv };
-	size_t count = 0;
+	struct command_line line;
+	struct cli *cli = &line.cli;
 	int next;
 
-	for (enum option option = 0; option < OPT_COUNT; option++) {
-		if (table[option].forms & form) {
-			which[count] = option;
-			flags[count++] = table[option].flag;
-		}
-	}
+	command_line_start(&line, form, usage, argc, argv);
 	*options = (struct options){ 0 };
 	for (enum quota quota = 0; quota < QUOTA_COUNT; quota++)
 		options->rights.limits[quota] = UNLIMITED;
 
-	while ((next = cli_next(&cli)) != CLI_END) {
+	while ((next = command_line_next(&line)) != CLI_END) {
 		if (next == CLI_OPERAND)
-			strlist_add(&options->operands, cli.value);
+			strlist_add(&options->operands, cli->value);
 		else
-			apply(options, which[next], &cli);
+			apply(options, (enum option)next, cli);
 	}
 	check_operands(options, form);
 
-	cli.value = getenv("JAILBOX_UID");
+	cli->value = getenv("JAILBOX_UID");
 	if (form == FORM_SESSION && options->uid == NULL && !options->share &&
-	    is_given(cli.value))
-		set_secret(&options->uid, "JAILBOX_UID", &cli);
+	    is_given(cli->value))
+		set_secret(&options->uid, "JAILBOX_UID", cli);
 
 	/* Wipe the relay operator's key: whoever has it can create sessions. */
-	cli.value = getenv("JBX_RELAYD_KEY");
-	if (is_given(cli.value) && options->share)
-		set_secret(&options->operator_key, "JBX_RELAYD_KEY", &cli);
-	else if (cli.value != NULL)
-		explicit_bzero(cli.value, strlen(cli.value));
+	cli->value = getenv("JBX_RELAYD_KEY");
+	if (is_given(cli->value) && options->share)
+		set_secret(&options->operator_key, "JBX_RELAYD_KEY", cli);
+	else if (cli->value != NULL)
+		explicit_bzero(cli->value, strlen(cli->value));
 
 	/* Where two flags disagree, the narrower wins. */
 	if (options->write && !options->readonly)

@@ -2,17 +2,10 @@
 #ifndef JBX_MONITOR_OPTIONS_H
 #define JBX_MONITOR_OPTIONS_H
 
+#include "common/config/flags.h"
 #include "common/policy/policy.h"
 #include "jbx-monitor/rights.h"
 #include "jbx-monitor/settings.h"
-
-/* Whose command line it is. */
-enum command_form {
-	FORM_SESSION = 1 << 0,
-	FORM_MCP = 1 << 1,
-	FORM_CALL = 1 << 2,
-	FORM_SCAN = 1 << 3
-};
 
 struct options {
 	struct strlist operands; /* the project first */
