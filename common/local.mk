@@ -9,9 +9,9 @@ include common/ipc/local.mk
 include common/confine/local.mk
 include common/text/local.mk
 include common/policy/local.mk
-include common/config/local.mk
 include common/protocol/local.mk
 include common/state/local.mk
+include common/config/local.mk
 include common/audit/local.mk
 include common/spawn/local.mk
 include common/txn/local.mk

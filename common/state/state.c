@@ -17,9 +17,8 @@
 
 #define OPEN_DIRECTORY (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
-/* Resolve the links in as much of an absolute path as exists. */
-static char *
-resolve(const char *path)
+char *
+resolve_existing(const char *path)
 {
 	autofree char *head = xstrdup(path);
 	autofree char *real = NULL;
@@ -33,32 +32,39 @@ resolve(const char *path)
 	    path + strlen(head));
 }
 
-char *
-state_locate(struct error *error)
+const char *
+home_directory(void)
 {
-	const char *base = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-	autofree char *path = NULL;
+	const char *home = getenv("HOME");
 
-	if (base != NULL && base[0] == '/') {
-		path = xasprintf("%s/jailbox", base);
-		return resolve(path);
-	}
 	if (home == NULL || home[0] != '/') {
 		const struct passwd *user = getpwuid(geteuid());
 
 		home = user != NULL ? user->pw_dir : "";
 	}
-	if (home[0] != '/') {
+	return home[0] == '/' ? home : NULL;
+}
+
+char *
+state_locate(struct error *error)
+{
+	const char *base = getenv("XDG_STATE_HOME"), *home;
+	autofree char *path = NULL;
+
+	if (base != NULL && base[0] == '/') {
+		path = xasprintf("%s/jailbox", base);
+		return resolve_existing(path);
+	}
+	if ((home = home_directory()) == NULL) {
 		fail(error,
 		    "there is no home directory to keep sessions in; set XDG_STATE_HOME");
 		return NULL;
 	}
 	path = xasprintf("%s/.local/state/jailbox", home);
-	return resolve(path);
+	return resolve_existing(path);
 }
 
-/* Make what is missing of an absolute path, durably. Sets errno. */
-static bool
+bool
 make_directories(const char *path)
 {
 	autofree char *parent = xstrdup(path);

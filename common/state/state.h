@@ -18,6 +18,15 @@ struct state {
 	int fd;
 };
 
+/* HOME if it is absolute, else the account's, else NULL. */
+const char *home_directory(void);
+
+/* An absolute path with links resolved as far as it exists, for free(). */
+char *resolve_existing(const char *path);
+
+/* Make what is missing of an absolute path, durably. Sets errno. */
+must_check bool make_directories(const char *path);
+
 /* Where the state directory is or would be. The caller frees it. */
 char *state_locate(struct error *error);
 
