@@ -1,4 +1,6 @@
 /* jailbox(1): choose the subcommand. */
+#include <sys/stat.h>
+
 #include <signal.h>
 #include <string.h>
 
@@ -9,11 +11,13 @@
 static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
+	bool was_project; /* in the first release, the name of a directory */
 } commands[] = {
 	{ "box", cmd_box },
 	{ "call", cmd_call },
 	{ "config", cmd_config },
 	{ "doctor", cmd_doctor },
+	{ "draft", cmd_draft, true },
 	{ "mcp", cmd_mcp },
 	{ "scan", cmd_scan },
 	{ "undo", cmd_undo },
@@ -37,13 +41,25 @@ normalise_process(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
+/* Is argv[1] a directory, with nothing but a session's flags after it? */
+static bool
+names_project(int argc, char **argv)
+{
+	struct stat st;
+
+	return (argc == 2 ||
+		   (argv[2][0] == '-' && strcmp(argv[2], "--help") != 0)) &&
+	    stat(argv[1], &st) == 0 && S_ISDIR(st.st_mode);
+}
+
 int
 main(int argc, char **argv)
 {
 	normalise_process();
 	reuse_large_blocks();
 	for (size_t i = 0; argc > 1 && i < nitems(commands); i++)
-		if (strcmp(argv[1], commands[i].name) == 0)
+		if (strcmp(argv[1], commands[i].name) == 0 &&
+		    !(commands[i].was_project && names_project(argc, argv)))
 			return commands[i].run(argc - 1, argv + 1);
 	return cmd_session(argc, argv);
 }

@@ -11,6 +11,7 @@ int cmd_call(int argc, char **argv);
 int cmd_scan(int argc, char **argv);
 int cmd_undo(int argc, char **argv);
 int cmd_box(int argc, char **argv);
+int cmd_draft(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
 int cmd_config(int argc, char **argv);
 
