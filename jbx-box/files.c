@@ -6,38 +6,10 @@
 
 #include <linux/openat2.h>
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-
-int
-open_directory(int at, const char *path)
-{
-	return openat(
-	    at, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-}
-
-bool
-list_names(int at, const char *path, struct strlist *names)
-{
-	const int fd = openat(at, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *dir = fd != -1 ? xcheck(fdopendir(fd)) : NULL;
-	const struct dirent *entry;
-	bool whole;
-
-	if (dir == NULL)
-		return false;
-	while (errno = 0, (entry = readdir(dir)) != NULL)
-		if (strcmp(entry->d_name, ".") != 0 &&
-		    strcmp(entry->d_name, "..") != 0)
-			strlist_add(names, entry->d_name);
-	whole = errno == 0;
-	closedir(dir);
-	strlist_sort(names);
-	return whole;
-}
 
 bool
 read_file(const char *path, size_t max, struct buf *out)

@@ -2,13 +2,7 @@
 #ifndef JBX_BOX_FILES_H
 #define JBX_BOX_FILES_H
 
-#include "common/base/strmap.h"
-
-/* For reading, and never through a link in the last place. */
-int open_directory(int at, const char *path);
-
-/* Add the names in a directory, but for "." and "..", and sort them. */
-must_check bool list_names(int at, const char *path, struct strlist *names);
+#include "common/base/directory.h"
 
 /* Append a file of at most `max` bytes. */
 must_check bool read_file(const char *path, size_t max, struct buf *out);

@@ -133,51 +133,6 @@ homes_list(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-/*
- * Empty the directory `name` of `top`, moving its own directories up into `top`
- * under fresh names, so that no tree is too deep to remove.
- */
-static bool
-flatten(int top, const char *name, unsigned long *serial)
-{
-	autoclose const int dir = open_directory(top, name);
-	struct strlist names = { 0 };
-	bool good = dir != -1 && list_names(dir, ".", &names);
-
-	for (size_t i = 0; good && i < names.count; i++) {
-		const char *entry = names.items[i];
-		autofree char *fresh = NULL;
-
-		if (unlinkat(dir, entry, 0) == 0)
-			continue;
-		fresh = xasprintf("%ld.%lu", (long)getpid(), ++*serial);
-		good = errno == EISDIR && fchmodat(dir, entry, 0700, 0) == 0 &&
-		    renameat(dir, entry, top, fresh) == 0;
-	}
-	strlist_free(&names);
-	return good && unlinkat(top, name, AT_REMOVEDIR) == 0;
-}
-
-static bool
-empty_tree(int top)
-{
-	unsigned long serial = 0;
-
-	for (bool more = true; more;) {
-		struct strlist names = { 0 };
-		bool good = list_names(top, ".", &names);
-
-		for (size_t i = 0; good && i < names.count; i++)
-			good = fchmodat(top, names.items[i], 0700, 0) == 0 &&
-			    flatten(top, names.items[i], &serial);
-		more = names.count > 0;
-		strlist_free(&names);
-		if (!good)
-			return false;
-	}
-	return true;
-}
-
 static bool
 remove_home(const char *name, struct error *error)
 {
@@ -193,7 +148,7 @@ remove_home(const char *name, struct error *error)
 	if (flock(fd, LOCK_EX | LOCK_NB) == -1)
 		return fail(
 		    error, "the box \"%s\" is running; end it first", name);
-	return (empty_tree(fd) && rmdir(dir) == 0) ||
+	return (empty_directory(fd) && rmdir(dir) == 0) ||
 	    fail(error, "cannot remove %s: %s", dir, strerror(errno));
 }
 

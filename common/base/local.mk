@@ -1,6 +1,7 @@
 common_libcommon_a_SOURCES += common/base/buf.c common/base/buf.h
 common_libcommon_a_SOURCES += common/base/cli.c common/base/cli.h
 common_libcommon_a_SOURCES += common/base/digest.c common/base/digest.h
+common_libcommon_a_SOURCES += common/base/directory.c common/base/directory.h
 common_libcommon_a_SOURCES += common/base/escape.c common/base/escape.h
 common_libcommon_a_SOURCES += common/base/hashset.c common/base/hashset.h
 common_libcommon_a_SOURCES += common/base/jsonw.c common/base/jsonw.h

@@ -1,2 +1,3 @@
+common_libcommon_a_SOURCES += common/state/draft.c common/state/draft.h
 common_libcommon_a_SOURCES += common/state/rendezvous.c common/state/rendezvous.h
 common_libcommon_a_SOURCES += common/state/state.c common/state/state.h

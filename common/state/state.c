@@ -208,15 +208,13 @@ open_session(struct session_dir *dir, const struct state *state)
 	return true;
 }
 
-/* Open the directory of all sessions, making it for the first. */
-static int
-open_sessions(const struct state *state)
+int
+state_subdirectory(const struct state *state, const char *name)
 {
-	if (mkdirat(state->fd, SESSIONS_NAME, 0700) == 0 ?
-		fsync(state->fd) == -1 :
-		errno != EEXIST)
+	if (mkdirat(state->fd, name, 0700) == 0 ? fsync(state->fd) == -1 :
+						  errno != EEXIST)
 		return -1;
-	return openat(state->fd, SESSIONS_NAME, OPEN_DIRECTORY);
+	return openat(state->fd, name, OPEN_DIRECTORY);
 }
 
 bool
@@ -227,7 +225,7 @@ session_dir_create(
 
 	*dir = (struct session_dir){ .fd = -1 };
 	new_id(dir->id);
-	sessions = open_sessions(state);
+	sessions = state_subdirectory(state, SESSIONS_NAME);
 	if (sessions != -1 && mkdirat(sessions, dir->id, 0700) == 0 &&
 	    open_session(dir, state) && flock(dir->fd, LOCK_EX) == 0 &&
 	    fsync(sessions) == 0)

@@ -35,6 +35,9 @@ must_check bool state_open(
     struct state *state, bool create, struct error *error);
 void state_close(struct state *state);
 
+/* Open a directory in it, making that durably if need be. Sets errno. */
+int state_subdirectory(const struct state *state, const char *name);
+
 /* The ids of all sessions, oldest first. */
 must_check bool state_sessions(
     const struct state *state, struct strlist *ids, struct error *error);
