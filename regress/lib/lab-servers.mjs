@@ -122,12 +122,27 @@ async function start() {
     net.createServer({ allowHalfOpen: true }, (socket) => socket.on('error', () => {}).pipe(socket))
       .listen({ port: ECHO_PORT, backlog: 2048 }),
     http.createServer(serve).on('upgrade', upgrade).listen(80),
-    https.createServer(tls, serve).listen(443),
+    https.createServer(tls, serve).listen(443, PUBLIC),
+    https.createServer(tls, serve).listen(443, OTHER_PUBLIC),
+    https.createServer(tls, serve).listen(443, PUBLIC6),
   ].map((server) => once(server, 'listening')));
   return 'started';
 }
 
+// Give `hosts` a new public address, and the test a socket that listens there.
+let lent = 0;
+async function lendListener({ hosts, port }) {
+  const address = `198.51.100.${++lent}`;
+  ip(`address add ${address}/32 dev host`);
+  for (const name of hosts) names[name] = [address];
+  const server = net.createServer().listen(port, address);
+  await once(server, 'listening');
+  process.send(address, server, () => server.close());
+}
+
 process.on('disconnect', () => process.exit());
-process.on('message', async (request) =>
-  process.send(request === 'start' ? await start() : { contacts, requests }[request].splice(0)));
+process.on('message', async (request) => {
+  if (request.hosts) await lendListener(request);
+  else process.send(request === 'start' ? await start() : { contacts, requests }[request].splice(0));
+});
 process.send('here');

@@ -5,8 +5,10 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import https from 'node:https';
 import net from 'node:net';
 import os from 'node:os';
 import path from 'node:path';
@@ -81,10 +83,12 @@ export async function enterLab() {
   const ask = async (request) => {
     servers.channel.ref();
     servers.send(request);
-    const [reply] = await once(servers, 'message');
+    const [reply, listener] = await once(servers, 'message');
     servers.channel.unref();
-    return reply;
+    return listener ?? reply;
   };
+  const roots = path.join(dir, 'roots.pem');
+  fs.copyFileSync(path.join(dir, 'certificate'), roots);
   await once(servers, 'message');
   ip(`link set lo up
     link add lan type veth peer name host netns ${servers.pid}
@@ -102,6 +106,20 @@ export async function enterLab() {
     contacts: () => ask('contacts'),
     // The requests that the web servers have had since the last call, as "HOST PATH".
     requests: () => ask('requests'),
+    // For SSL_CERT_FILE: the certificates of www.test and of each trusted server of serveTls().
+    roots,
+    // Serve HTTPS from this process, under any names, at a public address of its own. Returns the
+    // server, which keeps no process alive. `issuedTo` makes its certificate one for other names.
+    async serveTls(hosts, handler, { port = 443, trusted = true, issuedTo = hosts } = {}) {
+      const pem = execFileSync('openssl', ['req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes',
+        '-days', '2', '-subj', `/O=${randomUUID()}`, '-keyout', '-',
+        '-addext', `subjectAltName=${issuedTo.map((name) => `DNS:${name}`)}`], { stdio: 'pipe' }).toString();
+      if (trusted) fs.appendFileSync(roots, pem.slice(pem.indexOf('-----BEGIN CERTIFICATE')));
+      const server = https.createServer({ key: pem, cert: pem, noDelay: true }, handler);
+      server.on('connection', (socket) => socket.unref());
+      await once(server.listen(await ask({ hosts, port })), 'listening');
+      return server.unref();
+    },
     // For the boxes that test `t` starts.
     useNameServers(t, addresses) {
       const write = (list) => fs.writeFileSync(path.join(dir, 'resolv.conf'), list.map((a) => `nameserver ${a}\n`).join(''));
