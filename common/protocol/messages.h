@@ -80,7 +80,8 @@ there is none), bool resumed, bytes session key */
 
 	/* The monitor to the SovGuard role, and the reply to all three. */
 	MSG_SOVGUARD_START,  /* string url, string key, string encryption key */
-	MSG_SOVGUARD_SCAN,   /* string path, bool runs unasked, bytes text */
+	MSG_SOVGUARD_SCAN,   /* string path, bool write, bool runs unasked,
+				bytes text */
 	MSG_SOVGUARD_REPORT, /* string path, digest, u8 score */
 	MSG_SOVGUARD_VERDICT, /* u8 sovguard_outcome, u8 score, string detail */
 

@@ -109,6 +109,7 @@ send_text(struct session *s, struct op *op, struct span text)
 		return;
 	}
 	buf_put_string(&out, op->result.path);
+	buf_put_u8(&out, op->operation == OP_WRITE);
 	buf_put_u8(&out, op->plan.hazard != HAZARD_NONE);
 	buf_put_bytes(&out, text);
 	op->request = request(s, MSG_SOVGUARD_SCAN, &out);

@@ -119,6 +119,10 @@ api_add_verdict(struct api_verdict *verdict, struct span body)
 	    !least_score(answer, &least))
 		return false;
 
+	/* The service says "block" of much that is harmless to read. */
+	if (!verdict->of_write)
+		least = MIN(least, SCORE_WARN);
+
 	/* Round down, so that 0.699 does not block, but keep 0.29 at 29. */
 	score = (uint8_t)(fraction * SCORE_MAX + 1e-6);
 	verdict->score = MAX(verdict->score, MAX(score, least));

@@ -14,6 +14,7 @@
 
 /* The worst that has been said of the chunks so far. All zeros is clean. */
 struct api_verdict {
+	bool of_write; /* then the action "block" counts, whatever the score */
 	uint8_t score;
 	struct strlist flags; /* few, short and plain; the caller frees it */
 };

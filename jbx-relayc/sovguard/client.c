@@ -349,11 +349,12 @@ sovguard_client_start(struct sovguard_client *client, uint32_t id,
 
 void
 sovguard_client_scan(struct sovguard_client *client, uint32_t id,
-    const char *path, bool runs_on_host, struct span content)
+    const char *path, bool write, bool runs_on_host, struct span content)
 {
-	struct task task = {
-		.id = id, .path = xstrdup(path), .runs_on_host = runs_on_host
-	};
+	struct task task = { .id = id,
+		.path = xstrdup(path),
+		.runs_on_host = runs_on_host,
+		.verdict.of_write = write };
 
 	buf_add_span(&task.content, content);
 	submit(client, &task, SOVGUARD_SCAN_LIMIT_MS);

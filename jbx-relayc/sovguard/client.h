@@ -39,7 +39,7 @@ void sovguard_client_start(struct sovguard_client *client, uint32_t id,
 
 /* These copy what they need. The service reads `content` as UTF-8. */
 void sovguard_client_scan(struct sovguard_client *client, uint32_t id,
-    const char *path, bool runs_on_host, struct span content);
+    const char *path, bool write, bool runs_on_host, struct span content);
 void sovguard_client_report(struct sovguard_client *client, uint32_t id,
     const char *path, const struct digest *hash, uint8_t score);
 

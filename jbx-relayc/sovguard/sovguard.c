@@ -51,12 +51,14 @@ static bool
 on_scan(struct sovguard *role, uint32_t id, struct cursor *in)
 {
 	const char *path = cursor_string(in, LIMIT_PATH);
+	const bool write = cursor_bool(in);
 	const bool runs_on_host = cursor_bool(in);
 	const struct span content = cursor_bytes(in, LIMIT_FILE);
 
 	if (!cursor_end(in))
 		return false;
-	sovguard_client_scan(role->client, id, path, runs_on_host, content);
+	sovguard_client_scan(
+	    role->client, id, path, write, runs_on_host, content);
 	return true;
 }
 

@@ -88,12 +88,16 @@ describe('SovGuard', { concurrency: 4 }, () => {
   test('a read is scanned before it leaves, and can be reported', async (t) => {
     const wide = Buffer.from(`\ufeff${mark(0.9)}`, 'utf16le');
     const { server, host, session, agent } = await begin(t,
-      { 'ok.c': 'int x;\n', 'odd.c': mark(0.4), 'wide.txt': wide, 'bad.c': mark(0.6, 'block') });
+      { 'ok.c': 'int x;\n', 'odd.c': mark(0.4), 'wide.txt': wide, 'bad.c': mark(0.7), 'README.md': mark(0.5, 'block') });
 
     assert.equal(await agent.ok('read_file', { path: 'ok.c' }), 'int x;\n');
     await agent.ok('read_file', { path: 'odd.c' });
     await session.expect('test:doubtful');
     assert.equal(host.log('read').at(-1).sovguardScore, 0.4);
+    await agent.ok('read_file', { path: 'README.md' });
+    await session.expect(/score 0\.50.*test:marked/);
+    assert.equal(host.log('read').at(-1).sovguardScore, 0.5);
+    assert.equal((await agent.json('search_files', { pattern: 'score', path: 'README.md' })).length, 1);
     await agent.fails('read_file', { path: 'wide.txt', encoding: 'base64' }, /excluded/);
     await agent.fails('read_file', { path: 'bad.c' }, /excluded/);
 
@@ -107,8 +111,8 @@ describe('SovGuard', { concurrency: 4 }, () => {
 
   test('a write that it blocks waits for the buyer', async (t) => {
     const { server, host, session, agent } = await begin(t, {}, { flags: STANDARD });
-    const write = agent.fails('write_file', { path: 'Makefile', content: mark(0.95) }, /blocked|rejected/);
-    assert.match(await session.answer('Makefile', 'n'), /Blocked.*0\.95.*test:marked/);
+    const write = agent.fails('write_file', { path: 'Makefile', content: mark(0.5, 'block') }, /blocked|rejected/);
+    assert.match(await session.answer('Makefile', 'n'), /Blocked.*0\.70.*test:marked/);
     await write;
     assert.ok(!host.exists('Makefile'));
     assert.equal(server.scansOf('Makefile')[0].runs, true);

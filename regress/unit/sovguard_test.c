@@ -137,7 +137,7 @@ TEST(the_stricter_of_score_and_action_stands)
 	};
 
 	for (size_t i = 0; i < nitems(cases); i++) {
-		struct api_verdict verdict = { 0 };
+		struct api_verdict verdict = { .of_write = true };
 		const bool ok =
 		    api_add_verdict(&verdict, span_of(cases[i].body));
 
