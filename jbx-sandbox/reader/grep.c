@@ -71,14 +71,16 @@ grep_text(struct grep *grep, struct span text, uint64_t line, const char *path,
 
 /* The piece as valid UTF-8, which the finder relies on. */
 static struct span
-decode(struct grep *grep, const struct source *source)
+decode(struct grep *grep, const struct source *source, bool *doubtful)
 {
 	struct span text = source->piece;
 
-	if (source->layout != ENC_UTF8)
+	if (source->layout != ENC_UTF8) {
 		text = text_decode(&grep->decoded, text, source->layout);
-	else if (!utf8_valid(text))
+	} else if (!utf8_valid(text)) {
+		*doubtful = *doubtful || encoding_note(text) != NULL;
 		text = text_decode(&grep->decoded, text, ENC_WINDOWS_1252);
+	}
 	return source->first ? without_bom(text) : text;
 }
 
@@ -96,6 +98,7 @@ grep_pieces(struct grep *grep, struct source *source, struct hits *hits)
 	enum match_result result = MATCH_NONE;
 	const size_t before = hits->count;
 	uint64_t line = 1;
+	bool doubtful = false;
 
 	/* Once the search is over, the rest must still pass the scan. */
 	while (source_next(source)) {
@@ -104,8 +107,9 @@ grep_pieces(struct grep *grep, struct source *source, struct hits *hits)
 		if (result == MATCH_NONE &&
 		    (source->layout != ENC_UTF8 ||
 			regex_may_match(grep->regex, source->piece)))
-			result = grep_text(grep, decode(grep, source), line,
-			    source->path, hits);
+			result =
+			    grep_text(grep, decode(grep, source, &doubtful),
+				line, source->path, hits);
 		if (!source->last)
 			line += lines_count(source->piece, source->layout);
 	}
@@ -114,6 +118,7 @@ grep_pieces(struct grep *grep, struct source *source, struct hits *hits)
 		source_scan(source);
 	if (source->status == ST_OK) {
 		hits->omitted.count[OMIT_COSTLY] += result == MATCH_COSTLY;
+		hits->omitted.count[OMIT_UNDECODED] += doubtful;
 		hits->stopped = result == MATCH_STOPPED;
 	}
 	return source->status;

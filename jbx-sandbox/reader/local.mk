@@ -19,6 +19,7 @@ jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/redact_environment.c
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/redact_findings.c
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/redact_settings.c
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/regex.c jbx-sandbox/reader/regex.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/repository.c jbx-sandbox/reader/repository.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/resolve.c jbx-sandbox/reader/resolve.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/scan_cache.c jbx-sandbox/reader/scan_cache.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/search.c

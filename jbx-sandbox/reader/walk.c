@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/limits.h"
-#include "common/policy/ignore.h"
+#include "jbx-sandbox/reader/repository.h"
 #include "jbx-sandbox/reader/source.h"
 
 #define GITIGNORE ".gitignore"
@@ -20,6 +20,8 @@
 struct walk_level {
 	size_t len; /* of its path; 0 for the root */
 	struct ignore *ignore;
+	struct repository *repository; /* whose work tree begins here */
+	bool ignored; /* it was entered only for the tracked files in it */
 	int fd;
 	dev_t device; /* with the inode, once `fd` has been given up */
 	ino_t inode;
@@ -36,6 +38,9 @@ static const char *const omission_texts[OMIT_COUNT] = {
 	[OMIT_BINARY] = "Binary files skipped",
 	[OMIT_COSTLY] = "Files not searched to the end because the pattern "
 			"backtracks too much (avoid nested repeats)",
+	[OMIT_UNDECODED] =
+	    "Files that are not UTF-8 and do not look like "
+	    "Windows-1252, in which only ASCII text can be found",
 	[OMIT_GITIGNORE] = ".gitignore files that could not be used",
 	[OMIT_IGNORED] = "Paths skipped by .gitignore (includeIgnored:true "
 			 "includes them)",
@@ -95,6 +100,7 @@ pop(struct walk *walk)
 	dir_free(&level->dir);
 	if (level->ignore != NULL)
 		ignore_free(level->ignore);
+	repository_free(level->repository);
 	walk->count--;
 }
 
@@ -176,6 +182,9 @@ push_directory(struct walk *walk, int fd)
 	level->dir = dir;
 	if ((walk->flags & WALK_GITIGNORE) && dir_has(&dir, GITIGNORE))
 		load_gitignore(walk, fd);
+	if ((walk->flags & WALK_GITIGNORE) && dir_has(&dir, ".git"))
+		level->repository =
+		    repository_open(walk->job, buf_cstr(&walk->path));
 	return true;
 }
 
@@ -190,7 +199,8 @@ push_parents(struct walk *walk, const char *path)
 		autoclose const int parent = fd;
 		const char *name = strsep(&rest, "/");
 
-		push(walk);
+		push(walk)->repository =
+		    repository_open(walk->job, buf_cstr(&walk->path));
 		load_gitignore(walk, parent);
 		path_append(&walk->path, name);
 		fd = rest != NULL ? dir_open(parent, name) : -1;
@@ -266,28 +276,42 @@ walk_enter(struct walk *walk)
 	const int parent = walk_fd(walk);
 
 	if (parent != -1 &&
-	    push_directory(walk, dir_open(parent, below(walk, top(walk)))))
+	    push_directory(walk, dir_open(parent, below(walk, top(walk))))) {
+		top(walk)->ignored =
+		    walk->only_tracked && top(walk)->repository == NULL;
 		return true;
+	}
 	walk->omitted.count[OMIT_DIRECTORY]++;
 	return false;
 }
 
-/* The nearest .gitignore that speaks of a path decides. */
+/*
+ * As in git, the nearest .gitignore that speaks of a path decides, and then
+ * info/exclude. No rule reaches into a nested repository, or a tracked file.
+ */
 static bool
-is_ignored(const struct walk *walk, bool directory)
+is_ignored(struct walk *walk, bool directory)
 {
-	for (size_t i = walk->count; i-- > 0;) {
-		const struct walk_level *level = &walk->levels[i];
-		enum ignore_match match;
+	enum ignore_match match =
+	    top(walk)->ignored ? IGNORE_YES : IGNORE_SILENT;
 
-		if (level->ignore == NULL)
+	walk->only_tracked = false;
+	for (size_t i = walk->count; i-- > 0 && match != IGNORE_NO;) {
+		const struct walk_level *level = &walk->levels[i];
+		const char *path = below(walk, level);
+
+		if (match == IGNORE_SILENT && level->ignore != NULL)
+			match = ignore_match(level->ignore, path, directory);
+		if (level->repository == NULL)
 			continue;
-		match =
-		    ignore_match(level->ignore, below(walk, level), directory);
-		if (match != IGNORE_SILENT)
-			return match == IGNORE_YES;
+		if (match == IGNORE_SILENT)
+			match = repository_excludes(
+			    level->repository, path, directory);
+		walk->only_tracked = match == IGNORE_YES &&
+		    repository_tracks(level->repository, path);
+		break;
 	}
-	return false;
+	return match == IGNORE_YES && !walk->only_tracked;
 }
 
 static void

@@ -26,6 +26,7 @@ enum omission {
 	OMIT_SPECIAL,
 	OMIT_BINARY,
 	OMIT_COSTLY,
+	OMIT_UNDECODED,
 	OMIT_GITIGNORE,
 	OMIT_IGNORED,
 	OMIT_COUNT
@@ -65,6 +66,8 @@ struct walk {
 	struct policy_memo *memo;
 	uint64_t serial;
 	unsigned int steps;
+	bool
+	    only_tracked; /* the last entry matches a rule, but git tracks it */
 };
 
 /* Begin in the directory at `place`. Call walk_close() in any case. */

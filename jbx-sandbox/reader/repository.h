@@ -1,0 +1,25 @@
+/*
+ * What a git repository in the project adds to its .gitignore files: the rules
+ * of info/exclude, and the index, since no rule ignores a tracked file. A part
+ * that is outside the project, or cannot be read, counts as empty.
+ */
+#ifndef JBX_SANDBOX_READER_REPOSITORY_H
+#define JBX_SANDBOX_READER_REPOSITORY_H
+
+#include "common/policy/ignore.h"
+#include "jbx-sandbox/reader/job.h"
+
+struct repository;
+
+/* The one whose work tree is the clean path `top`, or NULL. "" is the root. */
+struct repository *repository_open(struct job *job, const char *top);
+void repository_free(struct repository *repository);
+
+/* These take a path from the top of the work tree. */
+enum ignore_match repository_excludes(
+    const struct repository *repository, const char *path, bool directory);
+
+/* Is the path, or anything under it, in the index? The first call reads it. */
+bool repository_tracks(struct repository *repository, const char *path);
+
+#endif
