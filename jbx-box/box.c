@@ -7,6 +7,8 @@
 #include "common/base/log.h"
 #include "common/spawn/launch.h"
 #include "jbx-box/builder/builder.h"
+#include "jbx-box/draft/finisher.h"
+#include "jbx-box/draft/start.h"
 #include "jbx-box/joiner.h"
 #include "jbx-box/nested.h"
 #include "jbx-box/net/sockets.h"
@@ -54,6 +56,9 @@ start_children(struct box *box)
 
 	box->gateway = box->reader = box->joiner = (struct child){ -1, -1, -1 };
 	box->allow_fd = -1;
+	box->finisher = (struct child){ -1, -1, -1 };
+	if (plan->options->sharing == SHARE_DRAFT)
+		finisher_start(&box->finisher, plan);
 	if (plan->options->sharing == SHARE_TOOLS_ONLY ?
 		!joiner_start(&box->joiner, plan->project.path, &error) :
 		!spawn_worker(
@@ -162,6 +167,9 @@ box_main(int argc, char **argv)
 	restrictions_find(&box.restrictions, &box.plan, &box.reader);
 	git_find_trees(&box.git, &box.plan, &box.restrictions, &box.reader);
 	send_restrictions(&box);
+	if (options.sharing == SHARE_DRAFT)
+		draft_await_layers(
+		    &box.plan.draft, &box.restrictions, &box.builder);
 	if ((box.gateway.pid != -1 &&
 		!child_await(&box.gateway, &outcome.error)) ||
 	    (box.joiner.pid != -1 && !child_await(&box.joiner, &outcome.error)))
@@ -171,8 +179,14 @@ box_main(int argc, char **argv)
 
 	supervise(&box, &outcome);
 	status = conclude(&box, &outcome);
-
 	session_dir_close(&box.log.dir);
+
+	/* Whoever had the box terminated is not waiting for a question. */
+	if (options.sharing == SHARE_DRAFT)
+		finisher_run(&box.finisher, &box.plan.draft,
+		    status != EXIT_SIGNALLED + SIGTERM &&
+			status != EXIT_SIGNALLED + SIGHUP);
+
 	command_free(&box.command);
 	command_free(&box.shell);
 	git_free(&box.git);

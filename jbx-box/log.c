@@ -47,6 +47,8 @@ record_start(struct buf *record, const struct box_plan *plan)
 	record_string(record, "mode", sharing_name(options->sharing));
 	record_string(
 	    record, "backend", options->vm.wanted ? "vm" : "namespaces");
+	if (options->sharing == SHARE_DRAFT)
+		record_string(record, "draft", plan->draft.id);
 	if (options->name != NULL)
 		record_string(record, "name", options->name);
 	record_strings(record, "exclude", &options->exclude);

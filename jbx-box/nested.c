@@ -85,7 +85,8 @@ nested_describe(const struct box_options *options, struct strlist *lines)
 		return;
 	strlist_add(
 	    lines, "user namespaces open more of this host's kernel to attack");
-	if (options->sharing != SHARE_TOOLS_ONLY)
+	if (options->sharing == SHARE_READ_ONLY ||
+	    options->sharing == SHARE_WRITE)
 		strlist_add(lines,
 		    "files that the host replaces, and sockets it adds, are exposed");
 	if (!nested_moves_masks(options))

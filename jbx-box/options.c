@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "common/base/log.h"
 #include "common/policy/policy.h"
@@ -46,6 +47,7 @@ sharing_name(enum sharing sharing)
 		[SHARE_READ_ONLY] = "read-only",
 		[SHARE_WRITE] = "write",
 		[SHARE_TOOLS_ONLY] = "tools-only",
+		[SHARE_DRAFT] = "draft",
 	};
 
 	return names[sharing];
@@ -245,10 +247,17 @@ add_published(struct box_options *options, const char *text)
 static void
 set_sharing(struct box_options *options, enum sharing sharing)
 {
-	if (options->sharing != SHARE_READ_ONLY && options->sharing != sharing)
-		fatal_usage("--write and --tools-only exclude each other; with "
-			    "--tools-only, give --write to the session");
+	const enum sharing before = options->sharing;
+
 	options->sharing = sharing;
+	if (before == SHARE_READ_ONLY || before == sharing)
+		return;
+	if (before == SHARE_DRAFT || sharing == SHARE_DRAFT)
+		fatal_usage(
+		    "a draft and --%s exclude each other; leave one out",
+		    sharing_name(before == SHARE_DRAFT ? sharing : before));
+	fatal_usage("--write and --tools-only exclude each other; with "
+		    "--tools-only, give --write to the session");
 }
 
 void
@@ -263,6 +272,14 @@ box_options_set(
 		break;
 	case OPT_TOOLS_ONLY:
 		set_sharing(options, SHARE_TOOLS_ONLY);
+		break;
+	case OPT_DRAFT:
+		set_sharing(options, SHARE_DRAFT);
+		break;
+	case OPT_CONTINUE:
+		set_sharing(options, SHARE_DRAFT);
+		options->continues = true;
+		options->draft_id = value;
 		break;
 	case OPT_NEW:
 		options->new_draft = true;
@@ -340,6 +357,17 @@ add_run_operand(struct box_options *options, const struct cli *cli)
 		    options->agent, options->dir, cli->value);
 }
 
+/* In `--continue WORD`, is the word the project's directory, and no id? */
+static bool
+names_project(const struct box_options *options, const struct cli *cli)
+{
+	const char *word = cli->value;
+
+	return options->dir == NULL && word == cli->argv[cli->position] &&
+	    (word[strspn(word, "0123456789abcdef")] != '\0' ||
+		access(word, F_OK) == 0);
+}
+
 void
 box_options_parse(
     struct box_options *options, enum command_form form, int argc, char **argv)
@@ -351,6 +379,10 @@ box_options_parse(
 	    &line, form, form == FORM_RUN ? run_usage : box_usage, argc, argv);
 	*options = (struct box_options){ 0 };
 	for (int flag; (flag = command_line_next(&line)) != CLI_END;) {
+		if (flag == OPT_CONTINUE && names_project(options, &line.cli)) {
+			box_options_set(options, flag, NULL);
+			flag = CLI_OPERAND;
+		}
 		if (flag != CLI_OPERAND)
 			box_options_set(options, flag, line.cli.value);
 		else if (form == FORM_RUN)

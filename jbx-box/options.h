@@ -10,7 +10,8 @@
 enum sharing {
 	SHARE_READ_ONLY,
 	SHARE_WRITE,
-	SHARE_TOOLS_ONLY
+	SHARE_TOOLS_ONLY,
+	SHARE_DRAFT
 };
 
 struct published_port {
@@ -44,6 +45,8 @@ struct box_options {
 	bool new_draft;
 	const char *dir;
 	enum sharing sharing;
+	bool continues;
+	const char *draft_id; /* NULL to continue the latest */
 	const char *name; /* of the home; NULL for one that is thrown away */
 	bool root;
 	bool quiet;
@@ -80,7 +83,7 @@ void verify_options_parse(
     struct box_options *options, struct strlist *words, int argc, char **argv);
 void box_options_free(struct box_options *options);
 
-/* "read-only", "write", "tools-only". */
+/* "read-only", "write", "tools-only", "draft". */
 const char *sharing_name(enum sharing sharing);
 
 #endif

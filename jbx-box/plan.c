@@ -10,6 +10,7 @@
 #include "common/spawn/launch.h"
 #include "common/state/rendezvous.h"
 #include "jbx-box/conffiles.h"
+#include "jbx-box/draft/start.h"
 #include "jbx-box/homes.h"
 #include "jbx-box/net/link.h"
 #include "jbx-box/toolchains.h"
@@ -108,8 +109,8 @@ wants_ipv6(const struct box_options *options)
 }
 
 void
-box_plan_make(struct box_plan *plan, const struct box_options *options,
-    const char *monitor)
+box_plan_make(
+    struct box_plan *plan, struct box_options *options, const char *monitor)
 {
 	const char *home = account_setting("HOME");
 	struct error error;
@@ -119,6 +120,8 @@ box_plan_make(struct box_plan *plan, const struct box_options *options,
 	if (!project_open(&plan->project, options->dir, &error) ||
 	    !state_open(&plan->state, true, &error))
 		fatal("%s", error.text);
+	if (options->sharing == SHARE_DRAFT)
+		draft_choose(plan, options);
 	if (home != NULL)
 		plan->users_home = realpath(home, NULL);
 	view_make(&plan->view, plan->project.path, home);
@@ -137,6 +140,8 @@ box_plan_make(struct box_plan *plan, const struct box_options *options,
 	}
 	if (options->sharing == SHARE_TOOLS_ONLY)
 		find_session(plan);
+	if (options->sharing == SHARE_DRAFT)
+		draft_make_layers(plan);
 	if (options->vm.wanted)
 		machine_prepare(plan);
 	if (options->name != NULL)
@@ -174,6 +179,7 @@ box_plan_free(struct box_plan *plan)
 	strlist_free(&plan->toolchains);
 	view_free(&plan->view);
 	outer_free(&plan->outer);
+	draft_close(&plan->draft);
 	state_close(&plan->state);
 	project_close(&plan->project);
 }

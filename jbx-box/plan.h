@@ -3,7 +3,7 @@
 #define JBX_BOX_PLAN_H
 
 #include "common/spawn/spawn.h"
-#include "common/state/state.h"
+#include "common/state/draft.h"
 #include "jbx-box/git/outer.h"
 #include "jbx-box/options.h"
 #include "jbx-box/view.h"
@@ -23,6 +23,7 @@ struct box_plan {
 	const struct box_options *options;
 	struct project project;
 	struct state state;
+	struct draft draft; /* locked, or all zeros */
 	struct view view;
 	struct outer_repository outer;
 	uid_t uid; /* inside */
@@ -43,9 +44,12 @@ struct box_plan {
 	char *initramfs;
 };
 
-/* `monitor` is the path of jailbox(1). Fatal if the box cannot be had. */
-void box_plan_make(struct box_plan *plan, const struct box_options *options,
-    const char *monitor);
+/*
+ * `monitor` is the path of jailbox(1). A draft that is continued adds its rules
+ * to `options`. Fatal if the box cannot be had.
+ */
+void box_plan_make(
+    struct box_plan *plan, struct box_options *options, const char *monitor);
 void box_plan_free(struct box_plan *plan);
 
 /* A path in the box as the project knows it, or whole if it lies elsewhere. */

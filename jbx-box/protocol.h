@@ -14,6 +14,10 @@ enum box_msg {
 	MSG_BOX_GIT_FILE, /* string name in BOX_GIT, bytes text */
 	MSG_BOX_BUILD,    /* that was the last; the socket passes to init */
 
+	/* The builder's replies before that, if there is a draft. */
+	MSG_BOX_STAND_IN, /* string, an item of draft.stand_ins */
+	MSG_BOX_MOUNTED,  /* that was the last */
+
 	/* The gateway to the supervisor, and the reply. */
 	MSG_BOX_ATTEMPT, /* {net_attempt} */
 	MSG_BOX_LOGGED,

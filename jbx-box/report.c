@@ -68,6 +68,12 @@ report_project(const struct box_plan *plan, const struct restrictions *found)
 		    "WRITABLE at %s: these writes bypass approval and undo",
 		    plan->view.project);
 		break;
+	case SHARE_DRAFT:
+		say("project", "writable at %s", plan->view.project);
+		say("draft", "%s%s: the project changes only when you apply it",
+		    plan->draft.id,
+		    plan->draft.sessions.count > 1 ? ", continued" : "");
+		break;
 	case SHARE_TOOLS_ONLY:
 		say("project",
 		    "not mounted; `jailbox mcp " BOX_WORKSPACE

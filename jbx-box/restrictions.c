@@ -10,6 +10,7 @@
 
 #include "common/base/limits.h"
 #include "common/base/log.h"
+#include "common/policy/path.h"
 #include "common/spawn/launch.h"
 #include "jbx-box/nested.h"
 
@@ -137,6 +138,27 @@ keep_back_link(struct restrictions *found, const char *git_dir)
 	strmap_put(&found->restricted, span_of(path), PATH_READ_ONLY);
 }
 
+/* The draft may hold a stand-in for these. Nothing of git's is ever applied. */
+static bool
+keep_earlier_masks(
+    struct restrictions *found, const struct draft *draft, struct error *error)
+{
+	for (size_t i = 0; i < draft->masked.count; i++) {
+		const char *path = draft->masked.items[i];
+		autofree char *inside =
+		    xasprintf("%s/%s", found->project, path);
+
+		if (!path_is_clean(path) || strcmp(path, ".") == 0)
+			return fail(error, "the record of draft %s is damaged",
+			    draft->id);
+		if (restriction_of(found, inside) == UNRESTRICTED &&
+		    strstr(inside + strlen(found->project), "/.git/") == NULL &&
+		    !add_path(found, PATH_MASKED, found->project, path, error))
+			return false;
+	}
+	return true;
+}
+
 static bool
 find_in_project(struct restrictions *found, const struct box_plan *plan,
     struct child *reader, struct error *error)
@@ -186,7 +208,7 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 		return false;
 	if (plan->outer.top != NULL)
 		keep_back_link(found, plan->outer.git_dir);
-	return true;
+	return keep_earlier_masks(found, &plan->draft, error);
 }
 
 /* The toolchain may hold the state directory, so its reader opens no file. */

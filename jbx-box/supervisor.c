@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "jbx-box/builder/builder.h"
 #include "jbx-box/control/server.h"
+#include "jbx-box/draft/start.h"
 #include "jbx-box/joiner.h"
 #include "jbx-box/mux.h"
 #include "jbx-box/net/sockets.h"
@@ -14,7 +16,6 @@
 
 #define START_SECONDS 30
 #define DIAGNOSTICS_MAX KIB(16)
-#define OWN_PREFIX "jbx-box: "
 
 struct run {
 	struct box *box;
@@ -110,16 +111,12 @@ explain(struct run *run, const struct child *child, struct buf *words,
     const char *what)
 {
 	struct error why;
-	const char *text, *own;
+	const char *text;
 
 	child_last_words(child, words);
 	text = buf_cstr(words);
-	if ((own = strstr(text, OWN_PREFIX)) != NULL)
-		text = own + strlen(OWN_PREFIX);
-	if (own != NULL && strstr(text, "the box's namespace") == NULL)
-		fail(&why, "%.*s", (int)strcspn(text, "\r\n"), text);
-	else if (!run->ready)
-		spawn_explain(text, &why);
+	if (!run->ready || strstr(text, OWN_PREFIX) != NULL)
+		builder_explain(text, &why);
 	else
 		fail(&why, "%s ended unexpectedly%s%.*s", what,
 		    text[0] ? ": " : "", (int)strcspn(text, "\r\n"), text);
@@ -266,6 +263,8 @@ begin(struct run *run)
 	if (box->reader.pid != -1 &&
 	    !box_log_prescan(&box->log, &box->restrictions))
 		fatal("%s", box->log.writer.error.text);
+	if (box->plan.options->sharing == SHARE_DRAFT)
+		draft_add_session(&box->plan.draft, box->log.dir.id);
 	if (!box->plan.options->quiet)
 		report_start(&box->plan, &box->restrictions, &box->git,
 		    box->registration.name);

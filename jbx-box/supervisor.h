@@ -28,6 +28,7 @@ struct box {
 	struct child gateway;
 	struct child reader;
 	struct child joiner;
+	struct child finisher;
 
 	int allow_fd; /* takes the hosts of `box allow` to the gateway, or -1 */
 	int published[PUBLISHED_MAX];

@@ -19,9 +19,9 @@ const struct option_row option_table[OPT_COUNT] = {
 	    "ask before each write (the default)" } },
 	[OPT_STANDARD] = { SERVING, 0, { "standard", NULL,
 	    "ask only about risky writes" } },
-	[OPT_DRAFT] = { UNHANDLED(BOXES), 0, { "draft", NULL,
+	[OPT_DRAFT] = { BOXES, 0, { "draft", NULL,
 	    "write to a draft, to review and apply afterwards" } },
-	[OPT_CONTINUE] = { UNHANDLED(BOXES), NEVER_STORED, { "continue", "[ID]",
+	[OPT_CONTINUE] = { BOXES, NEVER_STORED, { "continue", "[ID]",
 	    "go on with the project's latest draft, or this one" } },
 
 	/* How else a box may have the project. */

@@ -110,7 +110,7 @@ bool draft_masks(const struct draft *draft, const char *path);
 
 /*
  * The path whose stand-in had these contents, or NULL. A stand-in that is empty
- * or ends in a hole has no hash.
+ * or over 1 MiB has no hash.
  */
 const char *draft_stand_in(
     const struct draft *draft, const struct digest *hash);

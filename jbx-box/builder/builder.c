@@ -49,6 +49,18 @@ builder_fail(const char *fmt, ...)
 }
 
 void
+builder_explain(const char *output, struct error *error)
+{
+	const char *own = strstr(output, OWN_PREFIX);
+	const char *text = own != NULL ? own + strlen(OWN_PREFIX) : output;
+
+	if (own != NULL && strstr(text, "the box's namespace") == NULL)
+		fail(error, "%.*s", (int)strcspn(text, "\r\n"), text);
+	else
+		spawn_explain(text, error);
+}
+
+void
 enter_namespaces(int others)
 {
 	autofree char *user = xasprintf("0 %u 1\n", (unsigned int)geteuid());
@@ -188,6 +200,7 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
     pid_t supervisor)
 {
 	const bool as_host_root = geteuid() == 0 && plan->project.uid == 0;
+	const bool draft = plan->options->sharing == SHARE_DRAFT;
 	struct overmounts mounts = { {
 	    { plan->view.project, { .fd = reader != -1 ? READER_FD : -1 } },
 	    { plan->outer.common.path, { .fd = OUTER_READER_FD } },
@@ -199,17 +212,31 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
 	/* Only the working directory follows us into a new namespace. */
 	if (fchdir(plan->project.fd) == -1)
 		builder_fail("enter the project");
-	launch_keep(
-	    (int[]){ handover, reader, cgroup, plan->outer.reader.fd }, 4);
+	launch_keep((int[]){ handover, reader, cgroup, plan->outer.reader.fd,
+			draft ? plan->draft.fd : -1 },
+	    5);
 	signal(SIGPIPE, SIG_IGN);
 	sources = enter(plan);
-	if (prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL) == -1 ||
+
+	/* The builder has a draft's lock, so it must outlive the box. */
+	if (prctl(PR_SET_PDEATHSIG,
+		(unsigned long)(draft ? SIGTERM : SIGKILL)) == -1 ||
 	    getppid() != supervisor || prctl(PR_SET_CHILD_SUBREAPER, 1UL) == -1)
 		builder_fail("tie the box to its supervisor");
 	loader = network_build(plan, HANDOVER_FD);
-	root_build(plan, sources != NULL ? sources : root_gather(plan));
+	if (sources == NULL)
+		sources = root_gather(plan);
+	root_begin(plan, sources);
 
-	overmounts_receive(&mounts);
+	/* A draft's masks go below its mount, and any others on top. */
+	if (draft) {
+		overmounts_receive(&mounts);
+		overlays_mount(&mounts, sources);
+		root_finish(plan, sources);
+	} else {
+		root_finish(plan, sources);
+		overmounts_receive(&mounts);
+	}
 	if (plan->options->sharing == SHARE_WRITE)
 		overmounts_pin(&mounts);
 	if ((mountinfo = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) ==

@@ -53,7 +53,13 @@ int open_placed(const char *path);
 /* root.c: copy what the box has of the host, then build its root from that. */
 struct sources;
 struct sources *root_gather(const struct box_plan *plan);
-void root_build(const struct box_plan *plan, struct sources *sources);
+void root_begin(const struct box_plan *plan, struct sources *sources);
+void root_finish(const struct box_plan *plan, struct sources *sources);
+
+/* Between those two: the tree that is to be at `path`, which may be replaced.
+ */
+int *root_source(struct sources *sources, const char *path);
+int root_draft(const struct sources *sources); /* the draft's directory */
 
 /* The builder's path for one in the box, with the directories above it made. */
 char *staged(const char *inside);
@@ -98,6 +104,9 @@ void overmounts_pin(const struct overmounts *mounts);
 /* Make each mount that is missing. */
 void overmounts_apply(struct overmounts *mounts);
 
+/* overlay.c: put a draft over each tree, and take its masks out of `mounts`. */
+void overlays_mount(struct overmounts *mounts, struct sources *sources);
+
 /* worktrees.c: add a restriction for each that the host has newly made. */
 void worktrees_protect_new(
     struct overmounts *mounts, const struct box_plan *plan);
@@ -106,6 +115,12 @@ void worktrees_protect_new(
 int stand_in_file(const struct overmount *mount, const struct stat *original);
 int stand_in_directory(
     const struct overmount *mount, const struct stat *original);
+
+/* The same, written as `name` in `dir`, and into the empty directory `top`. */
+bool stand_in_write(const struct overmount *mount, const struct stat *original,
+    int dir, const char *name);
+void stand_in_fill(
+    const struct overmount *mount, const struct stat *original, int top);
 
 /* Make the blank checkout around the project, and return its path. */
 char *stand_in_checkout(const struct box_plan *plan);

@@ -41,6 +41,7 @@ struct sources {
 	struct source *items;
 	size_t count;
 	size_t capacity;
+	int draft; /* a tree */
 };
 
 static void
@@ -138,10 +139,29 @@ root_gather(const struct box_plan *plan)
 		add_tree(sources, plan->home, view->home, true);
 	}
 
+	if (sharing == SHARE_DRAFT)
+		sources->draft = tree_copy(AT_FDCWD, plan->draft.path, true);
+
 	/* The working directory is the project that was checked. */
 	if (sharing != SHARE_TOOLS_ONLY)
 		add_tree(sources, ".", view->project, sharing == SHARE_WRITE);
 	return sources;
+}
+
+int *
+root_source(struct sources *sources, const char *path)
+{
+	size_t i = sources->count - 1;
+
+	while (strcmp(sources->items[i].inside, path) != 0)
+		i--;
+	return &sources->items[i].tree;
+}
+
+int
+root_draft(const struct sources *sources)
+{
+	return sources->draft;
 }
 
 char *
@@ -220,10 +240,8 @@ cover(const struct sources *sources, const char *outside)
 }
 
 void
-root_build(const struct box_plan *plan, struct sources *sources)
+root_begin(const struct box_plan *plan, struct sources *sources)
 {
-	const char *const private[] = { plan->project.path, plan->state.path,
-		plan->users_home };
 	const mode_t mask = umask(022);
 	struct strlist names = { 0 };
 
@@ -247,6 +265,16 @@ root_build(const struct box_plan *plan, struct sources *sources)
 
 	add_empty(sources, plan);
 	add_git(sources, plan);
+	umask(mask);
+}
+
+void
+root_finish(const struct box_plan *plan, struct sources *sources)
+{
+	const char *const private[] = { plan->project.path, plan->state.path,
+		plan->users_home };
+	const mode_t mask = umask(022);
+
 	qsort(sources->items, sources->count, sizeof(*sources->items),
 	    compare_sources);
 	places_begin();

@@ -126,13 +126,10 @@ stand_in_checkout(const struct box_plan *plan)
 	return name;
 }
 
-int
-stand_in_directory(const struct overmount *mount, const struct stat *original)
+void
+stand_in_fill(
+    const struct overmount *mount, const struct stat *original, int top)
 {
-	autofree char *name = new_name();
-	autoclose const int top =
-	    mkdir(name, 0755) == 0 ? open_directory(AT_FDCWD, name) : -1;
-
 	for (size_t i = 0; i < mount->tracked.count; i++) {
 		const struct tracked *file = &mount->tracked.items[i];
 		const char *rest = file->path + strlen(mount->path);
@@ -143,6 +140,16 @@ stand_in_directory(const struct overmount *mount, const struct stat *original)
 	}
 	if (fchmod(top, original->st_mode & 0777) == -1)
 		builder_fail("make a stand-in for %s", mount->path);
+}
+
+int
+stand_in_directory(const struct overmount *mount, const struct stat *original)
+{
+	autofree char *name = new_name();
+	autoclose const int top =
+	    mkdir(name, 0755) == 0 ? open_directory(AT_FDCWD, name) : -1;
+
+	stand_in_fill(mount, original, top);
 	return tree_copy(AT_FDCWD, name, false);
 }
 
@@ -171,17 +178,17 @@ ask(struct restricted_tree *tree, const char *path, struct buf *text)
 							       STAND_IN_NONE;
 }
 
-int
-stand_in_file(const struct overmount *mount, const struct stat *original)
+bool
+stand_in_write(const struct overmount *mount, const struct stat *original,
+    int dir, const char *name)
 {
 	autobuf struct buf text = { 0 };
 	const enum stand_in kind = ask(mount->tree, mount->path, &text);
 	const struct tracked *tracked = mount->tracked.items;
 	struct shape shape = { original->st_mode, .as_text = true };
-	autofree char *name = new_name();
 
 	if (kind == STAND_IN_NONE)
-		return -1;
+		return false;
 	if (tracked != NULL) {
 		shape.mode = (shape.mode & 0666) | (tracked->mode & 0111);
 		shape.size = tracked->size;
@@ -196,7 +203,17 @@ stand_in_file(const struct overmount *mount, const struct stat *original)
 		shape.size = (uint64_t)original->st_size;
 		shape.time = original->st_mtim;
 	}
-	if (!create_file(AT_FDCWD, name, mount->path, buf_span(&text), &shape))
+	if (!create_file(dir, name, mount->path, buf_span(&text), &shape))
 		builder_fail("write a stand-in for %s", mount->path);
-	return tree_copy(AT_FDCWD, name, false);
+	return true;
+}
+
+int
+stand_in_file(const struct overmount *mount, const struct stat *original)
+{
+	autofree char *name = new_name();
+
+	return stand_in_write(mount, original, AT_FDCWD, name) ?
+	    tree_copy(AT_FDCWD, name, false) :
+	    -1;
 }

@@ -1,0 +1,282 @@
+#include "jbx-box/draft/start.h"
+
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/directory.h"
+#include "common/base/log.h"
+#include "common/base/timestamp.h"
+#include "common/spawn/launch.h"
+#include "jbx-box/builder/builder.h"
+#include "jbx-box/protocol.h"
+
+#define TRIAL "trial"
+#define TRIAL_MOVED "trial-moved"
+
+/* A new draft that has no record yet, and the process that is making it. */
+static const struct draft *unrecorded;
+static pid_t maker;
+
+static void
+remove_unrecorded(void)
+{
+	struct error error;
+
+	if (unrecorded != NULL && getpid() == maker &&
+	    !draft_remove(unrecorded, &error))
+		log_warn("%s", error.text);
+}
+
+static void
+add_missing(struct strlist *to, const struct strlist *from)
+{
+	struct strmap present = { 0 };
+
+	for (size_t i = 0; i < to->count; i++)
+		strmap_put(&present, span_of(to->items[i]), true);
+	for (size_t i = 0; i < from->count; i++)
+		if (strmap_put(&present, span_of(from->items[i]), true))
+			strlist_add(to, from->items[i]);
+	strmap_free(&present);
+}
+
+/* The id of the draft to reopen, or NULL for a new one. The caller frees it. */
+static char *
+find_earlier(const struct box_plan *plan)
+{
+	const struct box_options *options = plan->options;
+	const struct draft_query query = { plan->project.path,
+		.agent = options->agent, .idle = !options->continues };
+	char *id;
+
+	if (options->draft_id != NULL)
+		return xstrdup(options->draft_id);
+	if (!options->continues &&
+	    (options->agent == NULL || options->new_draft))
+		return NULL;
+	if ((id = draft_latest(&plan->state, &query)) == NULL &&
+	    options->continues)
+		fatal("%s has no draft to continue; start one with --draft",
+		    plan->project.path);
+	return id;
+}
+
+void
+draft_choose(struct box_plan *plan, struct box_options *options)
+{
+	autofree char *id = find_earlier(plan);
+	struct draft *draft = &plan->draft;
+	struct error error;
+
+	if (id == NULL) {
+		const bool made = draft_create(
+		    draft, &plan->state, plan->project.path, &error);
+
+		unrecorded = draft->path != NULL ? draft : NULL;
+		maker = getpid();
+		atexit(remove_unrecorded);
+		if (!made)
+			fatal("%s", error.text);
+	} else if (!draft_open(draft, &plan->state, id, &error) ||
+	    !draft_lock(draft, &error) || !draft_load(draft, &error)) {
+		fatal("%s", error.text);
+	}
+	if (strcmp(draft->project, plan->project.path) != 0)
+		fatal(
+		    "draft %s is of %s, not of %s; `jailbox draft list` shows "
+		    "the others",
+		    draft->id, draft->project, plan->project.path);
+	if (draft->agent == NULL && options->agent != NULL)
+		draft->agent = xstrdup(options->agent);
+	add_missing(&options->exclude, &draft->exclude);
+	add_missing(&options->allow, &draft->allow);
+	add_missing(&draft->exclude, &options->exclude);
+	add_missing(&draft->allow, &options->allow);
+}
+
+/* The kernel mounts an overlay without these, and then it half works. */
+bool
+draft_holds_overlay(const struct draft *draft, struct error *error)
+{
+	const int dir = draft->fd;
+	autoclose const int fd =
+	    (unlinkat(dir, TRIAL, 0) == 0 || errno == ENOENT) ?
+	    openat(dir, TRIAL, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) :
+	    -1;
+	const bool holds = fd != -1 &&
+	    fsetxattr(fd, "user.jailbox", "y", 1, 0) == 0 &&
+	    renameat2(dir, TRIAL, dir, TRIAL_MOVED, RENAME_WHITEOUT) == 0;
+	const int cause = errno;
+
+	unlinkat(dir, TRIAL, 0);
+	unlinkat(dir, TRIAL_MOVED, 0);
+	if (!holds && (cause == ENOSPC || cause == EDQUOT))
+		return fail(error,
+		    "there is no room for a draft in %s; make some, or set "
+		    "XDG_STATE_HOME",
+		    draft->path);
+	return holds ||
+	    fail(error,
+		"the state directory cannot hold a draft, since its file system "
+		"lacks user attributes or whiteouts (%s); set XDG_STATE_HOME to "
+		"a place on ext4, XFS or Btrfs",
+		strerror(cause));
+}
+
+/* An overlay would show what such a mount covers, which no scan has seen. */
+static void
+refuse_mounts_below(const char *top)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	char line[16 * PATH_MAX];
+	struct mntent mount;
+
+	if (table == NULL)
+		fatal("cannot read the table of mounts: %s", strerror(errno));
+	while (getmntent_r(table, &mount, line, sizeof(line)) != NULL)
+		if (host_path_within(mount.mnt_dir, top) &&
+		    strcmp(mount.mnt_dir, top) != 0)
+			fatal(
+			    "a draft cannot span the mount at %s; unmount it, "
+			    "or use --write",
+			    mount.mnt_dir);
+	endmntent(table);
+}
+
+/* Make one layer if it is missing, and open it. */
+static int
+open_layer(const struct box_plan *plan, const char *prefix, const char *name,
+    bool *is_new)
+{
+	const bool root = geteuid() == 0;
+	const uid_t uid = root ? plan->project.uid : geteuid();
+	const gid_t gid = root && uid != 0 ? plan->project.gid : getegid();
+	autofree char *layer = xasprintf("%s%s", prefix, name);
+	struct stat st;
+	int fd;
+
+	*is_new = mkdirat(plan->draft.fd, layer, 0700) == 0;
+	if ((!*is_new && errno != EEXIST) ||
+	    (fd = open_directory(plan->draft.fd, layer)) == -1 ||
+	    (*is_new && fchown(fd, uid, gid) == -1) || fstat(fd, &st) == -1)
+		fatal("cannot make %s/%s: %s", plan->draft.path, layer,
+		    strerror(errno));
+	if (st.st_uid != uid)
+		fatal("draft %s was made when the project had another owner; "
+		      "apply or drop it",
+		    plan->draft.id);
+	return fd;
+}
+
+/* The top of an overlay shows the mode and times of its upper layer. */
+static bool
+copy_attributes(int from, int to)
+{
+	struct stat st;
+
+	return fstat(from, &st) == 0 && fchmod(to, st.st_mode & 07777) == 0 &&
+	    futimens(to, (struct timespec[]){ st.st_atim, st.st_mtim }) == 0;
+}
+
+static void
+make_layers_over(
+    const struct box_plan *plan, const char *prefix, const struct project *tree)
+{
+	bool is_new;
+	autoclose const int work =
+	    open_layer(plan, prefix, DRAFT_WORK, &is_new);
+	autoclose const int masks =
+	    open_layer(plan, prefix, DRAFT_MASKS, &is_new);
+	autoclose const int upper =
+	    open_layer(plan, prefix, DRAFT_UPPER, &is_new);
+
+	refuse_mounts_below(tree->path);
+	if (!empty_directory(masks) ||
+	    (is_new && !copy_attributes(tree->fd, upper)))
+		fatal(
+		    "cannot prepare %s: %s", plan->draft.path, strerror(errno));
+}
+
+void
+draft_make_layers(struct box_plan *plan)
+{
+	const struct project *git = &plan->outer.common;
+	struct draft *draft = &plan->draft;
+	struct error error;
+
+	if (!draft_holds_overlay(draft, &error))
+		fatal("%s", error.text);
+	make_layers_over(plan, "", &plan->project);
+	if (plan->outer.top == NULL)
+		return;
+	if (draft->git == NULL)
+		draft->git = xstrdup(git->path);
+	if (strcmp(draft->git, git->path) != 0)
+		fatal("draft %s was made when the project's repository was %s; "
+		      "apply or drop it",
+		    draft->id, draft->git);
+	make_layers_over(plan, DRAFT_GIT, git);
+}
+
+static _Noreturn void
+explain_failure(const struct child *builder)
+{
+	autobuf struct buf words = { 0 };
+	struct error why;
+
+	child_last_words(builder, &words);
+	builder_explain(buf_cstr(&words), &why);
+	fatal("%s", why.text);
+}
+
+void
+draft_await_layers(struct draft *draft, const struct restrictions *found,
+    const struct child *builder)
+{
+	struct strlist stand_ins = { 0 }, masked = { 0 };
+	struct msg msg = { 0 };
+
+	for (;;) {
+		struct cursor in;
+
+		if (!msg_receive(builder->fd, &box_protocol, &msg))
+			explain_failure(builder);
+		if (msg.type != MSG_BOX_STAND_IN)
+			break;
+		in = cursor_over(buf_span(&msg.body));
+		strlist_add(&stand_ins, cursor_string(&in, MSG_SMALL));
+	}
+	if (msg.type != MSG_BOX_MOUNTED)
+		fatal("the builder broke the protocol: it sent %s", msg.name);
+	for (enum path_class class = 0; class < PATH_READ_ONLY; class ++)
+		for (size_t i = 0; i < found->paths[class].count; i++)
+			if (project_path(found->paths[class].items[i])[0] !=
+			    '/')
+				strlist_add(&masked,
+				    project_path(found->paths[class].items[i]));
+	add_missing(&draft->masked, &masked);
+	add_missing(&draft->stand_ins, &stand_ins);
+	strlist_free(&masked);
+	strlist_free(&stand_ins);
+	buf_free(&msg.body);
+}
+
+void
+draft_add_session(struct draft *draft, const char *session)
+{
+	struct error error;
+
+	strlist_add(&draft->sessions, session);
+	draft->used = timestamp_now();
+	if (!draft_save(draft, &error))
+		fatal("%s", error.text);
+	unrecorded = NULL;
+}
