@@ -34,23 +34,24 @@ draw_live_line(struct console *console)
 	const bool asking =
 	    console->phase == PHASE_PRESCAN || console->phase == PHASE_SESSION;
 	autobuf struct buf line = { 0 };
-	size_t cursor;
+	size_t cursor = SIZE_MAX;
 
 	if (!console->screen.capable)
 		return false;
-	if (console->input.editing && pager_is_open(console))
-		pager_paint_prompt(console, &line);
+	if (dialog_is_open(console))
+		cursor = dialog_paint_prompt(console, &line, width);
+	else if (console->input.editing && pager_is_open(console))
+		cursor = pager_paint_prompt(console, &line, width);
 	else if (console->input.editing && asking) {
 		paint_prompt(console, &line, width * 2 / 3);
 		if (painted_width(buf_span(&line)) >= width)
 			line.len = 0;
 		cursor = editor_paint(&console->input.editor, &line,
 		    width - painted_width(buf_span(&line)));
-		return screen_live(console, buf_span(&line), cursor);
 	} else
 		buf_add_span(&line, buf_span(&console->progress));
 	line.len = painted_fit(buf_span(&line), width);
-	return screen_live(console, buf_span(&line), line.len);
+	return screen_live(console, buf_span(&line), cursor);
 }
 
 /*
@@ -76,6 +77,16 @@ flush(struct console *console)
 		input_wake(console);
 }
 
+static void
+present_dialog(struct console *console)
+{
+	const struct output *out = &console->screen.out;
+
+	draw_live_line(console);
+	console->question.prompt_end = out->written + out->queue.len;
+	console->question.state = QUESTION_QUEUED;
+}
+
 void
 console_update(struct console *console)
 {
@@ -95,6 +106,10 @@ console_update(struct console *console)
 			continue;
 		else if (question_is_ready(console))
 			question_present(console);
+		else if (dialog_is_open(console) &&
+		    console->question.state == QUESTION_DUE &&
+		    !pager_is_busy(console))
+			present_dialog(console);
 		else if (!draw_live_line(console))
 			return;
 	}
@@ -111,6 +126,7 @@ static void
 on_terminal_change(evutil_socket_t number, maybe_unused short what, void *arg)
 {
 	struct console *console = arg;
+	const struct window old = console->screen.window;
 
 	if (number == SIGCONT && console->input.editing) {
 		input_claim(console);
@@ -118,6 +134,9 @@ on_terminal_change(evutil_socket_t number, maybe_unused short what, void *arg)
 	}
 	console->screen.window = terminal_window(console->screen.out.stream.fd);
 	screen_erase_live(console);
+	if (console->screen.window.columns != old.columns ||
+	    console->screen.window.rows != old.rows)
+		pager_resize(console);
 	console_update(console);
 }
 
@@ -158,6 +177,12 @@ same_file(int a, int b)
 	    first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+static bool
+has_input(const struct console *console)
+{
+	return console->kind == CONSOLE_FULL || console->kind == CONSOLE_DIALOG;
+}
+
 struct console *
 console_open(struct event_base *base, enum console_kind kind, bool verbose,
     command_handler handler, void *arg)
@@ -179,9 +204,13 @@ console_open(struct event_base *base, enum console_kind kind, bool verbose,
 	if (screen->separate_errors)
 		output_open(
 		    &screen->err, base, STDERR_FILENO, on_turn, console);
-	screen->capable = kind == CONSOLE_FULL && terminal_is_capable(fd);
+	/* A dialog's prompt needs no more of a terminal than a carriage return.
+	 */
+	screen->capable = kind == CONSOLE_DIALOG ?
+	    screen->out.terminal :
+	    kind == CONSOLE_FULL && terminal_is_capable(fd);
 	screen->window = terminal_window(fd);
-	if (kind == CONSOLE_FULL)
+	if (has_input(console))
 		input_open(console, base);
 	terminal_prepare(console->input.editable);
 
@@ -194,15 +223,40 @@ console_open(struct event_base *base, enum console_kind kind, bool verbose,
 	return console;
 }
 
+bool
+console_can_ask(const struct console *console)
+{
+	return console->input.editable && !terminal_in_background(STDIN_FILENO);
+}
+
+void
+console_reset_terminal(struct console *console)
+{
+	struct output *out = &console->screen.out;
+
+	if (terminal_is_capable(out->stream.fd) &&
+	    !terminal_in_background(out->stream.fd))
+		buf_add_str(&out->queue, terminal_reset);
+}
+
+void
+console_print(struct console *console, struct buf *line, size_t indent)
+{
+	screen_print(console, PRIORITY_ALWAYS, line, indent);
+	console_update(console);
+}
+
 void
 console_close(struct console *console)
 {
 	struct screen *screen = &console->screen;
 
+	picker_close(console);
+	dialog_close(console);
 	pager_close(console);
 	screen_catch_up(console);
 	leave();
-	if (console->kind == CONSOLE_FULL)
+	if (has_input(console))
 		input_close(console);
 	event_free(console->next_turn);
 	event_free(console->question.delay);

@@ -47,9 +47,10 @@ struct command {
 typedef void (*command_handler)(void *arg, const struct command *command);
 
 enum console_kind {
-	CONSOLE_FULL, /* standard input and output, terminal or pipe */
-	CONSOLE_FEED, /* no input; the feed goes to standard error */
-	CONSOLE_QUIET /* no input; only warnings and errors, there too */
+	CONSOLE_FULL,  /* standard input and output, terminal or pipe */
+	CONSOLE_FEED,  /* no input; the feed goes to standard error */
+	CONSOLE_QUIET, /* no input; only warnings and errors, there too */
+	CONSOLE_DIALOG /* no session; questions are put on standard error */
 };
 
 /* Input is first read at console_confirm() or console_ready(). */
@@ -61,6 +62,27 @@ struct console *console_open(struct event_base *base, enum console_kind kind,
  * handler, which may call anything else here.
  */
 void console_close(struct console *console);
+
+/* Is a person there to answer: a terminal at both ends, with us in front? */
+bool console_can_ask(const struct console *console);
+
+/* Undo whatever an untrusted program may have done to the terminal's modes. */
+void console_reset_terminal(struct console *console);
+
+/* For an indent: let the terminal wrap, so that the line can be copied. */
+#define UNWRAPPED SIZE_MAX
+
+/* Print a line of paint.h, wrapped under `indent`, and empty it. */
+void console_print(struct console *console, struct buf *line, size_t indent);
+
+typedef void (*line_handler)(void *arg, const char *line);
+
+/* Ask for one line. Only what is typed after the question is shown counts. */
+void console_ask_line(struct console *console, const char *question,
+    line_handler on_line, void *arg);
+
+/* Is the line that word, in either case, or perhaps just its first letter? */
+bool line_is(const char *line, const char *word, bool or_initial);
 
 struct banner {
 	const char *project;

@@ -32,6 +32,7 @@ struct line {
 struct diffview {
 	struct comparisons *list;
 	unsigned int flags;
+	size_t only_hunk; /* or 0 */
 	size_t next_change;
 	struct omissions omitted;
 
@@ -39,6 +40,7 @@ struct diffview {
 	struct buf heading;
 	int digits; /* of its line numbers */
 	struct runs runs;
+	size_t hunks; /* begun so far */
 	bool in_hunk;
 	struct run run; /* what is left of the one that is being shown */
 	struct span old_counterparts; /* the lines that its additions replace */
@@ -66,6 +68,26 @@ diffview_free(struct diffview *view)
 		comparisons_free(view->list);
 	buf_free(&view->heading);
 	free(view);
+}
+
+void
+diffview_rewind(struct diffview *view)
+{
+	buf_free(&view->heading);
+	*view = (struct diffview){ view->list, view->flags, view->only_hunk };
+}
+
+void
+diffview_select(struct diffview *view, size_t hunk)
+{
+	view->only_hunk = hunk;
+}
+
+size_t
+diffview_gutter(const struct diffview *view)
+{
+	return view->line.sign != '\0' ? (size_t)view->digits + strlen(" : +") :
+					 0;
 }
 
 static bool
@@ -275,7 +297,9 @@ paint_diff_row(struct diffview *view, struct buf *out, size_t width)
 		view->new_counterparts = run->new;
 		view->removals_shown = 0;
 		view->in_hunk = run->kind != RUN_SKIPPED;
-		if (!view->in_hunk) {
+		view->hunks += view->in_hunk && !was_in_hunk;
+		if (!view->in_hunk ||
+		    (view->only_hunk != 0 && view->only_hunk != view->hunks)) {
 			view->old_line += run->old_lines;
 			view->new_line += run->new_lines;
 			run->old_lines = run->new_lines = 0;
@@ -320,15 +344,20 @@ begin_change(struct diffview *view, struct buf *out)
 {
 	const struct changes *changes = &view->list->changes;
 	const struct comparison *file;
+	const struct change *change;
 
 	if (view->next_change >= view->list->done)
 		return false;
 	while (is_implied(changes, view->next_change))
 		view->next_change++;
 	file = view->file = &view->list->items[view->next_change];
-	paint_heading(
-	    &view->heading, &changes->items[view->next_change++], file);
-	if (file->remark != REMARK_ILLEGIBLE ||
+	change = &changes->items[view->next_change++];
+	paint_heading(&view->heading, change, file,
+	    (view->flags & DIFFVIEW_RENAMES) != 0 ? "rename" : "move");
+	if (change->before.type == FT_SYMLINK ||
+	    change->after.type == FT_SYMLINK) {
+		/* The heading has the targets. */
+	} else if (file->remark != REMARK_ILLEGIBLE ||
 	    (view->flags & DIFFVIEW_BINARY) != 0) {
 		view->runs = runs_of(file);
 		view->omitted.lines +=
@@ -343,7 +372,7 @@ begin_change(struct diffview *view, struct buf *out)
 		file->old.lines > file->new.lines ? file->old.lines :
 						    file->new.lines);
 	view->in_hunk = false;
-	view->old_line = view->new_line = 0;
+	view->hunks = view->old_line = view->new_line = 0;
 	return painted_take_line(&view->heading, out);
 }
 

@@ -11,13 +11,21 @@
 enum diffview_flag {
 	DIFFVIEW_PREVIEW = 1 << 0, /* cut long lines and long removals short */
 	DIFFVIEW_BINARY = 1 << 1,  /* show even what is nothing like text */
-	DIFFVIEW_OWN = 1 << 2      /* free the comparisons with the view */
+	DIFFVIEW_OWN = 1 << 2,     /* free the comparisons with the view */
+	DIFFVIEW_RENAMES = 1 << 3  /* call a move a rename */
 };
 
 struct diffview;
 
 struct diffview *diffview_open(struct comparisons *list, unsigned int flags);
 void diffview_free(struct diffview *view);
+void diffview_rewind(struct diffview *view);
+
+/* Show only this hunk of each file, counting from 1. */
+void diffview_select(struct diffview *view, size_t hunk);
+
+/* The columns before the next row's text if it continues a line, else 0. */
+size_t diffview_gutter(const struct diffview *view);
 
 /*
  * Paint the next row, or return false. A file's text fits in `width` columns;

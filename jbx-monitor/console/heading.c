@@ -1,5 +1,7 @@
 #include "jbx-monitor/console/heading.h"
 
+#include <sys/stat.h>
+
 #include "jbx-monitor/console/paint.h"
 #include "jbx-monitor/rights.h"
 
@@ -108,17 +110,50 @@ remark_on_content(
 	}
 }
 
+static void
+remark_on_target(
+    struct buf *out, const char *verb, const struct file_state *link)
+{
+	if (link->content.len == 0)
+		return;
+	paint(out, STYLE_WARNING, "    the link %s to ", verb);
+	paint_span(out, STYLE_BOLD, link->content);
+	buf_add_str(out, "\n");
+}
+
+/* What matters most about a change of mode. */
+static const char *
+mode_effect(const struct file_state *before, const struct file_state *after)
+{
+	const uint32_t gained = after->mode & ~before->mode;
+	const uint32_t lost = before->mode & ~after->mode;
+
+	if ((gained & S_IWOTH) != 0)
+		return ": anyone may write to it";
+	if (after->type == FT_FILE && (gained & S_IXUSR) != 0)
+		return ": it becomes executable";
+	if (after->type == FT_FILE && (lost & S_IXUSR) != 0)
+		return ": it is no longer executable";
+	if ((gained & S_IROTH) != 0)
+		return ": anyone may read it";
+	if ((lost & S_IWUSR) != 0)
+		return ": it becomes read-only";
+	return (lost & S_IROTH) != 0 ? ": others may no longer read it" : "";
+}
+
 void
-paint_heading(
-    struct buf *out, const struct change *change, const struct comparison *c)
+paint_heading(struct buf *out, const struct change *change,
+    const struct comparison *c, const char *move)
 {
 	const struct file_state *before = &change->before;
 	const struct file_state *after = &change->after;
 	const enum file_type type =
 	    after->type != FT_ABSENT ? after->type : before->type;
+	const bool has_lines =
+	    type != FT_SYMLINK && c->remark != REMARK_ILLEGIBLE;
 
 	if (change->from != NULL) {
-		paint(out, STYLE_ACCENT, "  move ");
+		paint(out, STYLE_ACCENT, "  %s ", move);
 		paint(out, STYLE_BOLD, "%s", change->from);
 		paint(out, STYLE_ACCENT, " to ");
 	} else if (before->type == FT_ABSENT)
@@ -130,18 +165,21 @@ paint_heading(
 	else
 		paint(out, STYLE_BAD, "  delete %s ", file_type_name(type));
 	paint(out, STYLE_BOLD, "%s", change->path);
-	if (c->remark != REMARK_ILLEGIBLE && c->new.changed_lines > 0)
+	if (has_lines && c->new.changed_lines > 0)
 		paint(out, STYLE_GOOD, " +%zu", c->new.changed_lines);
-	if (c->remark != REMARK_ILLEGIBLE && c->old.changed_lines > 0)
+	if (has_lines && c->old.changed_lines > 0)
 		paint(out, STYLE_BAD, " -%zu", c->old.changed_lines);
 	buf_add_str(out, "\n");
 
-	if (c->reply.len > 0)
+	if (type == FT_SYMLINK) {
+		remark_on_target(out, "pointed", before);
+		remark_on_target(out, "points", after);
+	} else if (c->reply.len > 0)
 		remark_on_content(out, change, c);
 	if (before->type != FT_ABSENT && after->type != FT_ABSENT &&
 	    before->mode != after->mode)
-		remark(out, "the mode changes from %04o to %04o", before->mode,
-		    after->mode);
+		remark(out, "the mode changes from %04o to %04o%s",
+		    before->mode, after->mode, mode_effect(before, after));
 	else if (after->type == FT_FILE && (after->mode & 0111) != 0)
 		remark(out, "the file is executable");
 }

@@ -4,8 +4,8 @@
 
 #include "jbx-monitor/judge/comparison.h"
 
-/* Append painted lines, each with its newline. */
-void paint_heading(
-    struct buf *out, const struct change *change, const struct comparison *c);
+/* Append painted lines, each with its newline. `move` is the word for one. */
+void paint_heading(struct buf *out, const struct change *change,
+    const struct comparison *c, const char *move);
 
 #endif

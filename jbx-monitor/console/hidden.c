@@ -258,6 +258,14 @@ next_finding(void *source, struct buf *out, size_t width)
 }
 
 static void
+rewind_listing(void *source)
+{
+	struct listing *listing = source;
+
+	listing->next = listing->rows.len = 0;
+}
+
+static void
 release_listing(void *source)
 {
 	struct listing *listing = source;
@@ -272,8 +280,9 @@ hidden_list(struct console *console)
 	struct listing *listing = xmalloc(sizeof(*listing));
 
 	*listing = listing_of(console);
-	pager_open(
-	    console, (struct pages){ next_finding, release_listing, listing });
+	pager_open(console,
+	    (struct pages){
+		listing, next_finding, rewind_listing, release_listing });
 	if (!pager_is_open(console))
 		screen_say(console, STYLE_PLAIN, "The pre-scan hid nothing.");
 }

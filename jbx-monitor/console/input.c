@@ -14,7 +14,8 @@ is_listening(const struct console *console)
 {
 	return !console->input.ended &&
 	    (console->phase == PHASE_PRESCAN ||
-		console->phase == PHASE_SESSION);
+		console->phase == PHASE_SESSION ||
+		console->phase == PHASE_DIALOG);
 }
 
 void
@@ -110,12 +111,19 @@ take_chunk(struct console *console)
 
 	while (input->chunk_at < input->chunk_len && is_listening(console)) {
 		const uint8_t byte = input->chunk[input->chunk_at];
+		const uint64_t offset =
+		    input->received - (input->chunk_len - input->chunk_at);
 
 		if (input->editor.line.len == 0)
-			input->line_start = input->received -
-			    (input->chunk_len - input->chunk_at);
+			input->line_start = offset;
 		input->chunk_at++;
-		if (input->editing)
+		if (dialog_is_open(console)) {
+			const int32_t key = keys_take(&input->keys, byte);
+
+			if (key != KEY_NONE && offset >= input->answers_from &&
+			    console->question.state == QUESTION_SHOWN)
+				dialog_press(console, key);
+		} else if (input->editing)
 			take_key(console, keys_take(&input->keys, byte));
 		else if (byte == '\n')
 			finish_line(console);

@@ -20,6 +20,7 @@ enum phase {
 	PHASE_STARTING, /* nothing is asked, so input is left where it is */
 	PHASE_PRESCAN,
 	PHASE_SESSION,
+	PHASE_DIALOG,
 	PHASE_ENDED
 };
 
@@ -59,17 +60,50 @@ struct input {
 
 /* Something too long to print at once. */
 struct pages {
+	void *source;
+
 	/* Paint the next line, or return false. */
 	bool (*next)(void *source, struct buf *out, size_t width);
+	void (*rewind)(void *source);
 	void (*release)(void *source);
-	void *source;
+
+	/* As diffview_gutter(), for a source that wraps its lines; or NULL. */
+	size_t (*gutter)(const void *source);
+};
+
+/* What the pager looks for while it reads rows without printing them. */
+enum seek {
+	SEEK_NONE,
+	SEEK_ROW,     /* the row `end` */
+	SEEK_LINE,    /* the line `origin` */
+	SEEK_FORWARD, /* the first match from the row `origin` on */
+	SEEK_BACK     /* the last match before it */
 };
 
 struct pager {
 	struct pages pages; /* with no source when the pager is closed */
-	struct buf line;    /* the next one, already painted */
-	size_t allowance;   /* rows, before it waits for a key */
 	bool borrows_review;
+	bool stays; /* open at the end of the text */
+	bool ended; /* that end has been shown */
+
+	struct buf row;     /* the next one, already painted */
+	struct buf wrapped; /* the rows after it that were painted with it */
+	size_t number;      /* of that row, from 0 */
+	size_t line;        /* that it is part of, from 1 */
+	size_t gutter;      /* before its text, if it continues that line */
+	bool at_end;        /* there is no such row */
+	size_t first;       /* the rows to print before it waits for a key */
+	size_t end;
+
+	enum seek seek;
+	size_t origin;
+	bool typing; /* a pattern, in the editor */
+	struct editor editor;
+	struct buf pattern;
+	struct buf searched; /* the latest text, without colours */
+	size_t found;        /* the best row so far in this search */
+	size_t match;        /* the row that the last search went to */
+	bool not_found;
 };
 
 enum question_state {
@@ -86,6 +120,21 @@ struct question {
 	struct strlist waiting; /* a painted line for each write behind it */
 	struct event *delay;    /* while it is pending, no question is put */
 	bool awaits_outcome;    /* the next write in the feed ends the delay */
+};
+
+/* A question with a prompt of its own. Its state is that of struct question. */
+struct dialog {
+	void *arg;
+
+	/* It takes either a line, */
+	line_handler on_line;
+	struct buf prompt;
+
+	/* or keys. The result is as of pager_paint_prompt(). */
+	void (*on_key)(void *arg, int32_t key);
+	size_t (*paint_prompt)(const void *arg, struct buf *out, size_t width);
+
+	enum phase interrupted;
 };
 
 /* The findings, whose numbers stay the same when some are lifted. */
@@ -113,6 +162,8 @@ struct console {
 	struct input input;
 	struct pager pager;
 	struct question question;
+	struct dialog dialog;
+	struct picker *picker; /* the review screen, while it is open */
 	struct hidden hidden;
 };
 
@@ -125,9 +176,6 @@ enum priority {
 	PRIORITY_NORMAL,
 	PRIORITY_ALWAYS /* never dropped or held: the caller bounds it */
 };
-
-/* For an indent: let the terminal wrap, so that the line can be copied. */
-#define UNWRAPPED SIZE_MAX
 
 /*
  * Print a painted line, wrapped under `indent` on a terminal, and empty it.
@@ -167,15 +215,38 @@ uint64_t input_horizon(const struct console *console);
 /* dispatch.c: act on a line, which may be `early` for an answer. */
 void dispatch_line(struct console *console, char *line, bool early);
 
+/* dialog.c */
+void dialog_open(struct console *console, struct dialog dialog);
+void dialog_ask_line(struct console *console, const char *question,
+    line_handler on_line, void *arg);
+void dialog_close(struct console *console);
+bool dialog_is_open(const struct console *console);
+void dialog_press(struct console *console, int32_t key);
+size_t dialog_paint_prompt(
+    const struct console *console, struct buf *out, size_t width);
+
+/* picker.c */
+void picker_close(struct console *console);
+
 /* pager.c */
 void pager_open(struct console *console, struct pages pages);
-void pager_close(struct console *console);
 bool pager_is_open(const struct console *console);
+
+/* Close it, saying so if something was not shown; or close it in silence. */
+void pager_close(struct console *console);
+void pager_release(struct console *console);
+
+/* Has it rows to print or to search before it waits for a key? */
+bool pager_is_busy(const struct console *console);
 
 /* Print the next rows, unless it is closed or waits for a key. */
 bool pager_advance(struct console *console);
 void pager_press(struct console *console, int32_t key);
-void pager_paint_prompt(const struct console *console, struct buf *out);
+void pager_resize(struct console *console);
+
+/* Returns the length that `out` had at the cursor. */
+size_t pager_paint_prompt(
+    const struct console *console, struct buf *out, size_t width);
 
 /* Page through changes, with flags of diffview.h. */
 void pager_open_diff(
@@ -193,6 +264,13 @@ void question_paint_prompt(
 bool question_is_blocked(const struct console *console);
 void question_view(struct console *console);
 void question_list(struct console *console);
+
+/* A write's warnings: as lines, each with its newline, and printed. */
+void paint_warnings(struct buf *out, const struct review *review);
+void print_warnings(struct console *console, const struct review *review);
+
+/* Its most serious warning in a word or two, or NULL. */
+const char *review_mark(const struct review *review, enum style *style);
 
 /* hidden.c */
 void hidden_list(struct console *console);

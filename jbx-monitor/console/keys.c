@@ -7,6 +7,12 @@
 #define ESC '\033'
 #define DEL 0x7f
 
+/* After an ESC, each starts a report whose text runs to a control character. */
+#define STRING_STARTS "]P^_"
+
+/* "ESC [ M" has the mouse's button, column and row after it, a byte each. */
+#define MOUSE_BYTES 3
+
 /* What follows "ESC [" or "ESC O". */
 static const struct {
 	const char *tail;
@@ -21,6 +27,7 @@ static const struct {
 	{ "1~", KEY_HOME },
 	{ "3~", KEY_DELETE },
 	{ "4~", KEY_END },
+	{ "5~", KEY_PAGE_UP },
 	{ "6~", KEY_PAGE_DOWN },
 	{ "7~", KEY_HOME },
 	{ "8~", KEY_END },
@@ -37,6 +44,8 @@ take_sequence(struct keys *keys, uint8_t byte)
 		return KEY_NONE;
 	tail = SPAN(keys->bytes + 2, keys->len - 2);
 	keys->len = 0;
+	if (keys->bytes[1] == '[' && span_equal(tail, span_of("M")))
+		keys->ignored = MOUSE_BYTES;
 	for (size_t i = 0; i < nitems(sequences); i++)
 		if (span_equal(tail, span_of(sequences[i].tail)))
 			return sequences[i].key;
@@ -61,6 +70,11 @@ keys_take(struct keys *keys, uint8_t byte)
 {
 	const bool escaped = keys->len > 0 && keys->bytes[0] == ESC;
 
+	if (keys->ignored > 0 && byte >= ' ') {
+		keys->ignored--;
+		return KEY_NONE;
+	}
+	keys->ignored = 0;
 	if (escaped && byte >= ' ' && byte < DEL &&
 	    (keys->len > 1 || byte == '[' || byte == 'O'))
 		return take_sequence(keys, byte);
@@ -69,6 +83,11 @@ keys_take(struct keys *keys, uint8_t byte)
 
 	/* Whatever was begun is abandoned. */
 	keys->len = 0;
+	if (escaped && byte != 0 && strchr(STRING_STARTS "\\", byte) != NULL) {
+		/* A backslash is the end of such a report. */
+		keys->ignored = byte == '\\' ? 0 : SIZE_MAX;
+		return KEY_NONE;
+	}
 	if (byte == ESC || byte > DEL) {
 		keys->bytes[keys->len++] = byte;
 		return KEY_NONE;

@@ -21,16 +21,21 @@ enum {
 	KEY_DOWN = CONTROL('N'),
 	KEY_UP = CONTROL('P'),
 	KEY_DELETE = 0x110000,
-	KEY_PAGE_DOWN
+	KEY_PAGE_DOWN,
+	KEY_PAGE_UP
 };
 
 /* All zeros is the state between two keys. */
 struct keys {
 	uint8_t bytes[16];
 	size_t len;
+	size_t ignored; /* bytes of a report that may be still to come */
 };
 
-/* KEY_NONE until a key is complete, and for one that means nothing here. */
+/*
+ * KEY_NONE until a key is complete, for one that means nothing here, and for
+ * what the terminal reports by itself or when it is asked.
+ */
 int32_t keys_take(struct keys *keys, uint8_t byte);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 #include "common/base/escape.h"
@@ -183,10 +184,45 @@ paint_count(struct buf *out, enum style style, uint64_t count, const char *noun)
 }
 
 void
+paint_choice(struct buf *line, const char *answer, const char *meaning)
+{
+	paint(line, STYLE_BOLD, "%s%s", line->len > 0 ? "   " : "  ", answer);
+	paint(line, STYLE_DIM, ": %s", meaning);
+}
+
+void
 paint_pad(struct buf *out, size_t width)
 {
 	for (size_t i = painted_width(buf_span(out)); i < width; i++)
 		buf_put_u8(out, ' ');
+}
+
+void
+painted_underline(struct buf *out, const char *pattern)
+{
+	autobuf struct buf painted = { 0 }, plain = { 0 };
+	const size_t len = strlen(pattern);
+	size_t match_end = 0;
+	const char *text;
+
+	if (len == 0)
+		return;
+	painted = buf_move(out);
+	painted_wrap(&plain, buf_span(&painted), (struct layout){ 0 });
+	text = buf_cstr(&plain);
+	for (size_t at = 0, seen = 0; at < painted.len;) {
+		const struct glyph glyph = glyph_at(buf_span(&painted), at);
+		const bool colour = painted.data[at] == ESC;
+
+		if (strncasecmp(text + seen, pattern, len) == 0)
+			match_end = seen + len;
+		buf_printf(out,
+		    !colour && seen < match_end ? "\033[4m%.*s\033[24m" :
+						  "%.*s",
+		    (int)glyph.len, (const char *)painted.data + at);
+		seen += colour ? 0 : glyph.len;
+		at += glyph.len;
+	}
 }
 
 bool

@@ -43,8 +43,14 @@ void paint_quoted(struct buf *out, enum style style, const char *text);
 void paint_count(
     struct buf *out, enum style style, uint64_t count, const char *noun);
 
+/* Add a possible answer to a line of them. */
+void paint_choice(struct buf *line, const char *answer, const char *meaning);
+
 /* Add spaces until the one line in `out` is `width` columns wide. */
 void paint_pad(struct buf *out, size_t width);
+
+/* Underline `pattern`, in either case, wherever it is in the line in `out`. */
+void painted_underline(struct buf *out, const char *pattern);
 
 /* Move the first of `lines`, less its newline, to `out`, if there is one. */
 bool painted_take_line(struct buf *lines, struct buf *out);

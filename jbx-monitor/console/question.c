@@ -114,40 +114,42 @@ print_preview(struct console *console, const struct review *review)
 	}
 }
 
-static void
-print_warnings(struct console *console, const struct review *review)
+void
+paint_warnings(struct buf *out, const struct review *review)
 {
 	const enum style style =
 	    is_blocked(review) ? STYLE_ALARM : STYLE_WARNING;
-	autobuf struct buf line = { 0 };
 
 	if (review->hazard != HAZARD_NONE) {
-		paint(&line,
+		paint(out,
 		    review->hazard == HAZARD_HOST ? STYLE_ALARM : STYLE_WARNING,
 		    "  ! Careful: %s.", hazard_warning(review->hazard));
-		screen_print(console, PRIORITY_ALWAYS, &line, 4);
+		buf_add_str(out, "\n");
 	}
 	if (review->score >= SCORE_WARN) {
-		paint(&line, style, "  ! %s by the guard, ",
+		paint(out, style, "  ! %s by the guard, ",
 		    is_blocked(review) ? "Blocked" : "Flagged");
-		paint_score(&line, style, review->score);
+		paint_score(out, style, review->score);
 		if (is_given(review->flags))
-			paint(&line, style, ": %s", review->flags);
-		screen_print(console, PRIORITY_ALWAYS, &line, 4);
+			paint(out, style, ": %s", review->flags);
+		buf_add_str(out, "\n");
 	}
 	if (review->unscanned) {
-		paint(&line, STYLE_WARNING,
+		paint(out, STYLE_WARNING,
 		    "  ! SovGuard could not be asked: only the local guard has "
 		    "scanned this.");
-		screen_print(console, PRIORITY_ALWAYS, &line, 4);
+		buf_add_str(out, "\n");
 	}
 }
 
-static void
-paint_choice(struct buf *line, const char *answer, const char *meaning)
+void
+print_warnings(struct console *console, const struct review *review)
 {
-	paint(line, STYLE_BOLD, "%s%s", line->len > 0 ? "   " : "  ", answer);
-	paint(line, STYLE_DIM, ": %s", meaning);
+	autobuf struct buf lines = { 0 }, line = { 0 };
+
+	paint_warnings(&lines, review);
+	while (painted_take_line(&lines, &line))
+		screen_print(console, PRIORITY_ALWAYS, &line, 4);
 }
 
 static void
@@ -170,7 +172,7 @@ bool
 question_is_ready(const struct console *console)
 {
 	return console->question.state == QUESTION_DUE &&
-	    !pager_is_open(console) &&
+	    !dialog_is_open(console) && !pager_is_open(console) &&
 	    !evtimer_pending(console->question.delay, NULL);
 }
 
@@ -209,20 +211,20 @@ question_present(struct console *console)
 	print_choices(console, question->review);
 }
 
-/* Paint the write's most serious warning in a word or two. */
-static void
-paint_mark(struct buf *out, const struct review *review)
+const char *
+review_mark(const struct review *review, enum style *style)
 {
+	*style = STYLE_ALARM;
 	if (is_blocked(review))
-		paint(out, STYLE_ALARM, "! blocked: ");
-	else if (review->hazard == HAZARD_HOST)
-		paint(out, STYLE_ALARM, "! runs unasked: ");
-	else if (review->score >= SCORE_WARN)
-		paint(out, STYLE_WARNING, "! flagged: ");
-	else if (review->hazard != HAZARD_NONE)
-		paint(out, STYLE_WARNING, "! runs on build: ");
-	else if (review->unscanned)
-		paint(out, STYLE_WARNING, "! unscanned: ");
+		return "blocked";
+	if (review->hazard == HAZARD_HOST)
+		return "runs unasked";
+	*style = STYLE_WARNING;
+	if (review->score >= SCORE_WARN)
+		return "flagged";
+	if (review->hazard != HAZARD_NONE)
+		return "runs on build";
+	return review->unscanned ? "unscanned" : NULL;
 }
 
 /* The prompt repeats the path and the warning, which may scroll away. */
@@ -232,6 +234,8 @@ question_paint_prompt(
 {
 	const struct question *question = &console->question;
 	autobuf struct buf end = { 0 };
+	enum style style;
+	const char *mark = review_mark(question->review, &style);
 	size_t used;
 
 	paint(&end, STYLE_QUESTION, "? ");
@@ -240,7 +244,8 @@ question_paint_prompt(
 		    &end, STYLE_DIM, "(+%zu queued) ", question->waiting.count);
 	paint(&end, STYLE_PLAIN, "[%s/r/v] ",
 	    is_blocked(question->review) ? "override" : "a");
-	paint_mark(out, question->review);
+	if (mark != NULL)
+		paint(out, style, "! %s: ", mark);
 	paint(out, STYLE_QUESTION, "%s ",
 	    is_blocked(question->review) ? "Allow" : "Approve");
 	used = painted_width(buf_span(out)) + painted_width(buf_span(&end));

@@ -8,6 +8,28 @@
 #include <termios.h>
 #include <unistd.h>
 
+/* Unlike a full reset, this keeps the screen and the scrollback. */
+const char terminal_reset[] =
+    /* End an unfinished sequence, VT52 mode, printing and held updates. */
+    "\030\033\\\033<\033[4i\033[?2026l"
+    /* Leaving the alternate screen restores the cursor, so first save it. */
+    "\033[?1049h\033[?1049l"
+    /* The scroll region, the margins and kitty's keys; each may move it. */
+    "\0337\033[r\033[?69l\033[<99u\033[=0u\0338"
+    /* A soft reset. Not every terminal has one, so its parts follow. */
+    "\033[!p\033[4l\033[20l\033[?5l\033[?7h\033[?25h"
+    /* ASCII in UTF-8. */
+    "\033%G\033(B\017"
+    /* The cursor keys, the keypad and xterm's modified keys. */
+    "\033[?1l\033>\033[>4m"
+    /* Reports of the mouse, the focus, pastes, the theme and the size. */
+    "\033[?9;1000;1001;1002;1003;1004;1005;1006;1015;1016l"
+    "\033[?2004;2031;2048l"
+    /* An open hyperlink; the palette, also Linux's; the default colours. */
+    "\033]8;;\033\\\033]104\033\\\033]R\033\\\033]110\033\\\033]111\033\\"
+    /* Plain text, on a new row with nothing below it. */
+    "\033[0m\r\n\033[J";
+
 static struct termios original;
 static volatile sig_atomic_t is_raw;
 static bool input_is_terminal;

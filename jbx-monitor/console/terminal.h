@@ -12,6 +12,9 @@ struct window {
 	size_t rows;
 };
 
+/* Written to a terminal, this restores the modes in which text can be read. */
+extern const char terminal_reset[];
+
 /* Is `fd` a terminal that can do more than print lines? */
 bool terminal_is_capable(int fd);
 

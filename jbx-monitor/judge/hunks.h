@@ -1,0 +1,21 @@
+/*
+ * Taking some hunks of a checked comparison and leaving the others. Pure. The
+ * result is made of the monitor's own copies of the two files.
+ */
+#ifndef JBX_MONITOR_JUDGE_HUNKS_H
+#define JBX_MONITOR_JUDGE_HUNKS_H
+
+#include "jbx-monitor/judge/comparison.h"
+
+/*
+ * How many hunks can be taken separately. None in a file that is binary or had
+ * to be decoded, or with a change that belongs to no hunk: of its byte order
+ * mark, or of all its line endings.
+ */
+size_t hunks_count(const struct comparison *c);
+
+/* Append the old file as it is with the hunks that are `taken`. */
+void hunks_merge(
+    struct buf *out, const struct comparison *c, const bool *taken);
+
+#endif
