@@ -237,6 +237,7 @@ console_reset_terminal(struct console *console)
 	if (terminal_is_capable(out->stream.fd) &&
 	    !terminal_in_background(out->stream.fd))
 		buf_add_str(&out->queue, terminal_reset);
+	console_update(console);
 }
 
 void

@@ -58,10 +58,15 @@ ask_line(struct picker *picker, const char *question, line_handler on_line)
 static void
 show_plan(struct picker *picker)
 {
+	const struct strlist *extras = picker->client.extras;
+
 	picker_print_rule(picker, "The end");
 	for (enum part part = 0; part < PART_COUNT; part++)
 		print_part(picker->console, picker->picks, part,
 		    part_titles[part], part == PART_TAKEN);
+	for (size_t i = 0; extras != NULL && i < extras->count; i++)
+		screen_say(
+		    picker->console, STYLE_PLAIN, "%s", extras->items[i]);
 	ask_to_apply(picker);
 }
 
@@ -143,7 +148,7 @@ picker_covers(
  * bytes of its path too, unless that is NULL.
  */
 static void
-answer(struct picker *picker, enum answer given, const size_t *prefix)
+answer(struct picker *picker, enum pick_answer given, const size_t *prefix)
 {
 	struct pick *pick = pick_of(picker);
 	autobuf struct buf line = { 0 };
@@ -193,7 +198,7 @@ on_override(void *arg, const char *line)
 
 /* Take the item, or its chosen hunks, unless the guard stops that. */
 static void
-take(struct picker *picker, enum answer given)
+take(struct picker *picker, enum pick_answer given)
 {
 	const struct review review =
 	    pick_review(pick_of(picker), given == ANSWER_SOME_HUNKS);
@@ -451,7 +456,7 @@ ask_to_apply(struct picker *picker)
 }
 
 void
-console_pick(
+picker_open(
     struct console *console, struct picks *picks, struct picker_client client)
 {
 	struct picker *picker = console->picker = xmalloc(sizeof(*picker));
@@ -461,5 +466,12 @@ console_pick(
 	    picks->items[picker->asked].obstacle == NULL)
 		picker->asked++;
 	go_to(picker, 0);
+}
+
+void
+console_pick(
+    struct console *console, struct picks *picks, struct picker_client client)
+{
+	picker_open(console, picks, client);
 	console_update(console);
 }

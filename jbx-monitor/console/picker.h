@@ -11,12 +11,13 @@ enum pick_kind {
 	PICK_NEW,
 	PICK_CHANGE,
 	PICK_RENAME,
+	PICK_REPLACE, /* by something of another type */
 	PICK_DELETE,
 	PICK_IGNORED, /* a whole directory, which has an obstacle */
 	PICK_KIND_COUNT
 };
 
-enum answer {
+enum pick_answer {
 	ANSWER_NONE,
 	ANSWER_LEAVE,
 	ANSWER_TAKE,
@@ -44,7 +45,7 @@ struct pick {
 	const char
 	    *obstacle; /* why it cannot be taken, and so is not asked about */
 
-	enum answer answer;
+	enum pick_answer answer;
 	const struct pick
 	    *answered_with; /* as the rest of that item's directory */
 	bool *hunks;        /* which are taken, once it was split */
@@ -72,6 +73,8 @@ bool pick_is_taken(const struct pick *pick);
 
 struct picker_client {
 	void *arg;
+	const struct strlist
+	    *extras; /* lines on what else applying does, or NULL */
 
 	/* Called when an item is shown. The screen frees the result. */
 	struct comparisons *(*compare)(
@@ -84,7 +87,7 @@ struct picker_client {
 	void (*done)(void *arg, bool confirmed);
 };
 
-/* Open the screen on sorted `picks`, of which the first has no obstacle. */
+/* Open the screen on sorted `picks`. */
 void console_pick(
     struct console *console, struct picks *picks, struct picker_client client);
 

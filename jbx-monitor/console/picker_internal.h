@@ -54,7 +54,11 @@ size_t picker_paint_prompt(const void *picker, struct buf *out, size_t width);
 void picker_print_help(const struct picker *picker);
 void picker_print_rule(const struct picker *picker, const char *title);
 
-/* picker.c: the length of the item's directory, its slash included. */
+/* picker.c */
+void picker_open(
+    struct console *console, struct picks *picks, struct picker_client client);
+
+/* The length of the item's directory, its slash included. */
 size_t picker_directory(const struct picker *picker);
 
 /* Would an answer about the rest of that much of its path cover `other`? */

@@ -255,7 +255,7 @@ paint_prompt_end(struct buf *out, const struct picker *picker)
 		[ANSWER_TAKE] = "(now: yes) ",
 		[ANSWER_SOME_HUNKS] = "(now: some hunks) " };
 	const struct pager *pager = &picker->console->pager;
-	enum answer answer = pick_of(picker)->answer;
+	enum pick_answer answer = pick_of(picker)->answer;
 
 	if (picker->hunk > 0 && answer != ANSWER_NONE)
 		answer = picker->chosen[picker->hunk - 1] ? ANSWER_TAKE :

@@ -22,6 +22,7 @@ static const struct {
 	[PICK_NEW] = { "new", "new", STYLE_GOOD },
 	[PICK_CHANGE] = { "change", "changed", STYLE_ACCENT },
 	[PICK_RENAME] = { "rename", "renamed", STYLE_ACCENT },
+	[PICK_REPLACE] = { "replace", "replaced", STYLE_BAD },
 	[PICK_DELETE] = { "delete", "deleted", STYLE_BAD },
 	[PICK_IGNORED] = { "ignored", "ignored", STYLE_DIM },
 };
@@ -58,6 +59,12 @@ pick_is_taken(const struct pick *pick)
 	return pick->answer == ANSWER_TAKE || pick->answer == ANSWER_SOME_HUNKS;
 }
 
+static bool
+removes(const struct pick *pick)
+{
+	return pick->kind == PICK_DELETE || pick->kind == PICK_REPLACE;
+}
+
 /* The gravest have the lowest rank. */
 static size_t
 rank(const struct pick *pick)
@@ -65,7 +72,7 @@ rank(const struct pick *pick)
 	const bool tests[] = { pick->guard.score >= SCORE_BLOCK,
 		pick_needs_own_answer(pick), pick->guard.score >= SCORE_WARN,
 		pick->hazard != HAZARD_NONE || pick->note != NULL,
-		pick->kind == PICK_DELETE, true };
+		removes(pick), true };
 	size_t first = 0;
 
 	if (pick->obstacle != NULL)
@@ -232,7 +239,7 @@ print_part(struct console *console, const struct picks *picks, enum part part,
 			paint(&line, STYLE_PLAIN, "%zu paths in %.*s/", count,
 			    (int)strcspn(pick->path, "/"), pick->path);
 			i = end - 1;
-		} else if (grave || pick->kind == PICK_DELETE ||
+		} else if (grave || removes(pick) ||
 		    rows < (in_full ? FULL_ROWS : BRIEF_ROWS))
 			paint_pick(&line, pick);
 		else {

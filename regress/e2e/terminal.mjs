@@ -72,6 +72,34 @@ test('a long diff is paged, and the feed waits for it', async (t) => {
   await terminal.sees(/\+line 100\nApprove long.*$/);
 });
 
+test('the pager goes back, searches and follows a resize', async (t) => {
+  const terminal = new Terminal(t);
+  const agent = await terminal.session();
+  const lines = Array.from({ length: 100 }, (_, i) => `line ${i + 1}\n`);
+  lines[49] = `${'x'.repeat(68)}Needle\n`;
+  lines[97] = 'a needle\n';
+  propose(agent, 'long', lines.join(''));
+  await terminal.sees(/\[a\/r\/v\]$/);
+  const steps = [
+    ['v\n', /\+line 20\n-- More --.*$/],
+    [' ', /\+line 42\n-- More --.*$/],
+    ['k', /\+line 41\n-- More --.*$/],
+    ['b', /top\)\n +new file long(.*\n){21}.*\+line 20\n-- More --.*$/],
+    ['/needle\n', /xNee\n +: \+dle\n(.*\n){15}.*\+line 66\n-- More --.*$/],
+    ['n', /\+line 100\n-- End --.*$/],
+    ['N', /\+line 66\n-- More --.*$/],
+    ['/haystack\n', /\+line 66\n-- Not found --.*$/],
+    ['\n', /\+line 66\n.*\+line 67\n-- More --.*$/],
+  ];
+  for (const [keys, screen] of steps) {
+    terminal.type(keys);
+    await terminal.sees(screen);
+  }
+  assert.ok(terminal.text('-e').includes('a \x1b[4mneedle'));
+  terminal.tmux('resize-window', '-x', '40');
+  await terminal.sees(/\+x{31}\n +: \+x{31}\n +: \+x{6}Needle\n(.*\n){16}.*\+line 67\n-- More --.*$/);
+});
+
 test('a long call does not push a question off the screen', async (t) => {
   const terminal = new Terminal(t);
   const agent = await terminal.session();

@@ -10,6 +10,8 @@
 #include "jbx-monitor/console/editor.h"
 #include "jbx-monitor/console/keys.h"
 #include "jbx-monitor/console/paint.h"
+#include "jbx-monitor/console/picker_internal.h"
+#include "jbx-monitor/judge/hunks.h"
 #include "regress/fuzz/fuzz.h"
 #include "regress/lib/compare.h"
 
@@ -161,10 +163,135 @@ fuzz_review(struct cursor *in)
 	diffview_free(view);
 }
 
+/* All of a file's hunks give the new file, and none the old. */
+static void
+fuzz_hunks(struct cursor *in)
+{
+	struct change change = { .path = fuzz_string(in) };
+	struct comparisons *list;
+	size_t count;
+
+	change.after = take_file(in);
+	change.before = take_file(in);
+	list = compare_one(change);
+	count = hunks_count(list->items);
+	for (int all = 0; all < 2 && count > 0; all++) {
+		autofree bool *taken = memset(xmalloc(count), all, count);
+		autobuf struct buf merged = { 0 };
+
+		hunks_merge(&merged, list->items, taken);
+		check(span_equal(buf_span(&merged),
+		    all ? change.after.content : change.before.content));
+	}
+	comparisons_free(list);
+}
+
+static struct comparisons *
+compare_pick(void *change, const struct pick *pick, struct error *error)
+{
+	if (pick->id % 4 != 3)
+		return compare_one(*(struct change *)change);
+	fail(error, "%s", pick->path);
+	return NULL;
+}
+
+static bool
+score_pick(maybe_unused void *arg, struct pick *pick, struct error *error)
+{
+	pick->content_guard.score = pick->id % 2 * SCORE_BLOCK;
+	return pick->id != 2 || fail(error, "%s", pick->path);
+}
+
+static void
+on_picked(maybe_unused void *arg, maybe_unused bool confirmed)
+{
+}
+
+/* Do what console_update() would, and check the output in place of writing it.
+ */
+static void
+check_screen(struct console *console)
+{
+	struct buf *queue = &console->screen.out.queue;
+	const size_t width = console->screen.window.columns;
+	autobuf struct buf line = { 0 };
+
+	while (pager_is_busy(console))
+		pager_advance(console);
+	check(memchr(buf_cstr(queue), '\033', queue->len) == NULL);
+	for (; painted_take_line(queue, &line); line.len = 0) {
+		check(painted_width(buf_span(&line)) <= width);
+		check_painted(buf_span(&line), width);
+	}
+	if (dialog_is_open(console))
+		dialog_paint_prompt(console, &line, width - 1);
+	check_painted(buf_span(&line), width);
+}
+
+/*
+ * Whatever keys are pressed on the review screen, it shows only text, and takes
+ * nothing grave with the rest.
+ */
+static void
+fuzz_picker(struct cursor *in)
+{
+	struct console console = { .screen = { .out.terminal = true,
+				       .window = { 80, 8 } },
+		.input = { .editing = true, .ended = true } };
+	const struct span typed = fuzz_field(in);
+	struct change change = { .path = fuzz_string(in) };
+	struct picks picks = { 0 };
+
+	change.after = take_file(in);
+	change.before = take_file(in);
+	for (size_t id = 0; id < 12 && cursor_more(in); id++) {
+		const uint8_t bits = cursor_u8(in);
+		const char *path = fuzz_string(in);
+
+		picks_add(&picks,
+		    &(struct pick){ .id = id,
+			.kind = bits % PICK_KIND_COUNT,
+			.path = path,
+			.hazard = (bits & 8) != 0 ? HAZARD_HOST : HAZARD_NONE,
+			.guard = { (bits & 16) != 0 ? SCORE_BLOCK : 0, path },
+			.obstacle = bits >= 128 ? path : NULL });
+	}
+	picks_sort(&picks);
+	picker_open(&console, &picks,
+	    (struct picker_client){
+		&change, NULL, compare_pick, score_pick, on_picked });
+	for (size_t i = 0; i < typed.len && i < 64 && console.picker != NULL;
+	     i++) {
+		const int32_t key =
+		    keys_take(&console.input.keys, typed.data[i]);
+
+		check_screen(&console);
+		if (key == '%') {
+			console.screen.window.columns = 20 + i;
+			pager_resize(&console);
+		} else if (key != KEY_NONE)
+			dialog_press(&console, key);
+	}
+	check_screen(&console);
+	for (const struct pick *pick = picks.items;
+	     pick != NULL && pick < picks.items + picks.count; pick++)
+		check(!pick_is_taken(pick) ||
+		    (pick->obstacle == NULL &&
+			(pick->answered_with == NULL ||
+			    !pick_needs_own_answer(pick))));
+	picker_close(&console);
+	picks_free(&picks);
+	editor_free(&console.input.editor);
+	buf_free(&console.screen.out.queue);
+	buf_free(&console.screen.held);
+}
+
 const struct fuzz_case fuzz_cases[] = {
 	{ 'a', fuzz_answers },
 	{ 'c', fuzz_command },
 	{ 'f', fuzz_config },
+	{ 'h', fuzz_hunks },
+	{ 'p', fuzz_picker },
 	{ 'r', fuzz_review },
 	{ 't', fuzz_typing },
 	{ 0 },

@@ -113,7 +113,8 @@ TEST(what_a_diff_would_not_show_is_said_in_words)
 	}
 	chmod.after.mode = 0755;
 	show(&out, chmod, 0, plain);
-	assert_has(&out, "the mode changes from 0644 to 0755");
+	assert_has(
+	    &out, "the mode changes from 0644 to 0755: it becomes executable");
 }
 
 TEST(a_moved_file_shows_its_text_as_added)

@@ -23,6 +23,7 @@ unit_tests += regress/unit/gateway_test
 unit_tests += regress/unit/glob_test
 unit_tests += regress/unit/http_test
 unit_tests += regress/unit/names_test
+unit_tests += regress/unit/hunks_test
 unit_tests += regress/unit/ignore_test
 unit_tests += regress/unit/ipc_test
 unit_tests += regress/unit/json_test

@@ -37,6 +37,9 @@ TEST(keys_edit_the_line)
 		{ "one two" LEFT LEFT LEFT "\013", "one " },
 		{ "abc\033[H\004\033[3~\033[4~d", "cd" },
 		{ "a\033[1;5Pb\033[200~c\033d", "abcd" },
+		{ "a\033]l y\033\\b\033]11;rgb:d/d/d\ac\033P>|xterm\033\\d",
+		    "abcd" },
+		{ "a\033[M yyb\033[<0;1;1Mc\033[?62;4cd", "abcd" },
 		{ "a\xff\xe6\xbcz\x80", "az" },
 		{ "\177" LEFT RIGHT UP DOWN "\004\027", "" },
 	};
