@@ -106,6 +106,7 @@ static _Noreturn void
 exec_bwrap(const struct box_plan *plan, bool as_host_root, int names)
 {
 	const char *id = xasprintf("%u", (unsigned int)plan->uid);
+	const char *mode = sharing_name(plan->options->sharing);
 	const bool nested = nested_on_host(plan->options);
 	struct words words = { 0 };
 	sigset_t none;
@@ -133,13 +134,13 @@ exec_bwrap(const struct box_plan *plan, bool as_host_root, int names)
 	if (as_host_root && !nested)
 		WORDS_ADD(&words, "--remount-ro", "/proc");
 	if (plan->qemu == NULL) {
-		WORDS_ADD(&words, "--", BOX_PROGRAM, "init",
-		    nested ? "nested" : NULL);
+		WORDS_ADD(&words, "--", BOX_PROGRAM, "init", mode,
+		    nested ? "nested" : "plain");
 	} else {
 		if (!plan->options->vm.emulated)
 			WORDS_ADD(&words, "--dev-bind", KVM_DEVICE, KVM_DEVICE);
 		WORDS_ADD(&words, "--bind", STAGE_ROOT, BOX_GUEST_ROOT, "--",
-		    BOX_PROGRAM, "machine");
+		    BOX_PROGRAM, "machine", mode);
 		machine_command(&words, plan);
 	}
 	sigemptyset(&none);

@@ -15,6 +15,8 @@
 #include "common/base/log.h"
 #include "common/state/rendezvous.h"
 #include "jbx-box/inside/process.h"
+#include "jbx-box/inside/rebuild.h"
+#include "jbx-box/inside/renames.h"
 #include "jbx-box/net/sockets.h"
 
 struct init {
@@ -238,11 +240,15 @@ init_serve(struct event_base *base, int fd, uint32_t walls,
 int
 init_main(int argc, char **argv)
 {
-	static const struct init_hooks none;
-	const bool nested = argc > 1 && strcmp(argv[1], "nested") == 0;
+	static const struct init_hooks hooks = { .after = rebuild_stop };
+	uint32_t walls;
 
+	if (argc != 3)
+		fatal_usage("this role is for the first process of a box");
 	view_await_second_names();
 	prctl(PR_SET_DUMPABLE, 0UL);
-	init_serve(
-	    xcheck(event_base_new()), IPC_FD, confine_box(nested), &none);
+	walls = confine_box(strcmp(argv[2], "nested") == 0);
+	if (strcmp(argv[1], sharing_name(SHARE_DRAFT)) == 0)
+		renames_watch();
+	init_serve(xcheck(event_base_new()), IPC_FD, walls, &hooks);
 }

@@ -10,7 +10,7 @@
 
 struct event_base;
 
-/* What a guest must do besides. Either may be NULL. */
+/* What to do before and after the first command. Either may be NULL. */
 struct init_hooks {
 	void (*before)(struct event_base *base, const struct command *command);
 	void (*after)(void);
@@ -19,6 +19,8 @@ struct init_hooks {
 /* Serve the supervisor at the other end of socket `fd`, until it has gone. */
 _Noreturn void init_serve(struct event_base *base, int fd, uint32_t walls,
     const struct init_hooks *hooks);
+
+/* Its arguments are the sharing_name(), and "nested" or "plain". */
 int init_main(int argc, char **argv);
 
 #endif

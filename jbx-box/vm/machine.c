@@ -1,5 +1,7 @@
 #include "jbx-box/vm/machine.h"
 
+#include <sys/wait.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -7,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "jbx-box/inside/renames.h"
 #include "jbx-box/vm/containers.h"
 #include "jbx-box/vm/initramfs.h"
 #include "jbx-box/vm/kernel.h"
@@ -119,15 +122,34 @@ machine_explain_silence(const struct vm_options *vm, struct error *error)
 		"machines; add --accel tcg, which is slow");
 }
 
+/* The guest's renames are QEMU's, so this process stays to watch them. */
+static void
+fork_for_draft(void)
+{
+	int status;
+	pid_t qemu;
+
+	renames_watch();
+	if ((qemu = fork()) == 0)
+		return;
+	close(IPC_FD);
+	if (qemu == -1 || waitpid(qemu, &status, 0) == -1)
+		fatal("cannot run QEMU: %s", strerror(errno));
+	_exit(status != 0);
+}
+
+/* Its arguments are the sharing_name(), and then QEMU's command. */
 int
 machine_main(int argc, char **argv)
 {
-	if (argc < 2 || getpid() != 1)
+	if (argc < 3 || getpid() != 1)
 		fatal_usage("this role is for the first process of a box");
 	confine_box(false);
+	if (strcmp(argv[1], sharing_name(SHARE_DRAFT)) == 0)
+		fork_for_draft();
 	if (dup2(IPC_FD, CHANNEL_FD) == -1 ||
 	    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) == -1)
 		fatal("cannot set up QEMU's descriptors: %s", strerror(errno));
-	execv(argv[1], argv + 1);
-	fatal("cannot run %s: %s", argv[1], strerror(errno));
+	execv(argv[2], argv + 2);
+	fatal("cannot run %s: %s", argv[2], strerror(errno));
 }
