@@ -7,6 +7,7 @@
 
 #include "common/base/log.h"
 #include "jbx-box/available.h"
+#include "jbx-box/commits/commits.h"
 #include "jbx-box/control/client.h"
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/homes.h"
@@ -72,6 +73,9 @@ static const struct entry_point roles[] = {
 	{ "trials", trials_main },
 	{ "scope", scope_main },
 	{ "scope-trial", scope_trial_main },
+	{ "commits", commits_main },
+	{ "exporter", exporter_main },
+	{ "importer", importer_main },
 	{ "available", available_main },
 };
 

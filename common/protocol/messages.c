@@ -2,6 +2,7 @@
 
 #include "common/base/limits.h"
 #include "common/protocol/box_walk.h"
+#include "common/protocol/commits.h"
 #include "common/protocol/write_order.h"
 
 static const struct msg_spec specs[MSG_COUNT] = {
@@ -61,6 +62,11 @@ static const struct msg_spec specs[MSG_COUNT] = {
 	MSG_SPEC(MSG_DECODED, MSG_SMALL + LIMIT_TEXT),
 	MSG_SPEC(MSG_COMPARE, MSG_SMALL + 2 * LIMIT_FILE),
 	MSG_SPEC(MSG_COMPARED, 3 * LIMIT_TEXT),
+	MSG_SPEC(MSG_COMMITS_REQUEST, 1),
+	MSG_SPEC(MSG_COMMITS, COMMITS_REPORT_MAX),
+	MSG_SPEC(MSG_COMMITS_AGREED, 0),
+	MSG_SPEC(MSG_COMMITS_REFRESHED, 1),
+	MSG_SPEC(MSG_COMMITS_DONE, 0),
 };
 
 const struct protocol session_protocol = { specs, MSG_COUNT };

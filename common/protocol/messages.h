@@ -102,6 +102,13 @@ there is none), bool resumed, bytes session key */
 	MSG_COMPARE,   /* bytes old file, bytes new file */
 	MSG_COMPARED,  /* see common/protocol/comparison.h */
 
+	/* The monitor to the helper for commits, and its replies: commits.h. */
+	MSG_COMMITS_REQUEST,   /* u8 commits_request */
+	MSG_COMMITS,           /* {commits_report} */
+	MSG_COMMITS_AGREED,    /* from the monitor: set those branches */
+	MSG_COMMITS_REFRESHED, /* u8 refresh */
+	MSG_COMMITS_DONE,
+
 	MSG_COUNT
 };
 

@@ -18,6 +18,9 @@ void words_add(struct words *words, const char *const *list);
 #define WORDS_ADD(words, ...) \
 	words_add(words, (const char *const[]){ __VA_ARGS__, NULL })
 
+/* Have bubblewrap put the system's programs and libraries below `root`. */
+void bwrap_add_system(struct words *words, const char *root);
+
 /* Fill closed standard descriptors, so that none of ours lands on them. */
 must_check bool reserve_standard_fds(struct error *error);
 

@@ -148,8 +148,8 @@ add_source(struct plan *plan, enum source source, const char *root,
 	WORDS_ADD(&plan->words, xasprintf("%s%s", root, mount_point));
 }
 
-static void
-add_system(struct words *words, const char *root)
+void
+bwrap_add_system(struct words *words, const char *root)
 {
 	for (size_t i = 0; i < nitems(system_paths); i++) {
 		const char *path = system_paths[i];
@@ -170,7 +170,7 @@ add_system(struct words *words, const char *root)
 static void
 add_worker_root(struct plan *plan, const char *root)
 {
-	add_system(&plan->words, root);
+	bwrap_add_system(&plan->words, root);
 	add_source(plan, SOURCE_HELPER, root, plan->program);
 	add_source(plan, SOURCE_PROJECT, root, PROJECT_MOUNT);
 #ifdef PROFILE_DIR
@@ -206,7 +206,7 @@ plan_native(struct plan *plan, const struct words *argv)
 static void
 plan_gvisor(struct plan *plan, const struct words *argv)
 {
-	add_system(&plan->words, "");
+	bwrap_add_system(&plan->words, "");
 	add_source(plan, SOURCE_RUNSC, "", GVISOR_RUNSC);
 	add_worker_root(plan, GVISOR_ROOT);
 	WORDS_ADD(&plan->words, "--file",

@@ -450,6 +450,20 @@ find_start(const struct strlist *set, struct span start)
 }
 
 bool
+draft_has_git_state(const struct draft *draft, const char *name)
+{
+	autoclose const int dir = open_directory(draft->fd,
+	    draft->git != NULL ? DRAFT_GIT DRAFT_UPPER : DRAFT_UPPER "/.git");
+	struct stat st;
+
+	if (dir == -1)
+		return errno == EACCES;
+	return fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) ==
+	    0 ||
+	    errno == EACCES;
+}
+
+bool
 draft_masks(const struct draft *draft, const char *path)
 {
 	autofree char *copy = xstrdup(path);

@@ -105,6 +105,12 @@ bool draft_is_locked(const struct draft *draft);
  */
 must_check bool draft_remove(const struct draft *draft, struct error *error);
 
+/*
+ * Has a box written `name` in the project's git directory, or for "" anything
+ * there? Only names are looked up, through no link.
+ */
+bool draft_has_git_state(const struct draft *draft, const char *name);
+
 /* Is a path from the project's root masked, or below a masked directory? */
 bool draft_masks(const struct draft *draft, const char *path);
 
