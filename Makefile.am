@@ -27,6 +27,7 @@ EXTRA_DIST = LICENSE CONTRIBUTING.md
 include common/local.mk
 include jbx-audit/local.mk
 include jbx-box/local.mk
+include jbx-broker/local.mk
 include jbx-monitor/local.mk
 include jbx-relayc/local.mk
 if RELAYD

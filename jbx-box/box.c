@@ -9,6 +9,7 @@
 #include "jbx-box/builder/builder.h"
 #include "jbx-box/draft/finisher.h"
 #include "jbx-box/draft/start.h"
+#include "jbx-box/gateway/gateway.h"
 #include "jbx-box/joiner.h"
 #include "jbx-box/nested.h"
 #include "jbx-box/net/sockets.h"
@@ -38,10 +39,16 @@ start_gateway(struct box *box, int handover)
 	for (size_t i = 0; i < nitems(lists); i++)
 		if (lists[i]->count > 0)
 			words_add(&args, (const char *const *)lists[i]->items);
+	WORDS_ADD(&args, BROKERED_MARK);
+	for (size_t i = 0; i < options->secrets.count; i++)
+		words_add(&args,
+		    (const char *const *)options->secrets.items[i].hosts.items);
 	if (!spawn_helper(&box->gateway, "jbx-box", &box->plan.project,
-		args.list, (int[]){ handover, allow[1] }, 2, &error))
+		args.list, (int[]){ handover, allow[1], box->broker_fd },
+		box->broker_fd != -1 ? 3 : 2, &error))
 		fatal("%s", error.text);
 	close(allow[1]);
+	cleanup_close(&box->broker_fd);
 	box->allow_fd = allow[0];
 	free(args.list);
 }
@@ -157,6 +164,7 @@ box_main(int argc, char **argv)
 	box_options_parse(&options, FORM_BOX, argc, argv);
 	limits_start(&box.limiter, &options, argv);
 	signal(SIGPIPE, SIG_IGN);
+	box.broker_fd = secrets_take(&box.broker, &options);
 	box_plan_make(&box.plan, &options, argv[0]);
 	nested_check(&box.plan);
 	publish(&box);
@@ -166,6 +174,7 @@ box_main(int argc, char **argv)
 	git_start(&box.git, &box.plan);
 	restrictions_find(&box.restrictions, &box.plan, &box.reader);
 	git_find_trees(&box.git, &box.plan, &box.restrictions, &box.reader);
+	secrets_send_trust(&box.broker, &options.secrets, box.builder.fd);
 	send_restrictions(&box);
 	if (options.sharing == SHARE_DRAFT)
 		draft_await_layers(

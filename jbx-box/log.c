@@ -21,13 +21,13 @@ append(struct box_log *log, const char *operation, struct buf *members)
 
 /* For all that the box can cause as often as it likes. */
 static bool
-append_verdict(struct box_log *log, const char *operation, struct buf *members,
-    enum denial denial)
+append_status(struct box_log *log, const char *operation, struct buf *members,
+    const char *status, bool blocked)
 {
-	record_string(members, "status", denial_name(denial));
-	if (denial != DENY_NONE) {
+	record_string(members, "status", status);
+	if (blocked) {
 		record_bool(members, "blocked", true);
-		record_string(members, "blockReason", denial_name(denial));
+		record_string(members, "blockReason", status);
 		log->counts.blocked++;
 	}
 	return append(log, operation, members) &&
@@ -35,6 +35,35 @@ append_verdict(struct box_log *log, const char *operation, struct buf *members,
 		fail(&log->writer.error,
 		    "the log has reached its limit of %d entries; start a new box",
 		    LOG_ENTRIES_MAX));
+}
+
+static bool
+append_verdict(struct box_log *log, const char *operation, struct buf *members,
+    enum denial denial)
+{
+	return append_status(
+	    log, operation, members, denial_name(denial), denial != DENY_NONE);
+}
+
+/* As NAME=HOST, for each host. */
+static void
+record_secrets(struct buf *record, const struct secrets *secrets)
+{
+	struct strlist pairs = { 0 };
+
+	for (size_t i = 0; i < secrets->count; i++) {
+		const struct secret *secret = &secrets->items[i];
+
+		for (size_t j = 0; j < secret->hosts.count; j++) {
+			autofree char *pair = xasprintf(
+			    "%s=%s", secret->name, secret->hosts.items[j]);
+
+			strlist_add(&pairs, pair);
+		}
+	}
+	if (pairs.count > 0)
+		record_strings(record, "secrets", &pairs);
+	strlist_free(&pairs);
 }
 
 static void
@@ -57,6 +86,7 @@ record_start(struct buf *record, const struct box_plan *plan)
 	record_bool(record, "network", !options->offline);
 	record_strings(record, "allowHost", &options->hosts);
 	record_strings(record, "allowAddr", &options->exceptions);
+	record_secrets(record, &options->secrets);
 	record_bool(record, "nested", options->nested);
 	limits_record(record, &options->limits);
 	record_number(record, "startedAt", (uint64_t)time(NULL));
@@ -119,6 +149,31 @@ box_log_attempt(struct box_log *log, const struct net_attempt *attempt)
 	}
 	return append_verdict(log, attempt->lookup ? "resolve" : "connect",
 	    &record, attempt->denial);
+}
+
+static void
+record_if_given(struct buf *record, const char *name, struct span value)
+{
+	if (value.len > 0)
+		record_span(record, name, value);
+}
+
+bool
+box_log_broker(struct box_log *log, const struct broker_event *event)
+{
+	const bool refused = event->verdict != BROKER_USED;
+	struct buf record = { 0 };
+
+	record_if_given(&record, "secret", event->secret);
+	record_if_given(&record, "name", event->host);
+	record_if_given(&record, "method", event->method);
+	record_if_given(&record, "path", event->path);
+	record_if_given(&record, "detail", event->cause);
+	if (refused && log->broker_fault.text[0] == '\0')
+		fail(&log->broker_fault, "%.*s", (int)event->cause.len,
+		    event->cause.data);
+	return append_status(log, "secret", &record,
+	    broker_verdict_name(event->verdict), refused);
 }
 
 bool

@@ -15,7 +15,8 @@ struct box_log {
 	uint64_t connections;
 	struct counts counts;
 	struct refusals refusals;
-	uint8_t limits_hit; /* a bit for each enum limit */
+	struct error broker_fault; /* the first, for the summary */
+	uint8_t limits_hit;        /* a bit for each enum limit */
 };
 
 /* Make the file for log_writer_start(), with its first entry. Or fatal. */
@@ -27,6 +28,8 @@ must_check bool box_log_run(
     struct box_log *log, const char *program, uint32_t walls);
 must_check bool box_log_attempt(
     struct box_log *log, const struct net_attempt *attempt);
+must_check bool box_log_broker(
+    struct box_log *log, const struct broker_event *event);
 
 /* A connection to a published port, or with NULL one to the live session. */
 must_check bool box_log_stream(

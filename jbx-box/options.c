@@ -298,6 +298,9 @@ box_options_set(
 	case OPT_ENV:
 		add_variable(&options->environment, value);
 		break;
+	case OPT_SECRET:
+		secrets_add(&options->secrets, value);
+		break;
 	case OPT_RO:
 		if (options->read_only.count == READ_ONLY_MAX)
 			fatal_usage("--ro: at most %d paths", READ_ONLY_MAX);
@@ -454,4 +457,5 @@ box_options_free(struct box_options *options)
 
 	for (size_t i = 0; i < nitems(lists); i++)
 		strlist_free(lists[i]);
+	secrets_free(&options->secrets);
 }

@@ -4,6 +4,7 @@
 
 #include "common/base/strmap.h"
 #include "common/config/flags.h"
+#include "jbx-box/secrets.h"
 
 #define PUBLISHED_MAX 64
 
@@ -52,6 +53,7 @@ struct box_options {
 	bool quiet;
 	struct strlist command;
 	struct strlist environment; /* NAME=VALUE */
+	struct secrets secrets;
 	struct strlist read_only;
 	struct strlist exclude;
 	struct strlist allow;

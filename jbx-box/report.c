@@ -138,6 +138,7 @@ report_start(const struct box_plan *plan, const struct restrictions *found,
 	report_project(plan, found);
 	git_report_start(git, plan);
 	report_network(options);
+	secrets_report(options);
 	if (options->name != NULL)
 		say("home", "kept as \"%s\"", options->name);
 	else
@@ -163,6 +164,8 @@ report_end(const struct box_log *log, bool networked)
 		say("refused", "%s", log->refusals.lines[i]);
 	if (log->refusals.more)
 		say("refused", "and more; see the log");
+	if (log->broker_fault.text[0] != '\0')
+		say("broker", "%s", log->broker_fault.text);
 	say("log", "jbx-audit show %s", log->dir.id);
 }
 

@@ -23,6 +23,7 @@ struct run {
 	struct event_base *base;
 	struct chan *inside;
 	struct chan *gateway;
+	struct chan *broker;
 	struct terminal *terminal;
 	struct control *control; /* once the box is ready */
 	struct mux *mux;         /* of the sockets */
@@ -246,11 +247,35 @@ on_gateway_closed(void *arg, const char *violation)
 }
 
 static void
+on_broker(void *arg, struct msg *msg)
+{
+	struct broker_event event;
+	struct run *run = arg;
+
+	if (msg->type != MSG_BROKER_EVENT || chan_queued(run->broker) > 0 ||
+	    !broker_event_get(buf_span(&msg->body), &event))
+		stop_for(run, "the broker broke the protocol");
+	else if (logged(run, box_log_broker(&run->box->log, &event)))
+		chan_send(run->broker, MSG_BROKER_LOGGED, 0, NULL);
+}
+
+static void
+on_broker_closed(void *arg, const char *violation)
+{
+	struct run *run = arg;
+	autobuf struct buf words = { 0 };
+
+	(void)violation;
+	explain(run, &run->box->broker, &words, "the broker");
+}
+
+static void
 begin(struct run *run)
 {
 	static const struct chan_ops inside = { on_inside, on_inside_closed };
 	static const struct chan_ops gateway = { on_gateway,
 		on_gateway_closed };
+	static const struct chan_ops broker = { on_broker, on_broker_closed };
 	struct box *box = run->box;
 	const struct vm_options *vm = &box->plan.options->vm;
 	const struct timeval start_limit = {
@@ -273,7 +298,10 @@ begin(struct run *run)
 	if (box->gateway.pid != -1)
 		run->gateway = chan_new(
 		    run->base, box->gateway.fd, &box_protocol, &gateway, run);
-	box->builder.fd = box->gateway.fd = -1;
+	if (box->broker.pid != -1)
+		run->broker = chan_new(
+		    run->base, box->broker.fd, &broker_protocol, &broker, run);
+	box->builder.fd = box->gateway.fd = box->broker.fd = -1;
 	run->mux = mux_new(run->base, run->inside, NULL, NULL);
 	run->deadline = xcheck(evtimer_new(run->base, on_deadline, run));
 	evtimer_add(run->deadline, &start_limit);
@@ -292,8 +320,10 @@ stop_box(struct run *run)
 	mux_free(run->mux);
 	chan_free(run->inside);
 	chan_free(run->gateway);
+	chan_free(run->broker);
 	child_stop(&run->box->builder);
 	child_stop(&run->box->gateway);
+	child_stop(&run->box->broker);
 	child_stop(&run->box->joiner);
 }
 

@@ -26,11 +26,13 @@ struct box {
 
 	/* Each has pid -1 in a box that does without it. */
 	struct child gateway;
+	struct child broker;
 	struct child reader;
 	struct child joiner;
 	struct child finisher;
 
 	int allow_fd; /* takes the hosts of `box allow` to the gateway, or -1 */
+	int broker_fd; /* the gateway's way to the broker, until it starts */
 	int published[PUBLISHED_MAX];
 };
 

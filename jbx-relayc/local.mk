@@ -20,7 +20,6 @@ jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/fetch.c jbx-relayc/net/fetch.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/net.c jbx-relayc/net/net.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/proxy.c jbx-relayc/net/proxy.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/resolver.c jbx-relayc/net/resolver.h
-jbx_relayc_librelayc_a_SOURCES += jbx-relayc/net/tls.c jbx-relayc/net/tls.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/buyer.c jbx-relayc/relay/buyer.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/calls.c jbx-relayc/relay/calls.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/relay/agent_call.c jbx-relayc/relay/agent_call.h

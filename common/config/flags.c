@@ -79,7 +79,7 @@ const struct option_row option_table[OPT_COUNT] = {
 	    "keep the home directory under this name" } },
 	[OPT_ENV] = { BOXES, REPEATS, { "env", "NAME",
 	    "pass a variable in, or set NAME=VALUE" } },
-	[OPT_SECRET] = { UNHANDLED(BOXES), REPEATS, { "secret", "NAME=HOST",
+	[OPT_SECRET] = { BOXES, REPEATS, { "secret", "NAME=HOST",
 	    "let requests to these hosts use a key kept outside" } },
 	[OPT_RO] = { BOXES, REPEATS | NAMES_FILE, { "ro", "PATH",
 	    "add a toolchain, read-only" } },

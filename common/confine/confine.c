@@ -55,6 +55,7 @@ static const struct {
 	[ROLE_FRONT] = { GIB(4), 0, ANY },
 	[ROLE_JOINER] = { GIB(1), 0, ANY },
 	[ROLE_BOX_CLIENT] = { GIB(1), 0, ANY },
+	[ROLE_BROKER] = { GIB(1), 0, ANY },
 	[ROLE_REMOVER] = { GIB(1), 0, ANY },
 };
 

@@ -43,6 +43,7 @@ enum role {
 	ROLE_FRONT,      /* the relay's: the sockets it accepts, no files */
 	ROLE_JOINER,     /* the box's: local sockets, to find a live session */
 	ROLE_BOX_CLIENT, /* `box exec`: its terminal and one socket, no files */
+	ROLE_BROKER,     /* the box's: the sockets it is handed, no files */
 	ROLE_REMOVER,    /* the box's: removes its control socket */
 	ROLE_COUNT
 };

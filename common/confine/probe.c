@@ -28,6 +28,7 @@ static const char *const role_names[ROLE_COUNT] = {
 	[ROLE_AUDIT] = "audit",
 	[ROLE_GATEWAY] = "gateway",
 	[ROLE_SUPERVISOR] = "supervisor",
+	[ROLE_BROKER] = "broker",
 };
 
 const char *

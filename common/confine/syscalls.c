@@ -34,13 +34,15 @@ enum {
 	FRONT = 1 << ROLE_FRONT,
 	JOINER = 1 << ROLE_JOINER,
 	BOX_CLIENT = 1 << ROLE_BOX_CLIENT,
+	BROKER = 1 << ROLE_BROKER,
 	REMOVER = 1 << ROLE_REMOVER,
 	ALL = (1 << ROLE_COUNT) - 1,
 
 	THREADED = MONITOR | SUPERVISOR | READER | AUDIT,
 	PARENT = MONITOR | SUPERVISOR,
 	DIALS = NETWORK | GATEWAY,
-	EVENT_LOOP = PARENT | DIALS | LOCAL | CONTROLLER | FRONT | BOX_CLIENT,
+	EVENT_LOOP =
+	    PARENT | DIALS | LOCAL | CONTROLLER | FRONT | BOX_CLIENT | BROKER,
 	SETS_TERMINAL = PARENT | BOX_CLIENT,
 	TERMINAL = SETS_TERMINAL | AUDIT,
 	READS_FILES = READER | AUDIT | JOINER,
@@ -104,7 +106,7 @@ const struct syscall_rule syscall_rules[] = {
 	{ READER, ALLOW, "mprotect", { HAS(2, PROT_EXEC) } },
 	{ READER, ALLOW, "cacheflush ?riscv_flush_icache" },
 	{ READER, ENOSYS, "memfd_create" },
-	{ PARENT | AUDIT | NETWORK | CONTROLLER, ALLOW, "mlock munlock" },
+	{ PARENT | AUDIT | NETWORK | CONTROLLER | BROKER, ALLOW, "mlock munlock" },
 
 	/* What libc needs anywhere: qsort() asks sysinfo, abort() tgkill. */
 	{ ALL, ALLOW, "exit exit_group restart_syscall futex futex_time64" },
@@ -186,6 +188,7 @@ const struct syscall_rule syscall_rules[] = {
 	{ NETWORK, EACCES, "socket", { IS(0, AF_UNIX) } },
 #endif
 	{ DIALS, ALLOW, "connect setsockopt getsockname getpeername uname" },
+	{ BROKER, ENOPROTOOPT, "setsockopt" }, /* OpenSSL tries for kernel TLS */
 	{ JOINER, ALLOW, "socket", { IS(0, AF_UNIX) } },
 	{ JOINER, ALLOW, "connect getsockopt" },
 

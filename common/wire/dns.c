@@ -1,5 +1,6 @@
 #include "common/wire/dns.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -88,6 +89,19 @@ dns_name_valid(const char *name)
 		if (*(name += len) == '\0')
 			return true;
 	}
+}
+
+bool
+dns_name_plain(char name[DNS_NAME_MAX + 1], struct span text)
+{
+	if (text.len > 0 && text.data[text.len - 1] == '.')
+		text.len--;
+	if (text.len > DNS_NAME_MAX)
+		return false;
+	for (size_t i = 0; i < text.len; i++)
+		name[i] = (char)tolower(text.data[i]);
+	name[text.len] = '\0';
+	return strlen(name) == text.len && dns_name_valid(name);
 }
 
 bool

@@ -34,6 +34,9 @@ struct question {
 /* Has it labels of 1 to 63 letters, digits, hyphens and underscores? */
 bool dns_name_valid(const char *name);
 
+/* Copy `text` in lower case and without a final dot, if it is a valid name. */
+must_check bool dns_name_plain(char name[DNS_NAME_MAX + 1], struct span text);
+
 /* Is `name` the same as `pattern`, or under it if that starts with "*."? */
 bool dns_name_matches(const char *name, const char *pattern);
 

@@ -32,10 +32,19 @@ http_starts_with(struct span text, const char *prefix)
 	    strncasecmp((const char *)text.data, prefix, strlen(prefix)) == 0;
 }
 
-static bool
-is_word(struct span text, const char *word)
+bool
+http_is_word(struct span text, const char *word)
 {
 	return text.len == strlen(word) && http_starts_with(text, word);
+}
+
+bool
+http_is_among(struct span text, const char *const *words)
+{
+	for (; *words != NULL; words++)
+		if (http_is_word(text, *words))
+			return true;
+	return false;
 }
 
 static struct span
@@ -98,10 +107,12 @@ parse_status_line(struct span line, struct http_head *head)
 	const struct span version = take_until(&line, ' ');
 	uint64_t code;
 
-	if ((!is_word(version, "HTTP/1.1") && !is_word(version, "HTTP/1.0")) ||
+	if ((!http_is_word(version, "HTTP/1.1") &&
+		!http_is_word(version, "HTTP/1.0")) ||
 	    !parse_number(take_until(&line, ' '), 10, &code) || code < 100 ||
 	    code > 599)
 		return false;
+	head->version_1_0 = http_is_word(version, "HTTP/1.0");
 	head->status = (unsigned int)code;
 	return true;
 }
@@ -114,9 +125,9 @@ parse_request_line(struct span line, struct http_head *head)
 	if (!http_is_token(head->method) || !is_value(head->query))
 		return false;
 	head->path = take_until(&head->query, '?');
-	head->persistent = is_word(line, "HTTP/1.1");
-	return head->path.len > 0 &&
-	    (head->persistent || is_word(line, "HTTP/1.0"));
+	head->persistent = http_is_word(line, "HTTP/1.1");
+	head->version_1_0 = http_is_word(line, "HTTP/1.0");
+	return head->path.len > 0 && (head->persistent || head->version_1_0);
 }
 
 static bool
@@ -178,13 +189,25 @@ http_parse_request(struct http_head *head, struct span input)
 }
 
 bool
-http_next_field(struct span *fields, const char *name, struct span *value)
+http_take_field(struct span *fields, struct span *name, struct span *value)
 {
 	struct span line;
 
-	while (take_line(fields, &line)) {
-		if (is_word(take_until(&line, ':'), name)) {
-			*value = trim(line);
+	if (!take_line(fields, &line))
+		return false;
+	*name = take_until(&line, ':');
+	*value = trim(line);
+	return true;
+}
+
+bool
+http_next_field(struct span *fields, const char *name, struct span *value)
+{
+	struct span found, text;
+
+	while (http_take_field(fields, &found, &text)) {
+		if (http_is_word(found, name)) {
+			*value = text;
 			return true;
 		}
 	}
@@ -209,7 +232,7 @@ http_has_token(
 
 	while (http_next_field(&fields, name, &value))
 		while (value.len > 0)
-			if (is_word(trim(take_until(&value, ',')), token))
+			if (http_is_word(trim(take_until(&value, ',')), token))
 				return true;
 	return false;
 }
@@ -244,7 +267,7 @@ http_get_bearer(const struct http_head *head)
 	struct span value;
 
 	if (http_get_field(head, "Authorization", &value) &&
-	    is_word(take_until(&value, ' '), "Bearer"))
+	    http_is_word(take_until(&value, ' '), "Bearer"))
 		return trim(value);
 	return span_of("");
 }
@@ -273,7 +296,7 @@ http_body_begin(
 
 	/* A body with two lengths is how messages are smuggled. */
 	if (http_next_field(&codings, "Transfer-Encoding", &other)) {
-		if (sized || !is_word(other, "chunked") ||
+		if (sized || !http_is_word(other, "chunked") ||
 		    http_next_field(&codings, "Transfer-Encoding", &other))
 			return HTTP_MALFORMED;
 		body->stage = HTTP_BODY_CHUNK_SIZE;
@@ -313,6 +336,20 @@ decode_data(struct http_body *body, struct cursor *input, struct buf *out)
 	return HTTP_COMPLETE;
 }
 
+static enum http_progress
+decode_trailer(struct http_body *body, struct span line)
+{
+	if (line.len == 0)
+		body->stage = HTTP_BODY_DONE;
+	if (line.len == 0 || body->trailers == NULL)
+		return HTTP_COMPLETE;
+	if (!is_field(line) || body->trailers->len + line.len > HTTP_MAX_HEAD)
+		return HTTP_MALFORMED;
+	buf_add_span(body->trailers, line);
+	buf_add_str(body->trailers, "\r\n");
+	return HTTP_COMPLETE;
+}
+
 /* One of the lines that frame a chunked body. */
 static enum http_progress
 decode_framing(struct http_body *body, struct cursor *input)
@@ -326,11 +363,8 @@ decode_framing(struct http_body *body, struct cursor *input)
 		body->stage = HTTP_BODY_CHUNK_SIZE;
 		return line.len == 0 ? HTTP_COMPLETE : HTTP_MALFORMED;
 	}
-	if (body->stage == HTTP_BODY_TRAILER) {
-		if (line.len == 0)
-			body->stage = HTTP_BODY_DONE;
-		return HTTP_COMPLETE;
-	}
+	if (body->stage == HTTP_BODY_TRAILER)
+		return decode_trailer(body, line);
 	if (!parse_number(trim(take_until(&line, ';')), 16, &body->left))
 		return HTTP_MALFORMED;
 	body->stage = body->left > 0 ? HTTP_BODY_CHUNK : HTTP_BODY_TRAILER;

@@ -29,6 +29,7 @@ struct http_head {
 	bool persistent;    /* another request may follow on the connection */
 	struct span fields; /* well-formed lines, each with its line end */
 	size_t size;        /* of the head, with its empty line */
+	bool version_1_0;
 };
 
 /* Parse the head that `input` starts with. */
@@ -45,11 +46,17 @@ must_check bool http_get_field(
 must_check bool http_next_field(
     struct span *fields, const char *name, struct span *value);
 
+/* The next field, whatever its name. */
+must_check bool http_take_field(
+    struct span *fields, struct span *name, struct span *value);
+
 /* Could `text` be a method, or the name of a field? */
 bool http_is_token(struct span text);
 
-/* Ignores case, as HTTP does in names and schemes. */
+/* These ignore case, as HTTP does in names and schemes. */
 bool http_starts_with(struct span text, const char *prefix);
+bool http_is_word(struct span text, const char *word);
+bool http_is_among(struct span text, const char *const *words); /* to a NULL */
 
 /* Does a comma-separated field of that name list `token`, in any case? */
 bool http_has_token(
@@ -84,6 +91,9 @@ struct http_body {
 	} stage;
 	uint64_t left; /* of the body or the chunk */
 	size_t room;   /* how much more may be decoded */
+
+	/* Set this to have the trailer's fields kept, each with a CRLF. */
+	struct buf *trailers;
 };
 
 /* Prepare for the body that follows `head`, of `max` bytes at most. */

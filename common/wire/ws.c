@@ -10,11 +10,6 @@
 
 #define ACCEPT_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
-/* In a frame's first two bytes. */
-#define FINAL_FRAME 0x80
-#define LENGTH_16 126
-#define LENGTH_64 127
-
 struct ws {
 	wslay_event_context_ptr context;
 	const struct ws_ops *ops;
@@ -279,24 +274,30 @@ ws_ping(struct ws *ws, uint64_t number)
 }
 
 void
-ws_put_text_header(struct buf *out, size_t len)
+ws_put_header(struct buf *out, uint8_t first, size_t len)
 {
-	buf_put_u8(out, FINAL_FRAME | WSLAY_TEXT_FRAME);
-	if (len < LENGTH_16) {
+	buf_put_u8(out, first);
+	if (len < WS_LENGTH_16) {
 		buf_put_u8(out, (uint8_t)len);
 	} else if (len <= UINT16_MAX) {
-		buf_put_u8(out, LENGTH_16);
+		buf_put_u8(out, WS_LENGTH_16);
 		buf_put_u8(out, (uint8_t)(len >> 8));
 		buf_put_u8(out, (uint8_t)len);
 	} else {
-		buf_put_u8(out, LENGTH_64);
+		buf_put_u8(out, WS_LENGTH_64);
 		buf_put_u64(out, len);
 	}
 }
 
 void
+ws_put_text_header(struct buf *out, size_t len)
+{
+	ws_put_header(out, WS_FINAL_FRAME | WSLAY_TEXT_FRAME, len);
+}
+
+void
 ws_put_close(struct buf *out)
 {
-	buf_put_u8(out, FINAL_FRAME | WSLAY_CONNECTION_CLOSE);
+	buf_put_u8(out, WS_FINAL_FRAME | WSLAY_CONNECTION_CLOSE);
 	buf_put_u8(out, 0);
 }

@@ -4,6 +4,11 @@
 
 #include "common/wire/http.h"
 
+/* In a frame's first two bytes. */
+#define WS_FINAL_FRAME 0x80
+#define WS_LENGTH_16 126
+#define WS_LENGTH_64 127
+
 /* Sixteen random bytes in base64, which the server must echo in a hash. */
 struct ws_key {
 	char text[25];
@@ -64,5 +69,8 @@ void ws_ping(struct ws *ws, uint64_t number);
  */
 void ws_put_text_header(struct buf *out, size_t len);
 void ws_put_close(struct buf *out);
+
+/* The header of any frame of a server's, given its first byte. */
+void ws_put_header(struct buf *out, uint8_t first, size_t len);
 
 #endif

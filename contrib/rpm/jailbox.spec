@@ -91,12 +91,14 @@ install -Dpm644 -t %{buildroot}%{_unitdir} contrib/jbx-relayd.service
 %{_datadir}/fish
 %{_datadir}/zsh
 %exclude %{_libexecdir}/%{name}/jbx-box
+%exclude %{_libexecdir}/%{name}/jbx-broker
 %exclude %{_mandir}/man1/jailbox-box.1*
 %exclude %{_bindir}/jbx-relayd
 %exclude %{_datadir}/*/*/*jbx-relayd*
 
 %files box
 %{_libexecdir}/%{name}/jbx-box
+%{_libexecdir}/%{name}/jbx-broker
 %{_mandir}/man1/jailbox-box.1*
 
 %files relayd

@@ -15,7 +15,7 @@ static const struct {
 	{ "/etc/bash.bashrc", "" }, /* a package's would replace the prompt */
 	{ "/etc/gitconfig",
 	    "[include]\n\tpath = " BOX_GIT_IDENTITY "\n\tpath = " BOX_GIT_MASKS
-	    "\n" },
+	    "\n\tpath = " BOX_GIT "/" GIT_CREDENTIALS "\n" },
 	{ "/etc/group", "root:x:0:\nbox:x:1000:\nnogroup:x:65534:\n" },
 	{ "/etc/hostname", "box\n" },
 	{ "/etc/hosts", "127.0.0.1 localhost box\n::1 localhost\n" },
@@ -38,6 +38,8 @@ etc_write(const struct box_plan *plan)
 
 	for (size_t i = 0; i < nitems(own_files); i++)
 		write_own(own_files[i].path, own_files[i].text);
+	if (secrets_brokered(plan->options))
+		staged(BOX_TRUST "/");
 
 	/* The user has no password, so that `box exec --sshd` asks for none. */
 	write_own("/etc/passwd",

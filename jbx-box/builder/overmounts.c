@@ -102,6 +102,8 @@ overmounts_receive(struct overmounts *mounts)
 			take_tracked(mounts, &in, &places);
 		else if (msg.type == MSG_BOX_GIT_FILE)
 			take_git_file(&in);
+		else if (msg.type == MSG_BOX_AUTHORITY)
+			trust_install(&in);
 		if (!cursor_end(&in))
 			_exit(EXIT_FAILURE);
 	}

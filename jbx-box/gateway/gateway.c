@@ -10,7 +10,7 @@
 
 #include "common/base/log.h"
 #include "common/confine/confine.h"
-#include "jbx-box/gateway/names.h"
+#include "jbx-box/gateway/filter.h"
 #include "jbx-box/net/link.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/net/tunnel.h"
@@ -48,65 +48,18 @@ destination(int fd)
 	return endpoint_from(&address);
 }
 
-/* The check of one connection's names, as its tunnel's filter. */
-struct name_filter {
-	struct name_check check;
-	struct endpoint to;
-};
-
-static bool
-name_filter_take(
-    void *arg, struct span in, struct buf *out, unsigned int *wait_ms)
-{
-	struct name_filter *filter = arg;
-	const enum denial denial = names_take(&filter->check, in, out);
-
-	if (denial != DENY_NONE)
-		gateway_report(&(struct net_attempt){ .denial = denial,
-		    .name = filter->check.name,
-		    .to = filter->to });
-	*wait_ms = names_wait_ms(&filter->check);
-	return denial == DENY_NONE;
-}
-
-static bool
-name_filter_is_done(const void *arg)
-{
-	const struct name_filter *filter = arg;
-
-	return filter->check.stage == NAMES_DONE;
-}
-
-static void
-name_filter_release(void *arg)
-{
-	struct name_filter *filter = arg;
-
-	names_free(&filter->check);
-	free(filter);
-}
-
-/* The server is dialled before any name is seen, since it may speak first. */
 static void
 connect_through(struct gateway *gateway, int inside, const struct endpoint *to)
 {
-	static const struct tunnel_filter ops = { name_filter_take,
-		name_filter_is_done, name_filter_release };
 	const int outside = socket_dial(to, SOCK_STREAM);
-	struct name_filter *filter;
-	struct tunnel *tunnel;
 
-	if (outside == -1) {
+	if (outside == -1)
 		socket_abort(inside);
-		return;
-	}
-	tunnel =
-	    tunnel_start(gateway->base, inside, outside, &gateway->connections);
-	if (!access_checks_names(&gateway->access, to))
-		return;
-	filter = xmalloc(sizeof(*filter));
-	*filter = (struct name_filter){ { &gateway->access }, *to };
-	tunnel_set_filter(tunnel, &ops, filter);
+	else
+		filter_start(gateway,
+		    tunnel_start(
+			gateway->base, inside, outside, &gateway->connections),
+		    to);
 }
 
 static bool
@@ -258,17 +211,27 @@ connections_possible(void)
 							CONNECTIONS_MAX;
 }
 
+static void
+read_arguments(struct gateway *gateway, int argc, char **argv)
+{
+	int i = 1;
+
+	for (; i < argc && strcmp(argv[i], BROKERED_MARK) != 0; i++)
+		strlist_add(strchr(argv[i], ':') != NULL ?
+			&gateway->access.exceptions :
+			&gateway->access.hosts,
+		    argv[i]);
+	while (++i < argc)
+		strlist_add(&gateway->brokered, argv[i]);
+}
+
 int
 gateway_main(int argc, char **argv)
 {
 	struct gateway gateway = { .connections_max = connections_possible() };
 	autobuf struct buf walls = { 0 };
 
-	for (int i = 1; i < argc; i++)
-		strlist_add(strchr(argv[i], ':') != NULL ?
-			&gateway.access.exceptions :
-			&gateway.access.hosts,
-		    argv[i]);
+	read_arguments(&gateway, argc, argv);
 	signal(SIGPIPE, SIG_IGN);
 	if (sodium_init() == -1)
 		fatal("cannot start libsodium");

@@ -25,12 +25,17 @@ enum listener {
 /* A socket on which the supervisor sends the hosts of `box allow`. */
 #define ALLOW_FD 4
 
+/* With --secret, a socket on which connections are handed to the broker. */
+#define BROKER_FD 5
+#define BROKERED_MARK "="
+
 #define CONNECTIONS_MAX 1024
 #define LOOKUPS_MAX 256
 
 struct gateway {
 	struct event_base *base;
 	struct access access;
+	struct strlist brokered; /* the hosts of all secrets */
 	struct neighbours neighbours;
 	struct ip servers[DNS_SERVERS_MAX];
 	size_t nservers;
@@ -48,7 +53,10 @@ void resolver_take_datagram(struct gateway *gateway, int listener);
 /* Take over a connection, and answer the queries that come on it. */
 void resolver_take_stream(struct gateway *gateway, int fd);
 
-/* Its arguments are the --allow-host names and the --allow-addr endpoints. */
+/*
+ * Its arguments are the --allow-host names and the --allow-addr endpoints, then
+ * BROKERED_MARK and the hosts of the secrets.
+ */
 int gateway_main(int argc, char **argv);
 
 #endif

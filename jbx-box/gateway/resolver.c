@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/wire/broker.h"
 #include "jbx-box/gateway/gateway.h"
 #include "jbx-box/net/sockets.h"
 
@@ -195,12 +196,14 @@ ask_next(struct lookup *lookup)
 
 /*
  * These records carry the keys for Encrypted Client Hello. A browser that had
- * them would show the name of the site's provider, and be refused for it.
+ * them would show the name of the site's provider, and be refused for it, or
+ * pass the broker by.
  */
 static bool
 is_withheld(const struct gateway *gateway, const struct question *question)
 {
-	return gateway->access.hosts.count > 0 &&
+	return (gateway->access.hosts.count > 0 ||
+		   secret_hosts_match(&gateway->brokered, question->name, 0)) &&
 	    (question->type == DNS_TYPE_HTTPS ||
 		question->type == DNS_TYPE_SVCB);
 }

@@ -115,8 +115,10 @@ limits_start(
 			restart_in_scope(options, argv, &error);
 		refuse(&flags, &error);
 	}
-	if ((pid = launch_fork(&limiter->cleaner, &error)) == 0)
+	if ((pid = launch_fork(&limiter->cleaner, &error)) == 0) {
+		secrets_wipe(&options->secrets);
 		cleaner_main(&cgroups, &limits);
+	}
 	if (pid == -1 ||
 	    (limiter->cgroup = cgroups_create(&cgroups, &limits, &error)) ==
 		-1) {

@@ -4,6 +4,7 @@
 
 #include <sys/socket.h>
 
+#include "common/ipc/descriptors.h"
 #include "jbx-box/net/address.h"
 
 /* `type` is SOCK_STREAM or SOCK_DGRAM. */
@@ -19,18 +20,8 @@ void socket_probe(int fd);
 /* Close so that the peer sees a reset, and not an orderly end. */
 void socket_abort(int fd);
 
-/* Pass up to PASSED_MAX descriptors, or none, over a local socket. */
-#define PASSED_MAX 3
-must_check bool descriptors_send(int socket, const int *fds, size_t count);
-
-/* Returns how many came, at most `room`. The kernel closes any others. */
-size_t descriptors_receive(int socket, int *fds, size_t room);
-
 /* Is the call that just failed worth making again later? */
 bool try_again(void);
 void set_nonblocking(int fd);
-
-/* Take all the descriptors that the system allows, and return how many. */
-size_t raise_descriptor_limit(void);
 
 #endif

@@ -25,6 +25,7 @@ struct tunnel {
 	struct tunnels *open;
 	LIST_ENTRY(tunnel) link;
 	bool silent; /* since its client was probed */
+	bool given_up;
 
 	const struct tunnel_filter *filter; /* or NULL */
 	void *filter_arg;
@@ -57,7 +58,7 @@ finish(struct tunnel *tunnel, bool orderly)
 		buf_free(&tunnel->ways[i].held);
 	}
 	for (size_t i = 0; i < nitems(tunnel->ways); i++) {
-		if (orderly)
+		if (orderly || tunnel->given_up)
 			close(tunnel->ways[i].from);
 		else
 			socket_abort(tunnel->ways[i].from);
@@ -217,6 +218,14 @@ tunnel_set_filter(
 	tunnel->filter_arg = arg;
 	tunnel->filter_timer = xcheck(evtimer_new(
 	    event_get_base(tunnel->ways[0].readable), on_filter_timer, tunnel));
+}
+
+void
+tunnel_give_up(struct tunnel *tunnel, int ends[2])
+{
+	tunnel->given_up = true;
+	for (size_t i = 0; i < nitems(tunnel->ways); i++)
+		ends[i] = tunnel->ways[i].from;
 }
 
 /* Asked of the kernel, since an end of file may wait behind unsent bytes. */

@@ -46,6 +46,12 @@ void tunnel_set_filter(
     struct tunnel *tunnel, const struct tunnel_filter *filter, void *arg);
 
 /*
+ * For a filter that passes the client's and the server's socket to another
+ * process, and then returns false: they are closed here without a reset.
+ */
+void tunnel_give_up(struct tunnel *tunnel, int ends[2]);
+
+/*
  * A client's close looks like a half-close, after which the server may go on
  * for ever. So when room is short, probe the clients that have ended; this
  * returns whether there are any.

@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #include "common/wire/http.h"
+#include "common/wire/tls.h"
 #include "jbx-relayc/net/proxy.h"
 #include "jbx-relayc/net/resolver.h"
-#include "jbx-relayc/net/tls.h"
 
 /* How long one address has to itself before the next joins in (RFC 8305). */
 #define HEAD_START_MS 250

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/wire/tls.h"
 #include "jbx-relayc/net/resolver.h"
-#include "jbx-relayc/net/tls.h"
 
 /* As in curl, the lower-case name wins. */
 static const char *

@@ -5,6 +5,7 @@ e2e_tests += regress/e2e/aliases.mjs
 e2e_tests += regress/e2e/apparmor.sh
 e2e_tests += regress/e2e/box-gateway.mjs
 e2e_tests += regress/e2e/box-net.mjs
+e2e_tests += regress/e2e/box-secret.mjs
 e2e_tests += regress/e2e/box-git.mjs
 e2e_tests += regress/e2e/box-helpers.mjs
 e2e_tests += regress/e2e/box-exec.mjs

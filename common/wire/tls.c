@@ -1,4 +1,4 @@
-#include "jbx-relayc/net/tls.h"
+#include "common/wire/tls.h"
 
 #include <sys/stat.h>
 

@@ -3,8 +3,8 @@
  * files. The trusted certificates are read at once but parsed, which costs far
  * more, only if a connection needs them.
  */
-#ifndef JBX_RELAYC_NET_TLS_H
-#define JBX_RELAYC_NET_TLS_H
+#ifndef COMMON_WIRE_TLS_H
+#define COMMON_WIRE_TLS_H
 
 #include <openssl/ssl.h>
 
