@@ -8,14 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/jsonw.h"
 #include "common/base/log.h"
 #include "common/state/rendezvous.h"
 #include "common/wire/mcp.h"
-
-static const char readonly_notification[] =
-    "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/jailbox/readonly\"}\n";
-static const char workspace_notification[] =
-    "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/jailbox/workspace\"}\n";
 
 /* One direction between the client and the session. */
 struct copy {
@@ -54,10 +50,36 @@ is_workspace(const struct project *project)
 }
 
 static void
-notify(int session, const char *line)
+notify(int session, const char *name, const char *members)
 {
+	autofree char *line =
+	    xasprintf("{\"jsonrpc\":\"2.0\",\"method\":"
+		      "\"notifications/jailbox/%s\",\"params\":{%s}}\n",
+		name, members);
+
 	if (!write_all(session, line, strlen(line)))
 		fatal("lost the session: %s", strerror(errno));
+}
+
+/* Tell the session what holds for this client alone. */
+static void
+introduce(
+    int session, const struct options *options, const struct project *project)
+{
+	autobuf struct buf name = { 0 }, size = { 0 };
+
+	buf_add_str(&name, "\"path\":");
+	jsonw_string(&name, span_of(project->named));
+	buf_add_str(&size, "\"bytes\":");
+	buf_add_decimal(&size, options->max_result);
+	if (options->readonly)
+		notify(session, "readonly", "");
+	if (is_workspace(project))
+		notify(session, "workspace", "");
+	if (strcmp(project->named, project->path) != 0)
+		notify(session, "workspace", buf_cstr(&name));
+	if (options->max_result != 0)
+		notify(session, "max-result", buf_cstr(&size));
 }
 
 int
@@ -89,10 +111,7 @@ join_session(const struct options *options, struct project *project)
 		log_warn(
 		    "joining the live session on %s; its flags hold, not these",
 		    project->path);
-	if (options->readonly)
-		notify(fd, readonly_notification);
-	if (is_workspace(project))
-		notify(fd, workspace_notification);
+	introduce(fd, options, project);
 	return fd;
 }
 

@@ -76,6 +76,7 @@ jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/join.c jbx-monitor/join.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/comparison.c jbx-monitor/judge/comparison.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/gate.c jbx-monitor/judge/gate.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/hunks.c jbx-monitor/judge/hunks.h
+jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/misspelt.c jbx-monitor/judge/misspelt.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/narrow.c jbx-monitor/judge/narrow.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/plan.c jbx-monitor/judge/plan.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/judge/reply.c jbx-monitor/judge/reply.h

@@ -67,6 +67,19 @@ set_limit(struct options *options, enum quota quota, const char *text)
 }
 
 static void
+set_max_result(struct options *options, const char *text)
+{
+	struct error error;
+	uint64_t size;
+
+	if (!quota_parse(QUOTA_TRANSFER, text, &size, &error))
+		fatal_usage("--max-result: %s", error.text);
+	if (size < LEAST_PAGE)
+		fatal_usage("--max-result: give 1K or more, such as 60K");
+	options->max_result = size < LIMIT_TEXT ? size : 0;
+}
+
+static void
 set_secret(char **secret, const char *name, struct cli *cli)
 {
 	if (cli->value[0] == '\0' || strlen(cli->value) > LIMIT_PATH)
@@ -119,6 +132,9 @@ apply(struct options *options, enum option option, struct cli *cli)
 		break;
 	case OPT_MAX_DURATION:
 		set_limit(options, QUOTA_DURATION, cli->value);
+		break;
+	case OPT_MAX_RESULT:
+		set_max_result(options, cli->value);
 		break;
 	case OPT_UID:
 		set_secret(&options->uid, "--uid", cli);

@@ -13,6 +13,7 @@ struct options {
 	/* A limit that was not given is UNLIMITED here. */
 	struct rights rights;
 	bool limit_given[QUOTA_COUNT];
+	uint64_t max_result; /* 0 for no limit */
 	bool write;
 	bool readonly;
 	bool supervised;

@@ -10,6 +10,7 @@
 #define LIMIT_PATTERN 4096       /* a regular expression or a glob */
 #define LIMIT_ENTRIES 10000      /* in one listing or search result */
 #define LIMIT_RESULT MIB(10)     /* the encoded entries of one result */
+#define LEAST_PAGE KIB(1)        /* the least --max-result */
 #define LIMIT_EDITS 1000         /* in one edit_file call */
 #define LIMIT_EDIT_BYTES MIB(10) /* their encoded texts together */
 #define LIMIT_EDIT_WORK MIB(256) /* their number times the file's size */

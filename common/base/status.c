@@ -45,6 +45,8 @@ static const struct {
 	    "Do not send the same change again." },
 	[ST_BAD_PATH] = { "bad-path", "blocked: not a usable path",
 	    "A path has at most 4096 bytes, 255 in each name, and no NUL." },
+	[ST_MISSPELT] = { "misspelt", "blocked: it would make a stray name",
+	    "Send the call again with that path." },
 	[ST_INVALID] = { "invalid", "invalid call",
 	    "Check the tool's name and parameters." },
 	[ST_REPEATED] = { "repeated", "this call id was already used",

@@ -22,7 +22,8 @@ enum status {
 	ST_NO_CONSOLE,
 	ST_REJECTED,
 	ST_BAD_PATH,
-	ST_INVALID, /* an unknown tool or bad parameters */
+	ST_MISSPELT, /* it would make a name such as "~" */
+	ST_INVALID,  /* an unknown tool or bad parameters */
 	ST_REPEATED,
 	ST_BUSY,
 	ST_COSTLY, /* the policy's work budget ran out */

@@ -50,8 +50,8 @@ const struct option_row option_table[OPT_COUNT] = {
 	    "limit the bytes read and written: 500M" } },
 	[OPT_MAX_DURATION] = { SERVING, 0, { "max-duration", "TIME",
 	    "end the session after this long: 90m" } },
-	[OPT_MAX_RESULT] = { UNHANDLED(SERVING), 0, { "max-result", "SIZE",
-	    "send a longer result in pages" } },
+	[OPT_MAX_RESULT] = { SERVING, 0, { "max-result", "SIZE",
+	    "send a longer result in pages: 60K" } },
 
 	[OPT_UID] = { FORM_SESSION, NEVER_STORED, { "uid", "TOKEN",
 	    "serve the agent of this job through a relay" } },

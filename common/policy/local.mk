@@ -9,4 +9,5 @@ common_libcommon_a_SOURCES += common/policy/names.c
 common_libcommon_a_SOURCES += common/policy/path.c common/policy/path.h
 common_libcommon_a_SOURCES += common/policy/policy.c common/policy/policy.h
 common_libcommon_a_SOURCES += common/policy/rules.c common/policy/rules.h
+common_libcommon_a_SOURCES += common/policy/spelling.c common/policy/spelling.h
 common_libcommon_a_SOURCES += common/policy/wild.c common/policy/wild.h

@@ -4,6 +4,12 @@
 
 #define LIMIT_WORD 64 /* a rule's name or a media type */
 
+/*
+ * A call has its last two fields only with this flag. Logs hold the hashes of
+ * calls that were encoded without them, and a resumed session compares those.
+ */
+#define CALL_PAGED (CALL_ALL_FLAGS + 1U)
+
 static uint32_t
 get_bits(struct cursor *in, uint32_t allowed)
 {
@@ -17,8 +23,10 @@ get_bits(struct cursor *in, uint32_t allowed)
 void
 call_put(struct buf *out, const struct call *call)
 {
+	const bool paged = call->column != 0 || call->max_result != 0;
+
 	buf_put_u8(out, (uint8_t)call->tool);
-	buf_put_u32(out, call->flags);
+	buf_put_u32(out, call->flags | (paged ? CALL_PAGED : 0));
 	buf_put_string(out, call->path);
 	buf_put_string(out, call->destination);
 	buf_put_string(out, call->pattern);
@@ -27,15 +35,19 @@ call_put(struct buf *out, const struct call *call)
 	buf_put_u64(out, call->limit);
 	buf_add_span(out, digest_span(&call->key));
 	buf_put_bytes(out, call->content);
+	if (paged) {
+		buf_put_u64(out, call->column);
+		buf_put_u64(out, call->max_result);
+	}
 }
 
 struct call
 call_get(struct cursor *in)
 {
-	struct call call;
+	struct call call = { 0 };
 
 	call.tool = cursor_enum(in, TOOL_UNKNOWN);
-	call.flags = get_bits(in, CALL_ALL_FLAGS);
+	call.flags = get_bits(in, CALL_ALL_FLAGS | CALL_PAGED);
 	call.path = cursor_string(in, LIMIT_PATH);
 	call.destination = cursor_string(in, LIMIT_PATH);
 	call.pattern = cursor_string(in, LIMIT_PATTERN);
@@ -44,6 +56,12 @@ call_get(struct cursor *in)
 	call.limit = cursor_u64(in);
 	call.key = cursor_digest(in);
 	call.content = cursor_bytes(in, LIMIT_FILE);
+	if (call.flags & CALL_PAGED) {
+		call.column = cursor_u64(in);
+		call.max_result = cursor_u64(in);
+		in->bad |= call.max_result != 0 && call.max_result < LEAST_PAGE;
+	}
+	call.flags &= CALL_ALL_FLAGS;
 	return call;
 }
 

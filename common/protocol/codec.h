@@ -30,10 +30,12 @@ struct call {
 	const char *destination;
 	const char *pattern;
 	const char *glob;
-	uint64_t offset;     /* first line, from 1 */
+	uint64_t offset;     /* first line or entry, from 1 */
 	uint64_t limit;      /* lines, results, or a tree's depth */
 	struct span content; /* write_file's bytes, or edit_file's {edit}s */
 	struct digest key;   /* of the call with its id; zero locally */
+	uint64_t column;     /* first byte of that line, from 1 */
+	uint64_t max_result; /* bytes of text; from --max-result */
 };
 
 struct edit {

@@ -21,6 +21,9 @@
 #define INCLUDE_IGNORED { "includeIgnored", PARAM_FLAG, OPTIONAL, \
 	"Also cover what .gitignore ignores. Default: false.", \
 	.flag = CALL_INCLUDE_IGNORED }
+#define FIRST_ENTRY { "offset", PARAM_COUNT, OPTIONAL, \
+	"The first result to return, counting from 1, if a note gave one.", \
+	CALL(offset) }
 
 static const struct param read_file[] = {
 	FILE_PATH,
@@ -29,6 +32,9 @@ static const struct param read_file[] = {
 	{ "limit", PARAM_COUNT, OPTIONAL,
 	    "How many lines to return. Default: all.",
 	    CALL(limit), .minimum = 1 },
+	{ "column", PARAM_COUNT, OPTIONAL,
+	    "The byte of that first line to start at, if a note gave one.",
+	    CALL(column) },
 	{ "encoding", PARAM_ENCODING, OPTIONAL,
 	    "\"base64\" returns the raw bytes, for a binary file. "
 	    "Default: \"text\"." },
@@ -45,7 +51,7 @@ static const struct param write_file[] = {
 	{ NULL }
 };
 
-static const struct param list_directory[] = { START_PATH, { NULL } };
+static const struct param list_directory[] = { START_PATH, FIRST_ENTRY, { NULL } };
 
 static const struct param search_files[] = {
 	{ "pattern", PARAM_PATTERN, REQUIRED,
@@ -66,6 +72,7 @@ static const struct param search_files[] = {
 	{ "maxResults", PARAM_COUNT, OPTIONAL,
 	    "The most lines to return, up to 10000. Default: 100.",
 	    CALL(limit), .minimum = 1 },
+	FIRST_ENTRY,
 	INCLUDE_IGNORED,
 	{ NULL }
 };
@@ -92,6 +99,7 @@ static const struct param find_files[] = {
 	    "Such as *.py, test_* or src/**/*.{js,ts}. With no \"/\" it "
 	    "matches names at any depth.", CALL(glob) },
 	START_PATH,
+	FIRST_ENTRY,
 	INCLUDE_IGNORED,
 	{ NULL }
 };

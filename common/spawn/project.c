@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/policy/path.h"
+#include "common/policy/spelling.h"
 #include "common/spawn/launch.h"
 #include "common/state/state.h"
 
@@ -40,6 +42,42 @@ check_place(const char *path, struct error *error)
 }
 
 static bool
+refuse(const char *dir, struct error *error)
+{
+	const int cause = errno;
+	autobuf struct buf meant = { 0 };
+	const char *fault = spelling_fault(dir, getenv("HOME"), &meant);
+
+	if (cause != ENOENT || fault == NULL)
+		return fail(error,
+		    "cannot use %s as the project: %s; name a directory that "
+		    "you can read",
+		    dir, strerror(cause));
+	return fail(error, "cannot use %s as the project: %s; write %s%s", dir,
+	    fault, meant.len > 0 ? "it as " : "its whole path, from /",
+	    buf_cstr(&meant));
+}
+
+/* After a link, ".." may lead elsewhere than its text says. */
+static char *
+absolute_name(const char *dir, const char *real)
+{
+	autofree char *cwd = get_current_dir_name();
+	autofree char *whole =
+	    xasprintf("%s/%s", dir[0] == '/' || cwd == NULL ? "" : cwd, dir);
+	autofree char *clean = NULL;
+	autofree char *named = NULL;
+	autofree char *target = NULL;
+
+	if (path_clean(whole, "/", &clean) == ST_OK) {
+		named = xasprintf("/%s", clean);
+		target = realpath(named, NULL);
+	}
+	return xstrdup(
+	    target != NULL && strcmp(target, real) == 0 ? named : real);
+}
+
+static bool
 open_checked(struct project *project, const char *dir, struct error *error)
 {
 	struct stat st;
@@ -49,10 +87,8 @@ open_checked(struct project *project, const char *dir, struct error *error)
 		 O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) == -1 ||
 	    fstat(project->fd, &st) == -1 ||
 	    access(project->path, R_OK | X_OK) == -1)
-		return fail(error,
-		    "cannot use %s as the project: %s; name a directory that "
-		    "you can read",
-		    dir, strerror(errno));
+		return refuse(dir, error);
+	project->named = absolute_name(dir, project->path);
 	project->uid = st.st_uid;
 	project->gid = st.st_gid;
 	return check_place(project->path, error);
@@ -72,8 +108,20 @@ void
 project_close(struct project *project)
 {
 	free(project->path);
+	free(project->named);
 	cleanup_close(&project->fd);
 	*project = (struct project){ .fd = -1 };
+}
+
+enum status
+project_relative(const struct project *project, const char *path, char **clean)
+{
+	const enum status status =
+	    path_clean(path, project != NULL ? project->path : NULL, clean);
+
+	return status == ST_OUTSIDE && project != NULL ?
+	    path_clean(path, project->named, clean) :
+	    status;
 }
 
 char *

@@ -7,6 +7,7 @@
 #ifndef COMMON_SPAWN_SPAWN_H
 #define COMMON_SPAWN_SPAWN_H
 
+#include "common/base/status.h"
 #include "common/base/strmap.h"
 #include "common/confine/confine.h"
 #include "common/protocol/messages.h"
@@ -16,12 +17,17 @@ struct project {
 	int fd;     /* O_PATH: for mounting, never for reading */
 	uid_t uid;
 	gid_t gid;
+	char *named; /* absolute, with the links that the user named it by */
 };
 
 /* Refuses "/", the home directory, and any overlap with the state directory. */
 must_check bool project_open(
     struct project *project, const char *dir, struct error *error);
 void project_close(struct project *project);
+
+/* path_clean(), under either of the project's paths. `project` may be NULL. */
+must_check enum status project_relative(
+    const struct project *project, const char *path, char **clean);
 
 /* The path that its directory has by now, or "". The caller frees it. */
 char *project_whereabouts(const struct project *project);

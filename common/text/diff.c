@@ -4,12 +4,15 @@
 #include <string.h>
 
 #include "common/text/align.h"
+#include "common/text/utf8.h"
 
 #define CONTEXT 3
 #define MAX_SLIDE 100 /* lines, when looking for the best place for an edit */
 #define MAX_INDENT 200
 #define TAB_WIDTH 8
 #define BLANK (-1)
+#define ABRIDGED_LINE 160 /* bytes shown of a longer line */
+#define ABRIDGED_LEAD 40  /* of them before the change */
 
 static void
 split_lines(struct diff_side *side, struct span text)
@@ -248,16 +251,51 @@ diff_next_hunk(const struct diff *diff, struct diff_hunk *hunk)
 	return true;
 }
 
+/* The part of a long `line` from just before it departs from `other`. */
+static struct span
+abridge(struct buf *out, struct span line, struct span other)
+{
+	size_t same = 0, from, to;
+
+	while (same < line.len && same < other.len &&
+	    line.data[same] == other.data[same])
+		same++;
+	from = character_start(
+	    line, same > ABRIDGED_LEAD ? same - ABRIDGED_LEAD : 0);
+	to = character_start(line, from + ABRIDGED_LINE);
+	buf_add_str(out, from > 0 ? "[...]" : "");
+	buf_add(out, line.data + from, to - from);
+	buf_add_str(out, to < line.len ? "[...]\n" : "");
+	return buf_span(out);
+}
+
+/* Line `i` of one side has taken the place of this line of the other. */
+static struct span
+counterpart(
+    const struct diff *diff, const struct diff_edit *e, char sign, size_t i)
+{
+	if (sign == '-' && i - e->old_start < e->new_count)
+		return diff_line(&diff->new, e->new_start + i - e->old_start);
+	if (sign == '+' && i - e->new_start < e->old_count)
+		return diff_line(&diff->old, e->old_start + i - e->new_start);
+	return SPAN("", 0);
+}
+
 static bool
-put_lines(struct buf *out, char sign, const struct diff_side *side,
-    size_t start, size_t end, size_t max)
+put_lines(struct buf *out, const struct diff *diff, const struct diff_edit *e,
+    char sign, size_t start, size_t end, size_t max)
 {
 	for (size_t i = start; i < end; i++) {
-		const struct span line = diff_line(side, i);
-		const struct span note = line.data[line.len - 1] == '\n' ?
-		    SPAN("", 0) :
-		    span_of("\n\\ No newline at end of file\n");
+		struct span line =
+		    diff_line(sign == '+' ? &diff->new : &diff->old, i);
+		autobuf struct buf part = { 0 };
+		struct span note = SPAN("", 0);
 
+		if (diff->abridged && line.len > ABRIDGED_LINE)
+			line =
+			    abridge(&part, line, counterpart(diff, e, sign, i));
+		if (line.data[line.len - 1] != '\n')
+			note = span_of("\n\\ No newline at end of file\n");
 		if (out->len + 1 + line.len + note.len > max)
 			return false;
 		buf_put_u8(out, (uint8_t)sign);
@@ -294,16 +332,16 @@ put_hunk(struct buf *out, const struct diff *diff, const struct diff_hunk *hunk,
 	for (size_t i = 0; i < hunk->count; i++) {
 		const struct diff_edit *e = &diff->edits[hunk->first + i];
 
-		if (!put_lines(out, ' ', &diff->old, line, e->old_start, max) ||
+		if (!put_lines(out, diff, e, ' ', line, e->old_start, max) ||
 		    !put_lines(
-			out, '-', &diff->old, e->old_start, old_end(e), max) ||
+			out, diff, e, '-', e->old_start, old_end(e), max) ||
 		    !put_lines(
-			out, '+', &diff->new, e->new_start, new_end(e), max))
+			out, diff, e, '+', e->new_start, new_end(e), max))
 			return false;
 		line = old_end(e);
 	}
 	return put_lines(
-	    out, ' ', &diff->old, line, old_end(&hunk->lines), max);
+	    out, diff, &hunk->lines, ' ', line, old_end(&hunk->lines), max);
 }
 
 bool

@@ -26,6 +26,8 @@ struct diff {
 	struct diff_side new;
 	struct diff_edit *edits; /* in order, never adjacent */
 	size_t count;
+	bool abridged; /* diff_unified() shows a long line only where it changes
+			*/
 };
 
 void diff_compute(struct diff *diff, struct span old, struct span new);

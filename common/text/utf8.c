@@ -81,3 +81,14 @@ equal_but_for_endings(struct span a, struct span b)
 	}
 	return i == a.len && j == b.len;
 }
+
+size_t
+character_start(struct span text, size_t offset)
+{
+	if (offset >= text.len)
+		return text.len;
+	for (int i = 0; i < 3 && offset > 0; i++, offset--)
+		if (!continues_character(text.data[offset]))
+			break;
+	return offset;
+}

@@ -13,6 +13,9 @@ struct span without_bom(struct span text);
 
 size_t count_newlines(struct span text);
 
+/* The start of the UTF-8 character at `offset`, or the end of `text`. */
+size_t character_start(struct span text, size_t offset);
+
 /* Are the two the same, apart from LF in one where the other has CRLF? */
 bool equal_but_for_endings(struct span a, struct span b);
 

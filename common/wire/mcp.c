@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "common/base/jsonw.h"
+#include "common/base/limits.h"
+#include "common/policy/path.h"
 #include "common/wire/toolcall.h"
 #include "common/wire/toolresult.h"
 #include "common/wire/toolschema.h"
@@ -18,6 +20,8 @@
 #define UNCACHED ",\"ttlMs\":0,\"cacheScope\":\"private\""
 
 #define UNREADABLE "cannot read the message as JSON: %s"
+
+#define LIMIT_SECOND_NAMES 4
 
 /* Past this many bytes held for batches, a result gives way to an error. */
 #define LIMIT_BATCHED MIB(32)
@@ -211,17 +215,19 @@ decode_call(const struct request *request, struct toolcall *toolcall,
 	return NULL;
 }
 
-/* The monitor knows the project by its real path alone. */
+/* The monitor does not know this client's names for the project. */
 static const char *
-without_workspace(const char *path)
+without_second_name(const struct mcp *mcp, const char *path)
 {
-	const size_t len = strlen(MCP_WORKSPACE);
+	for (size_t i = 0; i < mcp->second_names.count; i++) {
+		const char *name = mcp->second_names.items[i];
 
-	if (path == NULL || strncmp(path, MCP_WORKSPACE, len) != 0 ||
-	    (path[len] != '/' && path[len] != '\0'))
-		return path;
-	path += len + strspn(path + len, "/");
-	return path[0] != '\0' ? path : ".";
+		if (!path_within(path, name))
+			continue;
+		path += strlen(name) + strspn(path + strlen(name), "/");
+		return path[0] != '\0' ? path : ".";
+	}
+	return path;
 }
 
 static void
@@ -244,12 +250,11 @@ on_call(struct request *request)
 	} else if (request->mcp->fields != NULL) {
 		call->type = MSG_CALL;
 	} else {
-		if (request->mcp->in_workspace) {
-			toolcall.call.path =
-			    without_workspace(toolcall.call.path);
-			toolcall.call.destination =
-			    without_workspace(toolcall.call.destination);
-		}
+		toolcall.call.path =
+		    without_second_name(request->mcp, toolcall.call.path);
+		toolcall.call.destination = without_second_name(
+		    request->mcp, toolcall.call.destination);
+		toolcall.call.max_result = request->mcp->max_result;
 		if (call->tool == TOOL_READ_FILE)
 			toolcall.call.flags |= CALL_IMAGES;
 		call->type = MSG_CALL;
@@ -288,7 +293,25 @@ on_readonly(struct request *request)
 static void
 on_workspace(struct request *request)
 {
-	request->mcp->in_workspace = true;
+	struct strlist *names = &request->mcp->second_names;
+	const char *path =
+	    json_cstring(json_object_get(request->params, "path"));
+
+	if (path == NULL)
+		path = MCP_WORKSPACE;
+	if (path[0] == '/' && strlen(path) <= LIMIT_PATH &&
+	    names->count < LIMIT_SECOND_NAMES)
+		strlist_add(names, path);
+}
+
+static void
+on_max_result(struct request *request)
+{
+	const double bytes =
+	    json_number_value(json_object_get(request->params, "bytes"));
+
+	if (bytes >= LEAST_PAGE && bytes < LIMIT_TEXT)
+		request->mcp->max_result = (uint64_t)bytes;
 }
 
 static const struct method {
@@ -304,6 +327,7 @@ static const struct method {
 	{ "notifications/cancelled", true, on_cancelled },
 	{ "notifications/jailbox/readonly", true, on_readonly },
 	{ "notifications/jailbox/workspace", true, on_workspace },
+	{ "notifications/jailbox/max-result", true, on_max_result },
 };
 
 static const struct method *
@@ -668,4 +692,5 @@ mcp_free(struct mcp *mcp)
 	}
 	buf_free(&mcp->out.lines);
 	free(mcp->name);
+	strlist_free(&mcp->second_names);
 }

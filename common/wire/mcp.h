@@ -9,6 +9,7 @@
 
 #include <sys/queue.h>
 
+#include "common/base/strmap.h"
 #include "common/protocol/codec.h"
 #include "common/protocol/messages.h"
 #include "common/wire/jsonrpc.h"
@@ -68,8 +69,9 @@ struct mcp {
 	const char *project;
 	const struct mcp_fields *fields; /* if it is relayed */
 	bool writable;
-	bool renounced;    /* the client gave up its right to write */
-	bool in_workspace; /* the client has the project at MCP_WORKSPACE */
+	bool renounced;              /* the client gave up its right to write */
+	struct strlist second_names; /* by which the client knows the project */
+	uint64_t max_result;
 	enum mcp_revision revision;
 };
 

@@ -294,13 +294,19 @@ is_absent(const struct param *param, const json_t *value)
 }
 
 static bool
+is_empty_array(const json_t *value)
+{
+	return json_is_array(value) && json_array_size(value) == 0;
+}
+
+static bool
 decode_object(const struct decoder *decoder, const json_t *object)
 {
 	const char *name;
 	json_t *value;
 
 	json_object_foreach ((json_t *)object, name, value) {
-		if (!json_is_null(value) &&
+		if (!json_is_null(value) && !is_empty_array(value) &&
 		    param_by_name(decoder->params, name) == NULL &&
 		    may_matter(decoder, name))
 			return refuse_with_list(

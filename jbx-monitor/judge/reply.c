@@ -25,7 +25,8 @@ reply_change(struct buf *text, enum tool tool, const struct plan *plan,
 	case TOOL_EDIT_FILE:
 		if (result->truncated)
 			result->note =
-			    "The diff is cut at 128 KiB; the edit is not. "
+			    "The diff is cut, at its end or where a long line "
+			    "has \"[...]\"; the edit is not. "
 			    "Use read_file to see the rest.";
 		break;
 	case TOOL_CREATE_DIRECTORY:

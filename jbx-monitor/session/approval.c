@@ -154,7 +154,7 @@ grant_path(struct session *s, const char *typed)
 	struct op *op, *next;
 	const char *grant;
 
-	if (path_clean(typed, s->project->path, &path) != ST_OK ||
+	if (project_relative(s->project, typed, &path) != ST_OK ||
 	    !gate_covers(&s->asking->review, path)) {
 		console_notice(s->console, NOTICE_WARNING,
 		    "This write is not under "

@@ -156,8 +156,10 @@ journal_operation(struct session *s, const struct op *op)
 		record_if_given(&record, "pattern", op->call.pattern);
 	if (op->call.tool == TOOL_FIND_FILES)
 		record_if_given(&record, "pattern", op->call.glob);
-	if (op->call.tool == TOOL_READ_FILE && op->call.offset != 0)
+	if (op->call.offset != 0)
 		record_number(&record, "offset", op->call.offset);
+	if (op->call.column != 0)
+		record_number(&record, "column", op->call.column);
 	if (op->call.tool == TOOL_READ_FILE && op->call.limit != 0)
 		record_number(&record, "limit", op->call.limit);
 	if (result->hashed)

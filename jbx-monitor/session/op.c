@@ -5,6 +5,7 @@
 
 #include "common/base/limits.h"
 #include "common/base/log.h"
+#include "jbx-monitor/judge/misspelt.h"
 #include "jbx-monitor/judge/reply.h"
 #include "jbx-monitor/session/approval.h"
 #include "jbx-monitor/session/journal.h"
@@ -250,13 +251,19 @@ void
 op_finish(
     struct session *s, struct op *op, enum status status, const char *note)
 {
+	autofree char *spelling = NULL;
+
 	if (op->origin != ORIGIN_AGENT) {
 		op_free(s, op);
 		return;
 	}
 	approval_drop(s, op, status);
+	if (status == ST_MISSPELT || status == ST_NOT_FOUND ||
+	    status == ST_OUT_OF_SCOPE || status == ST_OUT_OF_WRITE_SCOPE)
+		spelling = misspelt_note(&op->asked, session_agents_project(s));
 	if (status != ST_OK)
-		turn_into_failure(op, status, note);
+		turn_into_failure(
+		    op, status, spelling != NULL ? spelling : note);
 	if (!is_given(op->result.path))
 		op->result.path =
 		    op->call.path != NULL ? op->call.path : op->asked.path;

@@ -4,6 +4,7 @@
 #include "common/policy/fold.h"
 #include "common/policy/path.h"
 #include "jbx-monitor/judge/gate.h"
+#include "jbx-monitor/judge/misspelt.h"
 #include "jbx-monitor/judge/reply.h"
 #include "jbx-monitor/judge/vet.h"
 #include "jbx-monitor/session/approval.h"
@@ -72,16 +73,17 @@ op_over_limit(struct session *s, struct op *op)
 static enum status
 clean_paths(const struct session *s, struct op *op)
 {
-	const char *root = s->relay == NULL ? s->project->path : NULL;
+	const struct project *project = session_agents_project(s);
 	char *clean = NULL;
-	enum status status = path_clean(op->asked.path, root, &clean);
+	enum status status = project_relative(project, op->asked.path, &clean);
 
 	if (status != ST_OK)
 		return status;
 	op->call.path = clean;
 	if (op->call.tool != TOOL_MOVE_FILE)
 		return ST_OK;
-	if ((status = path_clean(op->asked.destination, root, &clean)) == ST_OK)
+	if ((status = project_relative(
+		 project, op->asked.destination, &clean)) == ST_OK)
 		op->call.destination = clean;
 	return status;
 }
@@ -105,6 +107,13 @@ judge_arrival(struct session *s, struct op *op)
 	return ST_OK;
 }
 
+/* Either may be 0, for none. */
+static uint64_t
+smaller_limit(uint64_t a, uint64_t b)
+{
+	return a == 0 || (b != 0 && b < a) ? b : a;
+}
+
 /* Returns false if the call was refused, and so freed. */
 static bool
 admit(struct session *s, struct op *op)
@@ -117,6 +126,8 @@ admit(struct session *s, struct op *op)
 	}
 	if (op_over_limit(s, op))
 		return false;
+	op->call.max_result =
+	    smaller_limit(op->call.max_result, s->options->max_result);
 	op_set_stage(op, STAGE_ADMITTED);
 	return true;
 }
@@ -233,6 +244,8 @@ take_survey(struct session *s, struct op *op, const struct answer *survey)
 		result->status = op->operation == OP_WRITE ?
 		    plan_permitted(plan, s->policy) :
 		    policy_may_read(s->policy, survey->path, false);
+	if (result->status == ST_OK && misspelt_creates(&op->asked, survey))
+		result->status = ST_MISSPELT;
 	if (result->status != ST_OK)
 		return true;
 

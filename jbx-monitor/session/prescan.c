@@ -243,7 +243,7 @@ prescan_allow(struct session *s, const char *typed)
 	enum reason reason;
 	bool glob, protected;
 
-	if (path_clean(typed, s->project->path, &path) != ST_OK) {
+	if (project_relative(s->project, typed, &path) != ST_OK) {
 		console_notice(s->console, NOTICE_WARNING,
 		    "%s is not a path in the project.", typed);
 		return;

@@ -130,6 +130,13 @@ void session_interrupt(struct session *s, const char *child, const char *how);
 /* ST_MOVED, and a word to the buyer, if the project has left its path. */
 enum status session_check_project(struct session *s);
 
+/* NULL for an agent beyond a relay, which learns none of the host's paths. */
+static inline const struct project *
+session_agents_project(const struct session *s)
+{
+	return s->relay == NULL ? s->project : NULL;
+}
+
 bool session_has_token(const struct session *s);
 
 /* Add a rule to our policy and to the reader's. */

@@ -8,16 +8,26 @@
 /* The diff that the agent gets for an edit. Returns false if it was cut. */
 static bool
 describe_edit(
-    struct buf *out, const char *path, struct span old, struct span new)
+    struct buf *out, const struct call *call, struct span old, struct span new)
 {
+	const size_t max =
+	    call->max_result != 0 && call->max_result < LIMIT_EDIT_DIFF ?
+	    (size_t)call->max_result :
+	    LIMIT_EDIT_DIFF;
 	autobuf struct buf old_text = { 0 }, new_text = { 0 };
 	struct diff diff;
+	size_t header;
 	bool whole;
 
 	diff_compute(&diff, text_decode(&old_text, old, encoding_detect(old)),
 	    text_decode(&new_text, new, encoding_detect(new)));
-	buf_printf(out, "--- a/%s\n+++ b/%s\n", path, path);
-	whole = diff_unified(out, &diff, LIMIT_EDIT_DIFF);
+	buf_printf(out, "--- a/%s\n+++ b/%s\n", call->path, call->path);
+	header = out->len;
+	if (!(whole = diff_unified(out, &diff, max))) {
+		out->len = header;
+		diff.abridged = true;
+		diff_unified(out, &diff, max);
+	}
 	diff_free(&diff);
 	return whole;
 }
@@ -30,14 +40,13 @@ rewrite(struct buf *out, struct cursor *in)
 	const bool edit = call.tool == TOOL_EDIT_FILE;
 	autobuf struct buf new = { 0 }, diff = { 0 };
 	struct error error;
-	const bool made = (edit ? edits_apply(&new, old, call.content, &error) :
-				  text_to_file(&new, call.content,
-				      encoding_detect(old), &error)) == ST_OK;
+	const bool made =
+	    (edit ? edits_apply(&new, old, call.content, &error) :
+		    text_to_file(&new, call.content, old, &error)) == ST_OK;
 
 	buf_put_u8(out, made);
 	buf_put_u8(out,
-	    made && edit &&
-		!describe_edit(&diff, call.path, old, buf_span(&new)));
+	    made && edit && !describe_edit(&diff, &call, old, buf_span(&new)));
 	buf_put_bytes(out, buf_span(&diff));
 	buf_put_bytes(out, made ? buf_span(&new) : span_of(""));
 }

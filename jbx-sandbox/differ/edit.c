@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "common/base/limits.h"
+#include "common/base/strmap.h"
+#include "jbx-sandbox/differ/near_miss.h"
 
 #define LINES_NAMED 10
 
@@ -137,43 +139,6 @@ replace_all(struct buf *out, struct span text, struct span flat,
 	return out->len <= LIMIT_TEXT;
 }
 
-static bool
-is_space(uint8_t c)
-{
-	return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
-static struct span
-squeeze(struct buf *copy, struct span text)
-{
-	uint8_t *out = buf_reserve(copy, text.len);
-
-	for (size_t i = 0; i < text.len; i++)
-		if (!is_space(text.data[i]))
-			out[copy->len++] = text.data[i];
-	return buf_span(copy);
-}
-
-static void
-explain_absent(struct span text, struct span old, struct error *error)
-{
-	autobuf struct buf text_copy = { 0 };
-	autobuf struct buf old_copy = { 0 };
-	const struct span squeezed = squeeze(&text_copy, text);
-	const struct span wanted = squeeze(&old_copy, old);
-	size_t before = find(squeezed, 0, wanted), at = 0;
-
-	if (wanted.len == 0 || before == squeezed.len) {
-		fail(error, "oldText was found 0 times");
-		return;
-	}
-	while (is_space(text.data[at]) || before-- > 0)
-		at++;
-	fail(error,
-	    "oldText was found 0 times, but the text at line %zu differs from it only in white space",
-	    count_newlines(SPAN(text.data, at)) + 1);
-}
-
 static void
 explain_ambiguous(struct span text, struct span old, struct error *error)
 {
@@ -224,7 +189,10 @@ edit_apply(struct buf *out, struct span text, const struct edit *edit,
 		new.len -= new.len > 0 && new.data[new.len - 1] == '\r';
 	}
 	if ((first = find(flat, 0, old)) == flat.len) {
-		explain_absent(flat, old, error);
+		autobuf struct buf near = { 0 };
+
+		near_miss_describe(&near, flat, old);
+		fail(error, "oldText was found 0 times%s", buf_cstr(&near));
 		return ST_NO_MATCH;
 	}
 	if (!edit->replace_all && find(flat, first + 1, old) < flat.len) {
@@ -238,12 +206,62 @@ edit_apply(struct buf *out, struct span text, const struct edit *edit,
 	return ST_OK;
 }
 
-enum status
-text_to_file(struct buf *out, struct span text, enum encoding encoding,
-    struct error *error)
+/*
+ * Step to the next run of bytes beyond ASCII. Double-byte encodings also take a
+ * letter as a character's second byte, so an odd run includes one.
+ */
+static bool
+next_foreign_run(struct span file, struct span *run)
 {
-	if (!text_encode(out, text, encoding, error))
+	const uint8_t *const end = file.data + file.len;
+	const uint8_t *start = run->data + run->len, *at;
+
+	while (start < end && *start < 0x80)
+		start++;
+	for (at = start; at < end && *at >= 0x80;)
+		at++;
+	at += (at - start) % 2 == 1 && at < end && *at >= 0x40;
+	*run = SPAN(start, (size_t)(at - start));
+	return run->len > 0;
+}
+
+/* The first line of `new` with text beyond ASCII that `old` lacks, or 0. */
+static size_t
+line_of_new_foreign_text(struct span old, struct span new)
+{
+	struct span run = SPAN(old.data, 0);
+	struct strmap known = { 0 };
+
+	while (next_foreign_run(old, &run))
+		strmap_put(&known, run, 0);
+	run = SPAN(new.data, 0);
+	while (next_foreign_run(new, &run) && strmap_get(&known, run, NULL))
+		continue;
+	strmap_free(&known);
+	return run.len == 0 ?
+	    0 :
+	    count_newlines(SPAN(new.data, (size_t)(run.data - new.data))) + 1;
+}
+
+enum status
+text_to_file(
+    struct buf *out, struct span text, struct span old, struct error *error)
+{
+	struct detector detector = { 0 };
+	size_t line;
+
+	detector_add(&detector, old);
+	if (!text_encode(out, text, detector_encoding(&detector), error))
 		return ST_ENCODING;
+	if (detector_encoding(&detector) == ENC_WINDOWS_1252 &&
+	    detector_note(&detector) != NULL &&
+	    (line = line_of_new_foreign_text(old, buf_span(out))) != 0) {
+		fail(error,
+		    "line %zu adds characters beyond ASCII, and the file's "
+		    "encoding is in doubt: %s",
+		    line, detector_note(&detector));
+		return ST_ENCODING;
+	}
 	if (out->len <= LIMIT_FILE)
 		return ST_OK;
 	fail(error, "the file would have over %zu bytes", LIMIT_FILE);
@@ -289,5 +307,5 @@ edits_apply(
 		current = buf_move(&edited);
 		text = buf_span(&current);
 	}
-	return text_to_file(out, text, encoding, error);
+	return text_to_file(out, text, file, error);
 }

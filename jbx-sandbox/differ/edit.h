@@ -21,9 +21,12 @@ must_check enum status edit_apply(struct buf *out, struct span text,
 must_check enum status edits_apply(
     struct buf *out, struct span file, struct span edits, struct error *error);
 
-/* Encode `text` as a whole file. Gives ST_OK, ST_ENCODING or ST_TOO_LARGE. */
-must_check enum status text_to_file(struct buf *out, struct span text,
-    enum encoding encoding, struct error *error);
+/*
+ * Encode `text` as a whole file, in the encoding of the `old` one. If that is
+ * in doubt, only ASCII may be new. Gives ST_OK, ST_ENCODING or ST_TOO_LARGE.
+ */
+must_check enum status text_to_file(
+    struct buf *out, struct span text, struct span old, struct error *error);
 
 /* Returns `text` if it has no CR, and otherwise the contents of `copy`. */
 struct span crlf_to_lf(struct buf *copy, struct span text);

@@ -1,7 +1,14 @@
 #include "jbx-sandbox/reader/job.h"
 
+#include <inttypes.h>
+
+#include "common/base/jsonw.h"
 #include "common/base/limits.h"
+#include "common/policy/path.h"
 #include "jbx-sandbox/reader/lines.h"
+
+/* The most that a row's JSON has besides its strings. */
+#define ROW_PUNCTUATION 56
 
 void
 job_init(struct job *job, struct view *view, uint32_t id)
@@ -94,6 +101,25 @@ job_note_text(struct job *job)
 	return buf_cstr(&job->note);
 }
 
+/* A first row always fits, or there would be no way on. */
+static bool
+fits_page(struct job *job, const struct entry *entry)
+{
+	const enum tool tool = job->call.tool;
+	const bool by_name =
+	    tool == TOOL_LIST_DIRECTORY || tool == TOOL_DIRECTORY_TREE;
+	autobuf struct buf strings = { 0 };
+
+	if (job->call.max_result == 0)
+		return true;
+	jsonw_string(
+	    &strings, span_of(by_name ? path_name(entry->path) : entry->path));
+	jsonw_string(&strings, entry->data);
+	job->entry_text +=
+	    strings.len + (tool == TOOL_FIND_FILES ? 0 : ROW_PUNCTUATION);
+	return job->entry_count == 0 || job->entry_text <= job->call.max_result;
+}
+
 bool
 job_add_entry(struct job *job, const struct entry *entry)
 {
@@ -101,7 +127,7 @@ job_add_entry(struct job *job, const struct entry *entry)
 
 	entry_put(&job->entries, entry);
 	if (job->entry_count == LIMIT_ENTRIES ||
-	    job->entries.len > LIMIT_RESULT) {
+	    job->entries.len > LIMIT_RESULT || !fits_page(job, entry)) {
 		job->entries.len = before;
 		return false;
 	}
@@ -114,6 +140,20 @@ void
 job_clear_entries(struct job *job)
 {
 	job->entries.len = job->entry_count = job->odd_names = 0;
+	job->entry_text = 0;
+}
+
+uint64_t
+job_entries_skipped(const struct job *job)
+{
+	return job->call.offset > 0 ? job->call.offset - 1 : 0;
+}
+
+void
+job_note_next_offset(struct job *job)
+{
+	job_note(job, "Or continue with offset %" PRIu64 ".",
+	    job_entries_skipped(job) + job->entry_count + 1);
 }
 
 void

@@ -21,7 +21,8 @@ struct job {
 	struct buf data;
 	struct buf entries;
 	size_t entry_count;
-	size_t odd_names; /* entries whose path is not UTF-8 */
+	uint64_t entry_text; /* their bytes in the result, or somewhat more */
+	size_t odd_names;    /* entries whose path is not UTF-8 */
 
 	/* Has another thread listen to the monitor. Called at most once. */
 	void (*hand_over)(void *arg);
@@ -65,6 +66,12 @@ const char *job_note_text(struct job *job);
 /* Add a row to a listing. Returns false if the listing is full. */
 must_check bool job_add_entry(struct job *job, const struct entry *entry);
 void job_clear_entries(struct job *job);
+
+/* The rows that a listing is to pass over before its first. */
+uint64_t job_entries_skipped(const struct job *job);
+
+/* Add to the note how to get the rows after those of a full listing. */
+void job_note_next_offset(struct job *job);
 
 void job_answer(struct job *job, enum status status);
 

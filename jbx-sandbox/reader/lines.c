@@ -74,12 +74,13 @@ lines_whole(struct span text, enum encoding encoding)
 }
 
 size_t
-character_start(struct span text, size_t offset)
+lines_cut(struct span text, size_t offset, enum encoding encoding)
 {
-	if (offset >= text.len)
-		return text.len;
-	for (int i = 0; i < 3 && offset > 0; i++, offset--)
-		if (!continues_character(text.data[offset]))
-			break;
+	if (!is_wide(encoding))
+		return character_start(text, offset);
+
+	/* The first half of a surrogate pair stays with the second. */
+	if ((text.data[offset - 2 + (encoding == ENC_UTF16LE)] & 0xfc) == 0xd8)
+		return offset - 2;
 	return offset;
 }

@@ -19,7 +19,7 @@ size_t lines_skip(struct span text, enum encoding encoding, uint64_t *count);
 /* The length of the whole lines in `text`. */
 size_t lines_whole(struct span text, enum encoding encoding);
 
-/* The start of the UTF-8 character at `offset`, or the end of `text`. */
-size_t character_start(struct span text, size_t offset);
+/* The last place up to the even `offset` that is between two characters. */
+size_t lines_cut(struct span text, size_t offset, enum encoding encoding);
 
 #endif

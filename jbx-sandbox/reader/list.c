@@ -18,6 +18,7 @@ struct listing {
 	struct walk *walk;
 	struct entry *entries; /* never moved; they own their paths */
 	size_t count;
+	uint64_t skip; /* entries still to pass over */
 	bool full;
 
 	pthread_mutex_t lock;
@@ -49,6 +50,10 @@ enlist(void *arg, const struct walk_entry *found)
 {
 	struct listing *listing = arg;
 
+	if (listing->skip > 0) {
+		listing->skip--;
+		return false;
+	}
 	if (listing->count == LIMIT_ENTRIES) {
 		listing->full = listing->walk->stopped = true;
 		return false;
@@ -97,7 +102,8 @@ serve_list_directory(struct job *job)
 	static const struct parallel_walk_ops ops = { enlist, measure };
 	autoplace struct place place = { 0 };
 	autowalk struct walk walk = { 0 };
-	struct listing listing = { &walk, .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct listing listing = { &walk, .skip = job_entries_skipped(job),
+		.lock = PTHREAD_MUTEX_INITIALIZER };
 	enum status status;
 	bool fits = true;
 
@@ -115,8 +121,10 @@ serve_list_directory(struct job *job)
 		free((char *)entry->path);
 	}
 	free(listing.entries);
-	if (listing.full || !fits)
+	if (listing.full || !fits) {
 		note_cut(job, false, "use find_files with a glob for the rest");
+		job_note_next_offset(job);
+	}
 	omissions_note(&listing.omitted, job);
 	return ST_OK;
 }
@@ -155,6 +163,8 @@ try_tree(
 static enum status
 fit_tree(struct job *job, const struct place *place, struct tree *tree)
 {
+	const bool paged =
+	    job->entry_count < LIMIT_ENTRIES && job->call.max_result != 0;
 	size_t fits = 1, too_deep = tree->deepest;
 	enum status status;
 
@@ -173,9 +183,10 @@ fit_tree(struct job *job, const struct place *place, struct tree *tree)
 	job->answer.truncated = true;
 	if (!tree->full && !tree->stopped)
 		job_note(job,
-		    "The tree is over the limit of %d entries, so it is shown "
+		    "The tree is over the limit of %ju %s, so it is shown "
 		    "to depth %zu; ask for a subdirectory to see more.",
-		    LIMIT_ENTRIES, fits);
+		    (uintmax_t)(paged ? job->call.max_result : LIMIT_ENTRIES),
+		    paged ? "bytes" : "entries", fits);
 	return status;
 }
 
@@ -196,7 +207,7 @@ serve_directory_tree(struct job *job)
 		return status;
 	if (tree.full || tree.stopped)
 		note_cut(job, tree.stopped,
-		    "ask for a subdirectory, or use find_files with a glob");
+		    "ask for a subdirectory, or use find_files with a glob, or list_directory");
 	omissions_note(&tree.omitted, job);
 	return ST_OK;
 }
@@ -210,6 +221,7 @@ serve_find_files(struct job *job)
 	autofilter struct filter filter = { 0 };
 	autowalk struct walk walk = { 0 };
 	struct walk_entry found;
+	uint64_t skip = job_entries_skipped(job);
 	enum status status;
 	bool full = false;
 
@@ -227,14 +239,20 @@ serve_find_files(struct job *job)
 		const bool directory = found.type == FT_DIRECTORY;
 
 		if (directory == directories &&
-		    filter_takes(&filter, found.path, directory))
-			full = !job_add_entry(job, &entry);
+		    filter_takes(&filter, found.path, directory)) {
+			if (skip > 0)
+				skip--;
+			else
+				full = !job_add_entry(job, &entry);
+		}
 		if (directory && filter_enters(&filter, found.path))
 			walk_enter(&walk);
 	}
 	if (full || walk.stopped)
 		note_cut(
 		    job, !full, "narrow the glob or the path for the rest");
+	if (full)
+		job_note_next_offset(job);
 	omissions_note(&walk.omitted, job);
 	return ST_OK;
 }

@@ -1,11 +1,16 @@
 /* read_file and get_file_info. */
 
+#include <sys/param.h>
+
 #include <inttypes.h>
 
 #include "common/base/limits.h"
+#include "jbx-sandbox/reader/image.h"
 #include "jbx-sandbox/reader/lines.h"
 #include "jbx-sandbox/reader/source.h"
 #include "jbx-sandbox/reader/tools.h"
+
+#define CHARACTER_MAX 4 /* bytes, in any encoding */
 
 /* What a binary file is, by its first bytes. "?" stands for any byte. */
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
@@ -13,12 +18,12 @@ static const struct kind {
 	const char *magic;
 	size_t len;
 	const char *description;
-	const char *mime; /* if MCP clients can show it */
+	enum image_format image; /* if MCP clients can show it */
 } kinds[] = {
-	{ MAGIC("\x89PNG\r\n\x1a\n"), "a PNG image", "image/png" },
-	{ MAGIC("\xff\xd8\xff"), "a JPEG image", "image/jpeg" },
-	{ MAGIC("GIF8?a"), "a GIF image", "image/gif" },
-	{ MAGIC("RIFF????WEBP"), "a WebP image", "image/webp" },
+	{ MAGIC("\x89PNG\r\n\x1a\n"), "a PNG image", IMAGE_PNG },
+	{ MAGIC("\xff\xd8\xff"), "a JPEG image", IMAGE_JPEG },
+	{ MAGIC("GIF8?a"), "a GIF image", IMAGE_GIF },
+	{ MAGIC("RIFF????WEBP"), "a WebP image", IMAGE_WEBP },
 	{ MAGIC("%PDF-"), "a PDF document" },
 	{ MAGIC("PK\x03\x04"), "a ZIP archive or an office document" },
 	{ MAGIC("\x1f\x8b"), "compressed with gzip" },
@@ -27,9 +32,11 @@ static const struct kind {
 
 /* The lines that a call asks for, as the pieces of the file go by. */
 struct range {
-	uint64_t skip; /* lines still to pass over */
-	uint64_t take; /* and then to keep */
-	bool overflowed;
+	uint64_t skip;       /* lines still to pass over */
+	uint64_t skip_bytes; /* of the line after them */
+	uint64_t take;       /* lines to keep from there */
+	size_t room;         /* the most bytes to keep, before any decoding */
+	uint64_t column;     /* of the first byte kept, from 1 */
 };
 
 static const struct kind *
@@ -89,6 +96,7 @@ read_whole(struct job *job, const struct place *place)
 	struct answer *answer = &job->answer;
 	struct detector detector = { 0 };
 	const struct kind *kind;
+	struct error why;
 	struct stat st;
 	const enum status status = source_load(
 	    job, place->dir, place->name, place_path(place), &job->data, &st);
@@ -107,10 +115,14 @@ read_whole(struct job *job, const struct place *place)
 		note_encoding(job, &detector);
 		return ST_OK;
 	}
-	if ((job->call.flags & CALL_IMAGES) &&
-	    (kind = kind_of(&detector)) != NULL)
-		answer->mime = kind->mime;
-	return answer->mime != NULL ? ST_OK : refuse_binary(job, &detector);
+	if (!(job->call.flags & CALL_IMAGES) ||
+	    (kind = kind_of(&detector)) == NULL || kind->image == IMAGE_NONE)
+		return refuse_binary(job, &detector);
+	answer->mime = image_check(kind->image, buf_span(&job->data), &why);
+	if (answer->mime == NULL)
+		return job_fail(job, ST_BINARY, "%s that cannot be shown: %s",
+		    kind->description, why.text);
+	return ST_OK;
 }
 
 /* Add the piece to the answer's encoding and count of lines. */
@@ -129,44 +141,94 @@ count_piece(struct answer *answer, struct detector *detector,
 		answer->lines++;
 }
 
+/* Pass over the start of the first line, but not its end. */
+static size_t
+skip_columns(struct range *range, struct span rest, enum encoding layout)
+{
+	const size_t unit = layout == ENC_UTF8 ? 1 : 2;
+	uint64_t unended = 1;
+	size_t len = lines_skip(rest, layout, &unended);
+
+	len = (size_t)MIN(len - (unended ? 0 : unit), range->skip_bytes);
+	len -= len % unit;
+	range->skip_bytes = unended ? range->skip_bytes - len : 0;
+	range->column += len;
+	return len;
+}
+
 static void
 keep_lines(struct range *range, const struct source *source, struct buf *out)
 {
 	const enum encoding layout = source->layout;
-	struct span rest = source->piece;
-	const size_t start = lines_skip(rest, layout, &range->skip);
+	struct cursor rest = cursor_over(source->piece);
 
-	if (range->overflowed)
-		return;
-	rest = SPAN(rest.data + start, rest.len - start);
+	cursor_raw(&rest, lines_skip(rest.rest, layout, &range->skip));
+	if (range->skip_bytes > 0)
+		cursor_raw(&rest, skip_columns(range, rest.rest, layout));
 	if (range->take != UINT64_MAX)
-		rest.len = lines_skip(rest, layout, &range->take);
-	buf_add_span(out, rest);
-	if (out->len > LIMIT_FILE) {
-		out->len = lines_whole(SPAN(out->data, LIMIT_FILE), layout);
-		range->overflowed = true;
-	}
+		rest.rest.len = lines_skip(rest.rest, layout, &range->take);
+
+	/* What is beyond the room shows where a character ends. */
+	buf_add(out, rest.rest.data,
+	    MIN(rest.rest.len, range->room + CHARACTER_MAX - out->len));
 }
 
-/* Say where in the file the range lies, unless it reaches the end. */
-static enum status
-note_range(struct job *job, const struct range *range, uint64_t first,
-    enum encoding layout)
+/* The most bytes of the file that are sure to fit in a result. */
+static size_t
+room_for(const struct call *call, enum encoding encoding)
 {
-	const struct span data = buf_span(&job->data);
-	const uint64_t total = job->answer.lines;
-	const uint64_t next = first + lines_count(data, layout);
+	uint64_t room = call->max_result;
 
-	if (range->overflowed && data.len == 0)
-		return job_fail(job, ST_TOO_LARGE,
-		    "line %" PRIu64 " alone has over %zu bytes", first,
-		    LIMIT_FILE);
-	job->answer.truncated = range->overflowed;
+	if (call->flags & CALL_BASE64)
+		room = room / 4 * 3;
+	else if (encoding == ENC_WINDOWS_1252)
+		room /= 3;
+	else if (encoding != ENC_UTF8)
+		room = room / 3 * 2;
+	return room == 0 || room > LIMIT_FILE ? LIMIT_FILE : room & ~1U;
+}
+
+/* Cut the range to a page, and say how to go on unless it reaches the end. */
+static enum status
+end_range(
+    struct job *job, struct range *range, uint64_t first, enum encoding layout)
+{
+	const struct call *call = &job->call;
+	const bool as_utf8 =
+	    job->answer.encoding == ENC_UTF8 && !(call->flags & CALL_BASE64);
+	const size_t room = room_for(call, job->answer.encoding);
+	const uint64_t total = job->answer.lines;
+	struct buf *data = &job->data;
+	uint64_t next;
+
+	for (; as_utf8 && data->len > 0 && continues_character(data->data[0]);
+	     range->column++)
+		buf_consume(data, 1);
+	job->answer.truncated = data->len > room;
+	if (data->len > room &&
+	    lines_whole(SPAN(data->data, room), layout) == 0) {
+		if (call->max_result == 0 && call->column == 0)
+			return job_fail(job, ST_TOO_LARGE,
+			    "line %" PRIu64 " alone has over %zu bytes; "
+			    "column 1 gives it in parts",
+			    first, LIMIT_FILE);
+		data->len = lines_cut(buf_span(data), room, layout);
+		job_note(job,
+		    "Part of line %" PRIu64 " of %" PRIu64
+		    "; continue with offset %" PRIu64 " and column %" PRIu64
+		    ".",
+		    first, total, first, range->column + data->len);
+		return ST_OK;
+	}
+	if (data->len > room)
+		data->len = lines_whole(SPAN(data->data, room), layout);
+	next = first + lines_count(buf_span(data), layout);
 	if (first > total)
 		job_note(job,
 		    "There is no line %" PRIu64 ": the file has %" PRIu64 ".",
 		    first, total);
-	else if (next <= total && lines_whole(data, layout) == data.len)
+	else if (next > first && next <= total &&
+	    lines_whole(buf_span(data), layout) == data->len)
 		job_note(job,
 		    "Lines %" PRIu64 "-%" PRIu64 " of %" PRIu64
 		    "; continue with offset %" PRIu64 ".",
@@ -181,7 +243,10 @@ read_range(struct job *job, const struct place *place)
 	const uint64_t first = call->offset > 0 ? call->offset : 1;
 	struct range range = {
 		.skip = first - 1,
+		.skip_bytes = call->column > 0 ? call->column - 1 : 0,
 		.take = call->limit > 0 ? call->limit : UINT64_MAX,
+		.room = room_for(call, ENC_UTF8),
+		.column = 1,
 	};
 	autosource struct source source = { 0 };
 	struct detector detector = { 0 };
@@ -201,21 +266,30 @@ read_range(struct job *job, const struct place *place)
 	if (source.status != ST_OK)
 		return source.status;
 	note_encoding(job, &detector);
-	return note_range(job, &range, first, source.layout);
+	return end_range(job, &range, first, source.layout);
 }
 
 enum status
 serve_read_file(struct job *job)
 {
+	const struct call *call = &job->call;
 	autoplace struct place place = { 0 };
-	const enum status status = locate(job, &place);
+	enum status status = locate(job, &place);
 
 	if (status != ST_OK)
 		return status;
 	if (place.type == FT_DIRECTORY)
 		return ST_NOT_FILE;
-	if (job->call.offset > 0 || job->call.limit > 0)
+	if (call->offset > 0 || call->limit > 0 || call->column > 0)
 		return read_range(job, &place);
+	if (call->max_result == 0 || place.st.st_size == 0)
+		return read_whole(job, &place);
+
+	/* An image is no text, and goes whole. */
+	status = read_range(job, &place);
+	if (status != ST_BINARY || (uint64_t)place.st.st_size > LIMIT_FILE)
+		return status;
+	job->note.len = 0;
 	return read_whole(job, &place);
 }
 

@@ -3,6 +3,7 @@
  * truncated result always has the same first hits.
  */
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "common/base/limits.h"
@@ -13,11 +14,15 @@
 #include "jbx-sandbox/reader/tools.h"
 
 #define DEFAULT_RESULTS 100
+#define BY_NAME_ADVICE \
+	"search_files looks in the contents of files; to find files by name, " \
+	"use find_files"
 
 struct search {
 	struct job *job;
 	struct regex *regex;
-	size_t limit;
+	size_t limit; /* of hits, with those that the offset passes over */
+	size_t taken; /* of those, so far */
 	const struct filter *filter;
 	struct walk *walk;
 
@@ -132,12 +137,26 @@ add_hits(struct search *search, const struct hits *hits, size_t *cut_lines)
 	while (cursor_more(&in)) {
 		const struct entry entry = entry_get(&in);
 
-		if (search->job->entry_count == search->limit ||
-		    !job_add_entry(search->job, &entry))
+		if (search->taken == search->limit)
+			return false;
+		if (search->taken++ < job_entries_skipped(search->job))
+			continue;
+		if (!job_add_entry(search->job, &entry))
 			return false;
 		*cut_lines += entry.data.len < entry.size;
 	}
 	return true;
+}
+
+/* Another server's tool of this name takes such a pattern. */
+static bool
+looks_like_file_name(const char *pattern)
+{
+	const char *dot = strrchr(pattern, '.');
+
+	return strpbrk(pattern, " \\()|^$=") == NULL &&
+	    (pattern[0] == '*' || strstr(pattern, "/*") != NULL ||
+		(dot != NULL && (isalpha((uint8_t)dot[1]) || dot[1] == '{')));
 }
 
 static void
@@ -165,6 +184,11 @@ gather(struct search *search)
 		    "The search stopped after %d seconds; narrow the path or "
 		    "glob, or simplify the pattern.",
 		    LIMIT_SEARCH_SECONDS);
+	if (full &&
+	    job_entries_skipped(job) + job->entry_count <= LIMIT_ENTRIES)
+		job_note_next_offset(job);
+	if (search->total == 0 && looks_like_file_name(job->call.pattern))
+		job_note(job, BY_NAME_ADVICE ".");
 	if (cut_lines > 0)
 		job_note(job,
 		    "Lines cut to %d bytes around the match (read_file gives "
@@ -190,12 +214,19 @@ serve_search_files(struct job *job)
 		search.limit = call->limit < LIMIT_ENTRIES ?
 		    (size_t)call->limit :
 		    LIMIT_ENTRIES;
+	if (job_entries_skipped(job) > LIMIT_ENTRIES)
+		return job_fail(job, ST_INVALID,
+		    "a search passes over at most %d matches; narrow it",
+		    LIMIT_ENTRIES);
+	search.limit += (size_t)job_entries_skipped(job);
 	job_is_timed(job);
 	if ((status = locate(job, &place)) != ST_OK)
 		return status;
 	search.regex = regex_compile(call->pattern, call->flags, &error);
 	if (search.regex == NULL)
-		return job_fail(job, ST_BAD_PATTERN, "%s", error.text);
+		return job_fail(job, ST_BAD_PATTERN, "%s%s", error.text,
+		    looks_like_file_name(call->pattern) ? "; " BY_NAME_ADVICE :
+							  "");
 	status = place.type == FT_FILE ? search_file(&search, &place) :
 					 search_tree(&search, &place);
 	if (status == ST_OK)

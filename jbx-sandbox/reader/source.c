@@ -128,15 +128,8 @@ static size_t
 piece_length(struct span rest, enum encoding layout)
 {
 	const size_t whole = lines_whole(rest, layout);
-	const uint8_t *unit = rest.data + LIMIT_FILE - 2;
 
-	if (whole > 0)
-		return whole;
-	if (layout == ENC_UTF8)
-		return character_start(rest, LIMIT_FILE);
-	if ((unit[layout == ENC_UTF16LE] & 0xfc) == 0xd8) /* half of a pair */
-		return LIMIT_FILE - 2;
-	return LIMIT_FILE;
+	return whole > 0 ? whole : lines_cut(rest, LIMIT_FILE, layout);
 }
 
 bool

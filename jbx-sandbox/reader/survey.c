@@ -141,8 +141,8 @@ survey_write_file(struct job *job)
 		return status;
 	encoding = encoding_detect(buf_span(&old));
 	if (!(job->call.flags & CALL_BASE64) && encoding != ENC_UTF8) {
-		if ((status = text_to_file(&encoded, new, encoding, &error)) !=
-		    ST_OK)
+		if ((status = text_to_file(
+			 &encoded, new, buf_span(&old), &error)) != ST_OK)
 			return job_fail(job, status, "%s", error.text);
 		new = buf_span(&encoded);
 		job->answer.hash = digest_of(new);

@@ -6,7 +6,7 @@ import test from 'node:test';
 
 import { Host } from '../lib/jailbox.mjs';
 
-const PNG = Buffer.from('\x89PNG\r\n\x1a\n\0\0\0\rIHDR', 'latin1');
+const PNG = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==', 'base64');
 const PROJECT = {
   '.gitignore': 'out/\n',
   'README': 'Alpha\nbeta\ngamma\n',

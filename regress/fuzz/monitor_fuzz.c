@@ -384,8 +384,7 @@ compute_result(const struct call *call, struct span old)
 
 	if ((call->tool == TOOL_EDIT_FILE ?
 		    edits_apply(&new, old, call->content, &error) :
-		    text_to_file(&new, call->content, encoding_detect(old),
-			&error)) == ST_OK) {
+		    text_to_file(&new, call->content, old, &error)) == ST_OK) {
 		hash = digest_of(buf_span(&new));
 		strmap_put(&w.computed, digest_span(&hash), 0);
 	}

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "common/base/limits.h"
+#include "common/policy/spelling.h"
 #include "jbx-sandbox/differ/edit.h"
 #include "jbx-sandbox/guard/danger.h"
 #include "jbx-sandbox/guard/secrets.h"
+#include "jbx-sandbox/reader/image.h"
 #include "jbx-sandbox/reader/needle.h"
 #include "jbx-sandbox/reader/regex.h"
 #include "regress/fuzz/fuzz.h"
@@ -233,11 +235,38 @@ fuzz_danger(struct cursor *in)
 	check(danger_score(path, new, path, new, &why) == 0);
 }
 
+/* No image that is taken is still taken without its last bytes. */
+static void
+fuzz_image(struct cursor *in)
+{
+	const enum image_format format =
+	    IMAGE_PNG + cursor_u8(in) % (IMAGE_FORMAT_COUNT - IMAGE_PNG);
+	struct span file = in->rest;
+	struct error error;
+
+	while (image_check(format, file, &error) != NULL)
+		check(--file.len > 8);
+}
+
+static void
+fuzz_spelling(struct cursor *in)
+{
+	const char *path = fuzz_string(in);
+	autobuf struct buf meant = { 0 };
+
+	if (spelling_fault(path, "/home", &meant) == NULL)
+		check(meant.len == 0);
+	else
+		check(strcmp(buf_cstr(&meant), path) != 0);
+}
+
 const struct fuzz_case fuzz_cases[] = {
 	{ 'd', fuzz_danger },
 	{ 'e', fuzz_edit },
+	{ 'i', fuzz_image },
 	{ 'k', fuzz_secrets },
 	{ 'n', fuzz_needle },
+	{ 'p', fuzz_spelling },
 	{ 's', fuzz_search },
 	{ 0 },
 };

@@ -80,8 +80,7 @@ TEST(binary_files)
 	assert_status(READ("p"), ST_BINARY);
 	assert_has(READ("p", .limit = 1).note, "PNG");
 	assert_int_equal(CALL(TOOL_READ_FILE, CALL_BASE64, "p").data.len, 10);
-	assert_string_equal(
-	    CALL(TOOL_READ_FILE, CALL_IMAGES, "p").mime, "image/png");
+	assert_has(CALL(TOOL_READ_FILE, CALL_IMAGES, "p").note, "cut short");
 	assert_string_equal(CALL(TOOL_READ_FILE, CALL_IMAGES, "t").mime, "");
 	assert_status(edit("p", "PNG", "", false, 0), ST_BINARY);
 }
