@@ -168,6 +168,7 @@ box_main(int argc, char **argv)
 	box_plan_make(&box.plan, &options, argv[0]);
 	nested_check(&box.plan);
 	publish(&box);
+	stored_save(&options.stored, box.plan.project.path);
 	start_children(&box);
 	running_register(&box.registration, &box.plan);
 	raise_descriptor_limit();

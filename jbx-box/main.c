@@ -76,6 +76,7 @@ static const struct entry_point roles[] = {
 	{ "commits", commits_main },
 	{ "exporter", exporter_main },
 	{ "importer", importer_main },
+	{ "check-settings", check_settings_main },
 	{ "available", available_main },
 };
 

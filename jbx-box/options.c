@@ -371,6 +371,33 @@ names_project(const struct box_options *options, const struct cli *cli)
 		access(word, F_OK) == 0);
 }
 
+static void
+take_flag(struct box_options *options, enum option flag, const char *value)
+{
+	stored_note_flag(&options->stored, flag, value);
+	box_options_set(options, flag, value);
+}
+
+/* One file serves many shells, and not each of them has every variable. */
+static void
+apply_stored(void *arg, const struct setting *setting)
+{
+	struct box_options *options = arg;
+	const char *value = setting->value;
+
+	if ((setting->option == OPT_SECRET && strchr(value, '=') != NULL) ||
+	    (setting->option == OPT_ENV && strchr(value, '=') == NULL)) {
+		autofree char *name = xstrndup(value, strcspn(value, "="));
+
+		if (name[0] != '\0' && getenv(name) == NULL) {
+			log_warn(
+			    "%s is not set, so the box goes without it", name);
+			return;
+		}
+	}
+	box_options_set(options, setting->option, value);
+}
+
 void
 box_options_parse(
     struct box_options *options, enum command_form form, int argc, char **argv)
@@ -380,14 +407,14 @@ box_options_parse(
 
 	command_line_start(
 	    &line, form, form == FORM_RUN ? run_usage : box_usage, argc, argv);
-	*options = (struct box_options){ 0 };
+	*options = (struct box_options){ .stored = { form } };
 	for (int flag; (flag = command_line_next(&line)) != CLI_END;) {
 		if (flag == OPT_CONTINUE && names_project(options, &line.cli)) {
-			box_options_set(options, flag, NULL);
+			take_flag(options, flag, NULL);
 			flag = CLI_OPERAND;
 		}
 		if (flag != CLI_OPERAND)
-			box_options_set(options, flag, line.cli.value);
+			take_flag(options, flag, line.cli.value);
 		else if (form == FORM_RUN)
 			add_run_operand(options, &line.cli);
 		else
@@ -400,6 +427,12 @@ box_options_parse(
 		options->dir = ".";
 	if (options->dir == NULL)
 		fatal_usage("name the project's directory: jailbox box DIR");
+	options->stored.agent = options->agent;
+	stored_load(&options->stored, options->dir);
+	stored_apply(&options->stored, apply_stored, options);
+
+	/* A stored setting may be one of two that do not go together. */
+	log_set_context(options->stored.summary);
 	if (for_vm != NULL && !options->vm.wanted)
 		fatal_usage("--%s needs --vm", for_vm);
 	if (options->vm.wanted)
@@ -412,6 +445,22 @@ box_options_parse(
 	    options->exclude.count + options->allow.count > 0)
 		fatal_usage("with --tools-only, give --exclude and --allow to "
 			    "the session");
+	log_set_context(NULL);
+}
+
+int
+check_settings_main(int argc, char **argv)
+{
+	struct box_options options;
+
+	box_options_parse(&options, FORM_BOX, argc > 1 ? 2 : 1, argv);
+	box_options_free(&options);
+	for (int i = 2; i < argc; i++) {
+		box_options_parse(&options, FORM_RUN, 3,
+		    (char *[]){ argv[0], argv[i], argv[1], NULL });
+		box_options_free(&options);
+	}
+	return EXIT_SUCCESS;
 }
 
 void
@@ -458,4 +507,5 @@ box_options_free(struct box_options *options)
 	for (size_t i = 0; i < nitems(lists); i++)
 		strlist_free(lists[i]);
 	secrets_free(&options->secrets);
+	stored_free(&options->stored);
 }

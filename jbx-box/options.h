@@ -3,7 +3,7 @@
 #define JBX_BOX_OPTIONS_H
 
 #include "common/base/strmap.h"
-#include "common/config/flags.h"
+#include "common/config/stored.h"
 #include "jbx-box/secrets.h"
 
 #define PUBLISHED_MAX 64
@@ -67,6 +67,7 @@ struct box_options {
 	bool nested;
 	struct limits limits;
 	struct vm_options vm;
+	struct stored_settings stored;
 };
 
 /* These exit on a mistake. */
@@ -76,6 +77,10 @@ void box_options_parse(
 /* Take one flag. `value` must last as long as the options. */
 void box_options_set(
     struct box_options *options, enum option flag, const char *value);
+
+/* For `jailbox config explain`: check DIR's settings for a box and each AGENT.
+ */
+int check_settings_main(int argc, char **argv);
 
 /* Check a value of --allow-host, and add it in its plain form. */
 void add_host(struct strlist *hosts, const char *text);

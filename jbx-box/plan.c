@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/config/places.h"
 #include "common/spawn/launch.h"
 #include "common/state/rendezvous.h"
 #include "jbx-box/conffiles.h"
@@ -108,6 +109,20 @@ wants_ipv6(const struct box_options *options)
 	return ipv6_is_routed();
 }
 
+/* Read-only mounts would not do: the box could move the directory above. */
+static void
+refuse_config(const char *project)
+{
+	struct strlist paths = { 0 };
+
+	config_places(project, &paths);
+	if (paths.count > 0)
+		fatal(
+		    "with --write the box could change Jailbox's own settings, "
+		    "at %s/%s; use --draft, or name a directory without them",
+		    project, paths.items[0]);
+}
+
 void
 box_plan_make(
     struct box_plan *plan, struct box_options *options, const char *monitor)
@@ -122,6 +137,8 @@ box_plan_make(
 		fatal("%s", error.text);
 	if (options->sharing == SHARE_DRAFT)
 		draft_choose(plan, options);
+	if (options->sharing == SHARE_WRITE)
+		refuse_config(plan->project.path);
 	if (home != NULL)
 		plan->users_home = realpath(home, NULL);
 	view_make(&plan->view, plan->project.path, home);

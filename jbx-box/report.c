@@ -135,6 +135,8 @@ report_start(const struct box_plan *plan, const struct restrictions *found,
 	const struct box_options *options = plan->options;
 
 	say(NULL, "Jailbox box on %s", plan->project.path);
+	if (options->stored.summary != NULL)
+		say("settings", "%s", options->stored.summary);
 	report_project(plan, found);
 	git_report_start(git, plan);
 	report_network(options);

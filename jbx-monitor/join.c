@@ -82,8 +82,30 @@ introduce(
 		notify(session, "max-result", buf_cstr(&size));
 }
 
+/* Settle the rights of a session that this command will run itself. */
+static void
+prepare_own_session(struct options *options, const struct project *project)
+{
+	const bool asked_to_write = options->write;
+
+	options_add_stored(options);
+	if (options->rights.mode != MODE_SUPERVISED)
+		return;
+	if (asked_to_write)
+		fatal_usage(
+		    "supervised writes need a console: first run "
+		    "`jailbox %s --write' in a terminal, or add --standard to "
+		    "write without asking",
+		    project->path);
+	options->rights.mode = MODE_READ_ONLY;
+	if (options->stored.form == FORM_MCP)
+		log_warn("this session is read-only, as the stored Write needs "
+			 "a console: first run `jailbox %s' in a terminal",
+		    project->path);
+}
+
 int
-join_session(const struct options *options, struct project *project)
+join_session(struct options *options, struct project *project)
 {
 	struct error error;
 	const char *flag;
@@ -92,12 +114,7 @@ join_session(const struct options *options, struct project *project)
 	if (!project_open(project, options->operands.items[0], &error))
 		fatal("%s", error.text);
 	if ((fd = rendezvous_join(project->path, 0)) == -1) {
-		if (options->rights.mode == MODE_SUPERVISED)
-			fatal_usage(
-			    "supervised writes need a console: first run "
-			    "`jailbox %s --write' in a terminal, or add --standard to "
-			    "write without asking",
-			    project->path);
+		prepare_own_session(options, project);
 		return -1;
 	}
 
@@ -111,6 +128,7 @@ join_session(const struct options *options, struct project *project)
 		log_warn(
 		    "joining the live session on %s; its flags hold, not these",
 		    project->path);
+	stored_save(&options->stored, project->path);
 	introduce(fd, options, project);
 	return fd;
 }

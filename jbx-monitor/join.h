@@ -9,7 +9,7 @@
  * Open the project and return a connection to its live session, or -1 if the
  * caller is to run its own. Exits if the flags cannot be honoured either way.
  */
-int join_session(const struct options *options, struct project *project);
+int join_session(struct options *options, struct project *project);
 
 /*
  * Copy standard input to that connection and its answers to standard output,

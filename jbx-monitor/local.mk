@@ -33,6 +33,7 @@ jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/cmd/call.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/cmd/commands.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/cmd/config.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/cmd/doctor.c
+jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/cmd/explain.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/cmd/draft.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/cmd/undo.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/cmd/mcp.c

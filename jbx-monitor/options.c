@@ -5,6 +5,7 @@
 
 #include "common/base/limits.h"
 #include "common/base/log.h"
+#include "common/wire/url.h"
 
 #define DEFAULT_RELAY "https://api.junction41.io"
 
@@ -194,6 +195,50 @@ check_operands(struct options *options, enum command_form form)
 			    "that the shell leaves it alone");
 }
 
+/* Where two flags disagree, the narrower wins. */
+static void
+choose_mode(struct options *options)
+{
+	if (options->write && !options->readonly)
+		options->rights.mode =
+		    options->standard && !options->supervised ? MODE_STANDARD :
+								MODE_SUPERVISED;
+}
+
+/* Is the stored relay the one to use? The environment's comes before it. */
+static bool
+wants_stored_relay(const struct options *options)
+{
+	return options->share ||
+	    ((options->uid != NULL || options->resume) &&
+		!is_given(getenv("J41_API_URL")));
+}
+
+static void
+apply_stored(void *arg, const struct setting *setting)
+{
+	struct error error;
+	struct url url;
+
+	if (setting->option == OPT_RELAY &&
+	    !url_parse(&url, setting->value, &error))
+		fatal_usage("bad relay URL: %s", error.text);
+	if (setting->option != OPT_RELAY || wants_stored_relay(arg))
+		apply(arg, setting->option,
+		    &(struct cli){ .value = setting->value });
+}
+
+void
+options_add_stored(struct options *options)
+{
+	if (options->stored_added)
+		return;
+	options->stored_added = true;
+	stored_load(&options->stored, options->operands.items[0]);
+	stored_apply(&options->stored, apply_stored, options);
+	choose_mode(options);
+}
+
 void
 options_parse(struct options *options, enum command_form form,
     const char *usage, int argc, char **argv)
@@ -203,15 +248,17 @@ options_parse(struct options *options, enum command_form form,
 	int next;
 
 	command_line_start(&line, form, usage, argc, argv);
-	*options = (struct options){ 0 };
+	*options = (struct options){ .stored = { form } };
 	for (enum quota quota = 0; quota < QUOTA_COUNT; quota++)
 		options->rights.limits[quota] = UNLIMITED;
 
 	while ((next = command_line_next(&line)) != CLI_END) {
-		if (next == CLI_OPERAND)
+		if (next == CLI_OPERAND) {
 			strlist_add(&options->operands, cli->value);
-		else
-			apply(options, (enum option)next, cli);
+			continue;
+		}
+		stored_note_flag(&options->stored, next, cli->value);
+		apply(options, next, cli);
 	}
 	check_operands(options, form);
 
@@ -227,11 +274,9 @@ options_parse(struct options *options, enum command_form form,
 	else if (cli->value != NULL)
 		explicit_bzero(cli->value, strlen(cli->value));
 
-	/* Where two flags disagree, the narrower wins. */
-	if (options->write && !options->readonly)
-		options->rights.mode =
-		    options->standard && !options->supervised ? MODE_STANDARD :
-								MODE_SUPERVISED;
+	choose_mode(options);
+	if ((form & (FORM_MCP | FORM_CALL)) == 0 && !options->resume)
+		options_add_stored(options);
 }
 
 void
@@ -243,6 +288,7 @@ options_free(struct options *options)
 	secret_free(options->uid);
 	secret_free(options->operator_key);
 	settings_free(&options->sovguard);
+	stored_free(&options->stored);
 }
 
 const char *

@@ -2,7 +2,7 @@
 #ifndef JBX_MONITOR_OPTIONS_H
 #define JBX_MONITOR_OPTIONS_H
 
-#include "common/config/flags.h"
+#include "common/config/stored.h"
 #include "common/policy/policy.h"
 #include "jbx-monitor/rights.h"
 #include "jbx-monitor/settings.h"
@@ -31,11 +31,20 @@ struct options {
 	bool verbose;
 	bool json;
 	const char *stdin_key;
+
+	struct stored_settings stored;
+	bool stored_added;
 };
 
-/* Exits on a mistake. Tokens and keys are wiped from `argv`. */
+/*
+ * Exits on a mistake. Tokens and keys are wiped from `argv`. A command that may
+ * join or resume a session gets no stored settings, as that has its own rights.
+ */
 void options_parse(struct options *options, enum command_form form,
     const char *usage, int argc, char **argv);
+
+/* Add the stored settings, unless that has been done. */
+void options_add_stored(struct options *options);
 void options_free(struct options *options);
 
 /* --relay, else the environment's, else Junction41's. */

@@ -23,7 +23,8 @@ AM_TESTS_ENVIRONMENT = \
 	JBX_BINDIR='$(abs_builddir)/stage$(bindir)' \
 	JBX_HELPERDIR='$(abs_builddir)/stage$(pkglibexecdir)' \
 	JBX_BUILDDIR='$(abs_builddir)' JBX_SRCDIR='$(abs_srcdir)'; \
-	export JBX_BINDIR JBX_HELPERDIR JBX_BUILDDIR JBX_SRCDIR;
+	export JBX_BINDIR JBX_HELPERDIR JBX_BUILDDIR JBX_SRCDIR; \
+	unset XDG_CONFIG_HOME;
 
 EXTRA_DIST += regress/lib regress/eslint.config.mjs regress/package.json \
 	regress/package-lock.json

@@ -7,6 +7,9 @@
 
 #include "common/base/util.h"
 
+/* Begin each message with `text`, which is borrowed, until it is NULL. */
+void log_set_context(const char *text);
+
 void log_warn(const char *fmt, ...) printf_like(1, 2);
 
 /* Report and exit with EXIT_FAILURE. */

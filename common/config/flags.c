@@ -1,12 +1,11 @@
 #include "common/config/flags.h"
 
+#include <ctype.h>
+
 #define SERVING (FORM_SESSION | FORM_MCP | FORM_CALL)
 #define BOXES (FORM_BOX | FORM_RUN)
 #define KERNELS (BOXES | FORM_VERIFY)
 #define PROJECTS (SERVING | FORM_SCAN | BOXES)
-
-/* No command offers a flag until it has a handler. */
-#define UNHANDLED(forms) 0
 
 const struct option_row option_table[OPT_COUNT] = {
 	/* clang-format off */
@@ -33,9 +32,9 @@ const struct option_row option_table[OPT_COUNT] = {
 	[OPT_TOOLS_ONLY] = { BOXES, PER_AGENT, { "tools-only", NULL,
 	    "reach the project only through its live session" } },
 
-	[OPT_SCOPE] = { SERVING | FORM_SCAN, REPEATS, { "scope", "LIST",
+	[OPT_SCOPE] = { SERVING | FORM_SCAN, REPEATS | REPLACES, { "scope", "LIST",
 	    "show only these directories or globs: src,tests" } },
-	[OPT_WRITE_SCOPE] = { SERVING, REPEATS, { "write-scope", "LIST",
+	[OPT_WRITE_SCOPE] = { SERVING, REPEATS | REPLACES, { "write-scope", "LIST",
 	    "allow writes only there" } },
 	[OPT_EXCLUDE] = { PROJECTS, REPEATS, { "exclude", "GLOB",
 	    "hide more" } },
@@ -77,9 +76,9 @@ const struct option_row option_table[OPT_COUNT] = {
 
 	[OPT_NAME] = { BOXES, PER_AGENT, { "name", "NAME",
 	    "keep the home directory under this name" } },
-	[OPT_ENV] = { BOXES, REPEATS, { "env", "NAME",
+	[OPT_ENV] = { BOXES, REPEATS | KEYED, { "env", "NAME",
 	    "pass a variable in, or set NAME=VALUE" } },
-	[OPT_SECRET] = { BOXES, REPEATS, { "secret", "NAME=HOST",
+	[OPT_SECRET] = { BOXES, REPEATS | KEYED, { "secret", "NAME=HOST",
 	    "let requests to these hosts use a key kept outside" } },
 	[OPT_RO] = { BOXES, REPEATS | NAMES_FILE, { "ro", "PATH",
 	    "add a toolchain, read-only" } },
@@ -92,7 +91,7 @@ const struct option_row option_table[OPT_COUNT] = {
 	    "reach only these hosts; *.NAME for subdomains" } },
 	[OPT_ALLOW_ADDR] = { BOXES, REPEATS, { "allow-addr", "ADDR:PORT",
 	    "make one exception, such as a local database" } },
-	[OPT_PUBLISH] = { BOXES, REPEATS, { "publish", "PORT",
+	[OPT_PUBLISH] = { BOXES, REPEATS | KEYED, { "publish", "PORT",
 	    "offer a server on the host; also HOSTPORT:BOXPORT" } },
 
 	[OPT_PIDS] = { BOXES, 0, { "pids", "N",
@@ -109,8 +108,55 @@ const struct option_row option_table[OPT_COUNT] = {
 	    "limit the memory (2G with --vm)" } },
 	[OPT_CPUS] = { KERNELS, 0, { "cpus", "N",
 	    "limit the processors (2 with --vm)" } },
+
+	[OPT_SAVE] = { PROJECTS, NEVER_STORED, { "save", NULL,
+	    "store these flags for this project" } },
+	[OPT_NO_CONFIG] = { PROJECTS, NEVER_STORED, { "no-config", NULL,
+	    "ignore the stored settings" } },
 	/* clang-format on */
 };
+
+static const enum option exclusions[][2] = {
+	{ OPT_READ, OPT_WRITE },
+	{ OPT_READONLY, OPT_WRITE },
+	{ OPT_SUPERVISED, OPT_STANDARD },
+	{ OPT_BOX_WRITE, OPT_TOOLS_ONLY },
+	{ OPT_BOX_WRITE, OPT_DRAFT },
+	{ OPT_BOX_WRITE, OPT_CONTINUE },
+	{ OPT_BOX_WRITE, OPT_NEW },
+	{ OPT_TOOLS_ONLY, OPT_DRAFT },
+	{ OPT_TOOLS_ONLY, OPT_CONTINUE },
+	{ OPT_TOOLS_ONLY, OPT_NEW },
+	{ OPT_NO_NET, OPT_ALLOW_HOST },
+	{ OPT_NO_NET, OPT_ALLOW_ADDR },
+};
+
+bool
+options_exclude(enum option a, enum option b)
+{
+	for (size_t i = 0; i < nitems(exclusions); i++)
+		if ((exclusions[i][0] == a && exclusions[i][1] == b) ||
+		    (exclusions[i][0] == b && exclusions[i][1] == a))
+			return true;
+	return false;
+}
+
+struct keyword
+option_keyword(enum option option)
+{
+	const struct option_row *row = &option_table[option];
+	const char *name = row->keyword != NULL ? row->keyword : row->flag.name;
+	struct keyword keyword = { "" };
+	size_t len = 0;
+
+	for (const char *p = name; *p != '\0' && len + 1 < sizeof(keyword.text);
+	     p++)
+		if (*p != '-')
+			keyword.text[len++] =
+			    (char)(p == name || p[-1] == '-' ? toupper(*p) :
+							       *p);
+	return keyword;
+}
 
 const char *
 option_name(enum option option)

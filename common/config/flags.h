@@ -68,6 +68,8 @@ enum option {
 	OPT_KERNEL,
 	OPT_MEMORY,
 	OPT_CPUS,
+	OPT_SAVE,
+	OPT_NO_CONFIG,
 	OPT_COUNT
 };
 
@@ -75,7 +77,9 @@ enum option_trait {
 	REPEATS = 1 << 0,      /* its values add up to a list */
 	NEVER_STORED = 1 << 1, /* a secret, or meant for one command only */
 	NAMES_FILE = 1 << 2,   /* its value is stored as an absolute path */
-	PER_AGENT = 1 << 3     /* `run` takes it only from an Agent block */
+	PER_AGENT = 1 << 3,    /* `run` takes it only from an Agent block */
+	REPLACES = 1 << 4,     /* its list replaces one that ranks lower */
+	KEYED = 1 << 5 /* likewise each value, by what precedes "=" or ":" */
 };
 
 struct option_row {
@@ -89,6 +93,16 @@ extern const struct option_row option_table[OPT_COUNT];
 
 /* Without the dashes. */
 const char *option_name(enum option option);
+
+/* As jailbox-config(5) spells it: AllowHost. */
+struct keyword {
+	char text[32];
+};
+
+struct keyword option_keyword(enum option option);
+
+/* Do the two contradict each other? */
+bool options_exclude(enum option a, enum option b);
 
 /* One command's line, being read. It points into itself, so it cannot move. */
 struct command_line {

@@ -239,6 +239,10 @@ keyword_file_load(struct keyword_file *file, struct error *error)
 				      strerror(cause));
 	if (fstat(fd, &st) == -1 || !S_ISREG(st.st_mode))
 		return fail(error, "%s must be a regular file", file->path);
+	if (st.st_nlink > 1 && st.st_uid == geteuid() && (st.st_mode & S_IWUSR))
+		return fail(error,
+		    "%s has a hard link, which an agent might write; use a copy or a symbolic link",
+		    file->path);
 	if ((real = realpath(file->path, NULL)) == NULL ||
 	    !buf_read(&file->text, fd, KEYWORD_FILE_MAX + 1))
 		return fail(

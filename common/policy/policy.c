@@ -463,6 +463,25 @@ policy_allows(const struct policy *policy, const char *path)
 	return is_allowed(policy, path, NULL);
 }
 
+/* A link in place of a directory above the configuration would redirect it. */
+static bool
+changes_config(const struct policy *policy, const char *path, bool directory)
+{
+	autoforms struct forms forms = { 0 };
+	const char *folded;
+
+	if (policy->config.count == 0)
+		return false;
+	forms_add(&forms, span_of(path));
+	folded = buf_cstr(&forms.in[FORM_FOLDED]);
+	for (size_t i = 0; i < policy->config.count; i++)
+		if (path_within(folded, policy->config.items[i]) ||
+		    (!directory &&
+			path_within(policy->config.items[i], folded)))
+			return true;
+	return false;
+}
+
 enum status
 policy_may_write(const struct policy *policy, const char *path, bool directory,
     bool as_parent)
@@ -472,7 +491,7 @@ policy_may_write(const struct policy *policy, const char *path, bool directory,
 	if (strcmp(path, ".") == 0)
 		return as_parent ? ST_OK : ST_PROTECTED;
 	v = judge(policy, path, directory, ASK_ALL, policy->judging);
-	if (v.protected)
+	if (v.protected || changes_config(policy, path, directory))
 		return ST_PROTECTED;
 	if (v.hidden != REASON_NONE)
 		return refusal_for(v.hidden);

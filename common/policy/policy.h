@@ -53,6 +53,7 @@ enum rule_kind {
 	RULE_SOVGUARD,   /* a clean path: REASON_SOVGUARD */
 	RULE_LINKED,     /* a clean path: REASON_LINKED */
 	RULE_RUNS,       /* a clean path: HAZARD_HOST, with all under it */
+	RULE_CONFIG,     /* a clean path that nothing lets an agent write */
 	RULE_KIND_COUNT
 };
 

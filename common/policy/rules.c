@@ -52,6 +52,7 @@ policy_free(struct policy *policy)
 	glob_free(policy->exclude.glob);
 	glob_free(policy->allow.glob);
 	glob_free(policy->runs.glob);
+	strlist_free(&policy->config);
 	strmap_free(&policy->flagged);
 	for (size_t i = 0; i < policy->ignore_count; i++)
 		ignore_free(policy->ignores[i].rules);
@@ -122,6 +123,16 @@ add_flagged(struct policy *policy, const char *path, enum reason reason)
 }
 
 static bool
+add_config(struct policy *policy, const char *path)
+{
+	autoforms struct forms forms = { 0 };
+
+	forms_add(&forms, span_of(path));
+	strlist_add(&policy->config, buf_cstr(&forms.in[FORM_FOLDED]));
+	return true;
+}
+
+static bool
 add_rule(struct policy *policy, enum rule_kind kind, const char *text,
     struct error *error)
 {
@@ -144,6 +155,8 @@ add_rule(struct policy *policy, enum rule_kind kind, const char *text,
 		return add_flagged(policy, text, REASON_SOVGUARD);
 	case RULE_LINKED:
 		return add_flagged(policy, text, REASON_LINKED);
+	case RULE_CONFIG:
+		return add_config(policy, text);
 	case RULE_RUNS:
 		return add_to_set(
 		    &policy->runs, text, GLOB_LITERAL | GLOB_ANY_CASE, error);

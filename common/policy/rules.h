@@ -28,6 +28,7 @@ struct policy {
 	struct rule_set exclude;
 	struct rule_set allow;
 	struct rule_set runs;
+	struct strlist config; /* folded paths */
 	struct strmap flagged; /* folded path to the reason found in it */
 
 	struct ignore_file *ignores;

@@ -71,7 +71,7 @@ _jailbox() {
 
 	((operands > 0)) || _jailbox_words "$(_jailbox_commands "$path" <<<"$help")"
 	case $path:$operands in
-	jailbox:0 | *' box:0' | *' call:0' | *' mcp:0' | *' scan:0')
+	jailbox:0 | *' box:0' | *' call:0' | *' mcp:0' | *' scan:0' | *' explain:0')
 		_jailbox_files -d
 		;;
 	*' box exec:0' | *' box allow:0')

@@ -53,7 +53,7 @@ function __jailbox_complete
 
     test $operands = 0; and __jailbox_commands $name $help
     switch $name:$operands
-        case jailbox:0 'jailbox '{box,call,mcp,scan}:0
+        case jailbox:0 'jailbox '{box,call,mcp,scan,'config explain'}:0
             __fish_complete_directories $current
         case 'jailbox box '{allow,exec}:0
             command $program box list 2>/dev/null | sed '1,/^RUNNING BOX /d; s/ .*//'

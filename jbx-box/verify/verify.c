@@ -30,8 +30,8 @@ exec_box(const struct lab *lab, const struct strlist *flags, enum box_kind kind,
 
 	if (self == NULL)
 		fatal("%s", error.text);
-	WORDS_ADD(&words, "jbx-box", "box", "jailbox", lab->project, "--root",
-	    "--quiet");
+	WORDS_ADD(&words, "jbx-box", "box", "jailbox", lab->project,
+	    "--no-config", "--root", "--quiet");
 	if (flags->count > 0)
 		words_add(&words, (const char *const *)flags->items);
 	if (kind == BOX_NESTED_WRITABLE)

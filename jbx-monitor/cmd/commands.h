@@ -15,4 +15,7 @@ int cmd_draft(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
 int cmd_config(int argc, char **argv);
 
+/* jailbox config explain DIR. */
+int config_explain(const char *dir);
+
 #endif

@@ -1,4 +1,5 @@
-/* jailbox config: keeping the SovGuard settings. See jailbox-config(5). */
+/* jailbox config: its words, and the SovGuard settings. See jailbox-config(5).
+ */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -20,9 +21,12 @@
 #define autoconfig __attribute__((cleanup(config_free)))
 
 static const char usage[] =
-    "usage: jailbox config set [flags]   store the SovGuard settings\n"
+    "usage: jailbox config explain [DIR] show DIR's stored settings and their lines\n"
+    "       jailbox config set [flags]   store the SovGuard settings\n"
     "       jailbox config show          print them, with the keys masked\n"
     "       jailbox config clear         remove them\n"
+    "\n"
+    "A session's or a box's --save stores its flags in ~/.config/jailbox/config.\n"
     "\n"
     "With no flags, set asks at the terminal, or reads standard input: the API\n"
     "key, the encryption key and the URL, one a line. An empty flag removes a\n"
@@ -225,7 +229,8 @@ find_action(const char *word)
 	for (size_t i = 0; word != NULL && i < nitems(actions); i++)
 		if (strcmp(word, actions[i].name) == 0)
 			return &actions[i];
-	fatal_usage("config needs one of set, show or clear; --help says more");
+	fatal_usage(
+	    "config needs one of explain, set, show or clear; --help says more");
 }
 
 int
@@ -235,7 +240,7 @@ cmd_config(int argc, char **argv)
 	autoconfig struct config given = { 0 };
 	autoconfig struct config config = { 0 };
 	const struct action *action;
-	const char *word = NULL;
+	const char *word = NULL, *dir = NULL;
 	struct error error;
 
 	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
@@ -244,10 +249,17 @@ cmd_config(int argc, char **argv)
 			given.values[flag] = cli_take_secret(&cli);
 		} else if (word == NULL) {
 			word = cli.value;
+		} else if (dir == NULL && strcmp(word, "explain") == 0) {
+			dir = cli.value;
 		} else {
 			fatal_usage(
 			    "too many arguments; a key goes after --sovguard-key");
 		}
+	}
+	if (word != NULL && strcmp(word, "explain") == 0) {
+		if (has_values(&given))
+			fatal_usage("config explain takes no flags");
+		return config_explain(dir != NULL ? dir : ".");
 	}
 	action = find_action(word);
 	if (action->run != set && has_values(&given))

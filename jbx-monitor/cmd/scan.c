@@ -91,6 +91,7 @@ cmd_scan(int argc, char **argv)
 	    !spawn_worker(
 		&reader, &project, ROLE_READER, options.gvisor, &error))
 		fatal("%s", error.text);
+	stored_save(&options.stored, project.path);
 	confine(&(struct confinement){ ROLE_MONITOR });
 	rights_each_rule(&options.rights, scan_send_rule, &reader);
 	scanned = scan_run(
@@ -99,6 +100,8 @@ cmd_scan(int argc, char **argv)
 	if (!scanned)
 		fatal("%s", error.text);
 
+	if (!options.json && options.stored.summary != NULL)
+		log_warn("settings: %s", options.stored.summary);
 	(options.json ? print_json : print_text)(&out, &scan);
 	if (!write_all(STDOUT_FILENO, out.data, out.len))
 		fatal("cannot write to standard output");

@@ -20,7 +20,7 @@ static const char usage[] =
     "  undo     put back what a session changed\n"
     "  box      run a shell or an agent with the internet, but no host and no LAN\n"
     "  doctor   try each wall on this host\n"
-    "  config   set, show or clear the SovGuard settings";
+    "  config   explain a project's stored settings, or keep SovGuard's";
 
 static void
 check_sharing(const struct options *options)

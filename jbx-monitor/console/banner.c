@@ -116,6 +116,7 @@ console_banner(struct console *console, const struct banner *banner)
 	    banner->resumed ? "resuming " : "", banner->session);
 	screen_print(console, PRIORITY_ALWAYS, &line, 2);
 	print_text(console, "project", banner->project);
+	print_text(console, "settings", banner->stored);
 	field_begin(&line, "mode");
 	paint(&line, STYLE_BOLD, "%s", mode_name(rights->mode));
 	paint(&line, STYLE_PLAIN, ": %s", mode_texts[rights->mode]);

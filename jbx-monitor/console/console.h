@@ -89,6 +89,7 @@ struct banner {
 	const char *session;
 	const char *relay;    /* NULL in a local session */
 	const char *sovguard; /* its URL, or NULL */
+	const char *stored;   /* the stored settings in force, or NULL */
 	const struct rights *rights;
 	uint32_t walls;
 	bool gvisor_unused; /* installed, but not asked for */

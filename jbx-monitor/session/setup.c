@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/config/places.h"
 #include "common/wire/url.h"
 #include "jbx-monitor/session/buyer.h"
 #include "jbx-monitor/session/journal.h"
@@ -55,6 +56,7 @@ take_flags(struct session *s)
 {
 	struct options *options = s->options;
 
+	options_add_stored(options);
 	s->rights = options->rights;
 	options->rights = (struct rights){ 0 };
 	s->started_at = (uint64_t)time(NULL);
@@ -126,8 +128,10 @@ session_init(struct session *s, struct options *options,
 	s->started_ms = now_ms();
 	if (s->resumption.resumed && now > s->started_at)
 		s->started_ms -= (now - s->started_at) * 1000;
-	if (!check_relay(s->relay, error))
+	if (!check_relay(s->relay, error) ||
+	    !config_protect(s->policy, project->path, error))
 		return false;
+	stored_save(&options->stored, project->path);
 	open_loop(s);
 	return true;
 }
@@ -235,6 +239,7 @@ session_begin(struct session *s)
 		.sovguard = s->options->sovguard.key != NULL ?
 		    s->options->sovguard.url :
 		    NULL,
+		.stored = s->options->stored.summary,
 		.rights = &s->rights,
 		.walls = standing_walls(s),
 		.gvisor_unused = s->gvisor_unused,

@@ -14,6 +14,7 @@ e2e_tests += regress/e2e/box-stand-ins.mjs
 e2e_tests += regress/e2e/box.mjs
 e2e_tests += regress/e2e/box-nested.mjs
 e2e_tests += regress/e2e/box-view.mjs
+e2e_tests += regress/e2e/config-stored.mjs
 e2e_tests += regress/e2e/config.mjs
 e2e_tests += regress/e2e/audit.mjs
 e2e_tests += regress/e2e/console.mjs
