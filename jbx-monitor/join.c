@@ -124,7 +124,7 @@ join_session(struct options *options, struct project *project)
 		    "of its own; give the flag to that session instead",
 		    flag, project->path);
 	if (options->standard || options->rights.allow.count > 0 ||
-	    options->gvisor)
+	    options->gvisor || options->strict || options->no_sovguard)
 		log_warn(
 		    "joining the live session on %s; its flags hold, not these",
 		    project->path);

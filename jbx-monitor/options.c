@@ -158,6 +158,12 @@ apply(struct options *options, enum option option, struct cli *cli)
 		free(options->sovguard.url);
 		options->sovguard.url = xstrdup(cli->value);
 		break;
+	case OPT_NO_SOVGUARD:
+		options->no_sovguard = true;
+		break;
+	case OPT_STRICT:
+		options->strict = true;
+		break;
 	case OPT_GVISOR:
 		options->gvisor = true;
 		break;

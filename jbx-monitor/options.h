@@ -26,7 +26,9 @@ struct options {
 	bool share;
 	char *operator_key;
 	struct settings sovguard;
+	bool no_sovguard;
 	bool gvisor;
+	bool strict;
 	bool yes;
 	bool verbose;
 	bool json;

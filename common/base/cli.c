@@ -74,7 +74,7 @@ cli_next(struct cli *cli)
 	}
 	if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
 		help(cli);
-	if (strcmp(word, "--version") == 0) {
+	if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
 		puts(PACKAGE_STRING);
 		exit_after_output();
 	}

@@ -20,6 +20,9 @@ enum wall {
 	WALL_ALL = (1 << 7) - 1
 };
 
+/* The walls that a host may lack. Without any other, nothing starts. */
+#define KERNEL_WALLS (WALL_LANDLOCK | WALL_APPARMOR)
+
 /* Where a worker finds the project, until it makes that its root. */
 #define PROJECT_MOUNT "/project"
 

@@ -136,6 +136,8 @@ enum link_event {
 	LINK_AGENT_JOINED,
 	LINK_AGENT_LEFT,
 	LINK_AGENT_DONE,
+	LINK_CALLER, /* the calls that follow are of the client with this name
+		      */
 	LINK_NOTICE, /* something else the buyer should know */
 	LINK_EVENT_COUNT
 };

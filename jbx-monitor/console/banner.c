@@ -8,9 +8,6 @@
 #include "common/state/state.h"
 #include "jbx-monitor/console/internal.h"
 
-/* The walls that are always used if the kernel has them. */
-#define KERNEL_WALLS (WALL_LANDLOCK | WALL_APPARMOR)
-
 static const char *const mode_texts[MODE_COUNT] = {
 	[MODE_READ_ONLY] = "the agent can change nothing",
 	[MODE_SUPERVISED] = "you approve each write",

@@ -63,13 +63,13 @@ approve(struct session *s, struct op *op, const char *grant)
 static void
 reject(struct session *s, struct op *op, const char *reason)
 {
-	autofree char *note = xstrndup(reason, LIMIT_NOTE);
 	const bool dangerous = op->review.score >= SCORE_BLOCK;
 
 	op->decided = true;
+	op->reason = xstrndup(reason, LIMIT_NOTE);
 	leave_line(s, op, NULL);
 	op_finish(s, op, dangerous ? ST_DANGEROUS : ST_REJECTED,
-	    dangerous && note[0] == '\0' ? op->review.flags : note);
+	    dangerous && reason[0] == '\0' ? op->review.flags : op->reason);
 }
 
 static void

@@ -132,6 +132,7 @@ journal_describe_call(struct buf *record, const struct op *op)
 					  op->asked.destination);
 	if (result->status == ST_OK)
 		record_number(record, "sizeBytes", op->size);
+	record_if_given(record, "client", op->client);
 	if (op->decided)
 		record_bool(record, "approved", result->approved);
 	record_if_given(record, "grant", op->grant);
@@ -162,6 +163,7 @@ journal_operation(struct session *s, const struct op *op)
 		record_number(&record, "column", op->call.column);
 	if (op->call.tool == TOOL_READ_FILE && op->call.limit != 0)
 		record_number(&record, "limit", op->call.limit);
+	record_if_given(&record, "reason", op->reason);
 	if (result->hashed)
 		record_digest(&record, "contentHash", &result->hash);
 	if (result->status == ST_OK && file != NULL &&
@@ -187,6 +189,16 @@ journal_text(struct session *s, const char *operation, const char *name,
 
 	record_string(&record, name, value);
 	return append(s, operation, &record);
+}
+
+void
+journal_connection(struct session *s, const char *event, const char *client)
+{
+	autobuf struct buf record = { 0 };
+
+	record_string(&record, "event", event);
+	record_if_given(&record, "client", client);
+	append(s, "connection", &record);
 }
 
 bool

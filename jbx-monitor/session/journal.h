@@ -25,6 +25,8 @@ void journal_describe_call(struct buf *record, const struct op *op);
 /* An entry with one member of its own. */
 bool journal_text(struct session *s, const char *operation, const char *name,
     const char *value);
+void journal_connection(
+    struct session *s, const char *event, const char *client);
 bool journal_limits(struct session *s);
 void journal_prescan(
     struct session *s, const struct prescan *prescan, size_t hidden);

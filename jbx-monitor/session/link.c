@@ -33,6 +33,7 @@ static const struct {
 	[LINK_AGENT_LEFT] = { true, NOTICE_INFO, "agent-left", "An agent left" },
 	[LINK_AGENT_DONE] = { false, NOTICE_INFO, "agent-done",
 	    "The agent says it is done; review with diff, then accept or abort" },
+	[LINK_CALLER] = { true },
 	[LINK_NOTICE] = { true, NOTICE_WARNING, NULL, NULL },
 	/* clang-format on */
 };
@@ -83,7 +84,8 @@ announce(struct session *s, enum link_event event, const char *detail)
 	autofree char *words = xstrdup(detail);
 
 	if (events[event].name != NULL)
-		journal_text(s, "connection", "event", events[event].name);
+		journal_connection(
+		    s, events[event].name, s->relay == NULL ? detail : NULL);
 	if (event == LINK_CLOSED && s->relay == NULL)
 		return;
 	for (size_t i = 0; i < nitems(s->tokens); i++)
@@ -104,6 +106,11 @@ link_on_event(struct session *s, struct delivery *d)
 
 	if (!cursor_end(&d->in) || (s->relay == NULL && !events[event].local))
 		return false;
+	if (event == LINK_CALLER) {
+		free(s->caller);
+		s->caller = xstrdup(detail);
+		return true;
+	}
 
 	journal_waste(s, 0);
 

@@ -121,6 +121,7 @@ take(struct session *s, const struct delivery *d, const struct call *call)
 		return NULL;
 	op = queue(s, ORIGIN_AGENT, call);
 	op->id = d->id;
+	op->client = s->caller != NULL ? xstrdup(s->caller) : NULL;
 	op_set_stage(op, STAGE_ARRIVED);
 	return op;
 }
@@ -291,6 +292,8 @@ op_free(struct session *s, struct op *op)
 	free((char *)op->call.path);
 	free((char *)op->call.destination);
 	compare_drop(s, &op->review.comparisons);
+	free(op->client);
+	free(op->reason);
 	free(op->places[0]);
 	free(op->places[1]);
 	plan_free(&op->plan);

@@ -45,6 +45,7 @@ struct op {
 	uint32_t id;         /* the agent's */
 	uint32_t request;    /* ours, while a child has it */
 	uint64_t arrived_ms;
+	char *client;   /* its name, by its own word; or NULL */
 	bool cancelled; /* while a child had it */
 
 	struct buf call_body;
@@ -65,6 +66,7 @@ struct op {
 	struct review review;
 	struct buf flags;  /* what is behind its score */
 	bool decided;      /* by the buyer, whose word is result.approved */
+	char *reason;      /* the buyer's, for rejecting it */
 	const char *grant; /* the one that approved it */
 	const struct changes *applied; /* once its intent has an outcome */
 };

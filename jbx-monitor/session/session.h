@@ -82,6 +82,8 @@ struct session {
 	bool relay_attestation_heard; /* the relay gets one chance to attest */
 	bool relay_attested;
 
+	char
+	    *caller; /* the name that the client of the next call gave itself */
 	struct op_list ops; /* in order of arrival */
 	struct op *asking;  /* the write whose question is open */
 	struct transaction transaction;

@@ -119,7 +119,10 @@ session_init(struct session *s, struct options *options,
 	TAILQ_INIT(&s->ops);
 	s->project_was = project_whereabouts(project);
 	s->project_is = xstrdup(s->project_was);
-	if (!settings_resolve(&options->sovguard, error) ||
+	if (options->no_sovguard)
+		settings_free(&options->sovguard);
+	if ((!options->no_sovguard &&
+		!settings_resolve(&options->sovguard, error)) ||
 	    !state_open(&s->state, true, error) ||
 	    (options->resume && !resume_load(s, error)))
 		return false;
@@ -247,6 +250,14 @@ session_begin(struct session *s)
 	};
 	struct error error;
 
+	if (s->options->strict && (KERNEL_WALLS & ~banner.walls) != 0) {
+		session_fail(s,
+		    "--strict: %s is not available here; `jailbox doctor` says "
+		    "how to get it, or leave the flag out",
+		    wall_name(banner.walls & WALL_LANDLOCK ? WALL_APPARMOR :
+							     WALL_LANDLOCK));
+		return;
+	}
 	s->phase = PHASE_SETTLING;
 	if (!rights_each_rule(&s->rights, add_rule, s))
 		return;
@@ -343,6 +354,7 @@ session_free(struct session *s)
 	session_dir_close(&s->dir);
 	state_close(&s->state);
 	free(s->ending_detail);
+	free(s->caller);
 	free(s->relay);
 	free(s->project_was);
 	free(s->project_is);

@@ -234,8 +234,7 @@ note_health(
 	if (down == s->sovguard.down)
 		return;
 	s->sovguard.down = down;
-	journal_text(
-	    s, "connection", "event", down ? "sovguard-down" : "sovguard-up");
+	journal_connection(s, down ? "sovguard-down" : "sovguard-up", NULL);
 	if (down)
 		console_notice(s->console, NOTICE_WARNING,
 		    "SovGuard is unavailable (%s). "

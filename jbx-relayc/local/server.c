@@ -226,6 +226,9 @@ send_one(struct client *client)
 		    client->active[lane] == shares[lane] ||
 		    server->with_monitor[lane] == LANE_SIZE)
 			continue;
+		if (server->caller != client)
+			send_link(server, LINK_CALLER, client->mcp.name);
+		server->caller = client->mcp.name != NULL ? client : NULL;
 		call->id = new_id(server);
 		call->stage = STAGE_SENT;
 		client->active[lane]++;
@@ -306,6 +309,7 @@ remove_client(struct client *client)
 
 	TAILQ_REMOVE(&server->clients, client, link);
 	server->client_count--;
+	server->caller = NULL;
 	line_io_close(&client->io);
 	mcp_free(&client->mcp);
 	free(client);

@@ -35,6 +35,7 @@ struct server {
 	size_t client_count;
 	size_t with_monitor[LANE_COUNT];
 	uint32_t last_id;
+	const struct client *caller; /* whose name the monitor has last had */
 	struct event *reminder;
 };
 

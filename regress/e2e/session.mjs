@@ -276,3 +276,33 @@ describe('a mistake gets one line', { concurrency: 2 }, () => {
     await (await host.agent()).ok('list_directory');
   });
 });
+
+test('the log says which client called, and why a write was rejected', async (t) => {
+  const host = new Host(t, FILES);
+  const session = await host.session(['--write']);
+  const agent = await host.agent();
+  const write = agent.fails('write_file', { path: 'b.c', content: 'x' }, /wrong name/);
+  await session.expect('Pending approval');
+  await host.run('jailbox', ['call', host.project, 'read_file', 'path=README.md']);
+  session.type('n wrong name');
+  await write;
+  await agent.ok('read_file', { path: 'README.md' });
+  assert.deepEqual(host.log('read').map((entry) => entry.client), ['jailbox call', 'regress']);
+  assert.deepEqual(host.log('write').map((entry) => [entry.client, entry.reason]), [['regress', 'wrong name']]);
+  assert.equal(host.log('connection')[0].client, 'regress');
+});
+
+test('--strict needs every wall, --insecure takes none away, and -V is --version', async (t) => {
+  const host = new Host(t, FILES);
+  const call = (...flags) => host.run('jailbox', ['call', host.project, 'list_directory', ...flags]);
+  await call();
+  const { walls } = host.log('start')[0];
+  assert.equal((await call('--insecure')).status, 0);
+  assert.deepEqual(host.log('start')[0].walls, walls);
+
+  const missing = ['Landlock', 'AppArmor'].find((wall) => !walls.includes(wall));
+  const strict = await call('--strict');
+  assert.equal(strict.status, missing ? 1 : 0);
+  assert.match(strict.stderr, missing ? new RegExp(`--strict: ${missing} is not available`) : /^$/);
+  assert.match((await host.run('j41-jailbox', ['-V'])).stdout, /^jailbox \d/);
+});

@@ -224,3 +224,9 @@ test('a URL that can never be dialled is not stored', async (t) => {
   assert.notEqual(status, 0);
   assert.match(stderr, /URL is wrong: .*port/);
 });
+
+test('--no-sovguard sends nothing, whatever keys there are', async (t) => {
+  const { server, agent } = await begin(t, { 'a.yml': mark(0.9) }, { flags: ['--no-sovguard'] });
+  await agent.ok('read_file', { path: 'a.yml' });
+  assert.deepEqual(server.scans, []);
+});
