@@ -66,7 +66,7 @@ add_secret_host(struct secret *secret, const char *text)
 }
 
 const struct secret *
-secrets_find(const struct secrets *secrets, const char *name)
+secret_by_name(const struct secrets *secrets, const char *name)
 {
 	for (size_t i = 0; i < secrets->count; i++)
 		if (strcmp(secrets->items[i].name, name) == 0)
@@ -87,7 +87,7 @@ secrets_add(struct secrets *secrets, const char *text)
 		fatal_usage("--secret takes a variable's name and its hosts, "
 			    "as in GH_TOKEN=github.com,api.github.com");
 	name[len] = '\0';
-	known = secrets_find(secrets, name);
+	known = secret_by_name(secrets, name);
 	if (known == NULL && secrets->count == SECRETS_MAX)
 		fatal_usage("--secret: at most %d secrets", SECRETS_MAX);
 	secret =

@@ -34,7 +34,7 @@ struct box_options;
 /* Add NAME=HOST[,HOST]. A second one for NAME adds hosts. Exits on a mistake.
  */
 void secrets_add(struct secrets *secrets, const char *text);
-const struct secret *secrets_find(
+const struct secret *secret_by_name(
     const struct secrets *secrets, const char *name);
 void secrets_free(struct secrets *secrets);
 
