@@ -71,6 +71,8 @@ choose_flags(struct stored_settings *to, const struct stored_settings *from,
 
 		if (flag->line != NULL)
 			continue;
+		if (traits & NAMES_FILE)
+			path = lasting_path(flag, project);
 		if (traits & NEVER_STORED)
 			log_warn(
 			    "--%s is never saved", option_name(flag->option));
@@ -79,11 +81,9 @@ choose_flags(struct stored_settings *to, const struct stored_settings *from,
 			log_warn(
 			    "--env %.*s is not saved, as its value may be a secret; export it and give only its name, or edit the file",
 			    (int)strcspn(flag->value, "="), flag->value);
-		else if (traits & NAMES_FILE)
-			stored_note_flag(to, flag->option,
-			    path = lasting_path(flag, project));
 		else
-			stored_note_flag(to, flag->option, flag->value);
+			stored_note_flag(to, flag->option,
+			    path != NULL ? path : flag->value);
 	}
 }
 
@@ -298,8 +298,8 @@ stored_save(const struct stored_settings *stored, const char *project)
 	__attribute__((
 	    cleanup(keyword_file_free))) struct keyword_file saved = { 0 };
 	autofree char *directory = NULL;
-	autoclose int lock = -1;
 	struct error error;
+	int lock;
 
 	if (!stored->save)
 		return;
@@ -321,6 +321,7 @@ stored_save(const struct stored_settings *stored, const char *project)
 	if (!span_equal(buf_span(&saved.text), buf_span(&fresh.file.text)) &&
 	    !replace_file(saved.path, buf_span(&saved.text)))
 		fatal("cannot write %s: %s", saved.path, strerror(errno));
+	close(lock);
 	log_warn("saved the flags for this project%s in %s",
 	    stored->agent != NULL ? " and agent" : "", saved.path);
 }

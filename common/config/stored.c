@@ -245,6 +245,12 @@ stands(const struct setting *setting)
 	return setting->overridden_by == NULL && !setting->needs_agent_block;
 }
 
+static bool
+is_in_force(const struct setting *setting)
+{
+	return setting->line != NULL && !setting->off && stands(setting);
+}
+
 static void
 find_overridden(struct stored_settings *stored)
 {
@@ -269,6 +275,24 @@ find_overridden(struct stored_settings *stored)
 		    (all[i].option == OPT_EXCLUDE ||
 			all[i].option == OPT_ALLOW))
 			all[i].overridden_by = tools_only;
+}
+
+/* A box refuses such a pair of flags too, but could not name the lines. */
+static bool
+check_agreement(const struct stored_settings *stored, struct error *error)
+{
+	const struct setting *const all = stored->settings;
+
+	for (size_t i = 0; i < stored->count; i++)
+		for (size_t j = 0; is_in_force(&all[i]) && j < i; j++)
+			if (is_in_force(&all[j]) &&
+			    options_exclude(all[i].option, all[j].option))
+				return keyword_fail(error, &stored->file,
+				    all[i].line,
+				    "%s contradicts %s on line %zu; remove one of them",
+				    all[i].line->keyword, all[j].line->keyword,
+				    all[j].line->number);
+	return true;
 }
 
 bool
@@ -303,13 +327,8 @@ stored_select(struct stored_settings *stored, struct error *error)
 		qsort(stored->settings, stored->count, sizeof(struct setting),
 		    compare_settings);
 	find_overridden(stored);
-	return true;
-}
-
-static bool
-is_in_force(const struct setting *setting)
-{
-	return setting->line != NULL && !setting->off && stands(setting);
+	return (stored->form & (FORM_BOX | FORM_RUN)) == 0 ||
+	    check_agreement(stored, error);
 }
 
 static void

@@ -65,7 +65,7 @@ test('a mistake names its line and the way out', async (t) => {
     ['Ro ~/src/app/src', /through the project/], ['Project src', /must begin with/], ['Agent', /needs a name/],
     ['Project ~/src/link', /write the real path/], ['Agent a,b', /spaces between/], [`Exclude ${'a'.repeat(9000)}`, /8 KiB/],
     ['Project /a\n  Agent claude', /do not nest/], ['Agent claude\nWrite yes', /WriteDirectly/],
-    ['Agent claude\nCpus many', /not a number/]]) {
+    ['Agent claude\nCpus many', /not a number/], ['NoNet\nAllowHost a.test', /contradicts NoNet on line 2/]]) {
     host.write(file, `# first\n${line}\n`, 0o644);
     const { status, stderr } = await explain();
     assert.equal(status, 2, line);
@@ -121,12 +121,13 @@ test('stored settings never keep an agent from joining', async (t) => {
 });
 
 test('a box has its own settings, and not the Write of a session', async (t) => {
-  const { host, file, box, explain } = begin(t, 'Write\nEnv A=1\nEnv B=1\nEnv ABSENT\nAllowHost a.test\nAccel tcg\nExclude a.txt\n');
+  const { host, file, box, explain } = begin(t, 'Write\nEnv A=1\nEnv B=1\nEnv ABSENT\nSecret GONE=a.test\nAllowHost a.test\nAccel tcg\nExclude a.txt\n');
   const script = 'echo $JAILBOX_BOX $A $B; grep -cx a a.txt; true';
   assert.deepEqual(await boxLines(host, ['--env', 'B=2'], script), ['read-only 1 2', '0']);
   const { stderr } = await box([]);
   assert.match(stderr, /line 4: ABSENT is not set/);
-  assert.match(stderr, /settings +Env, Accel, Exclude from/);
+  assert.match(stderr, /line 5: GONE is not set/);
+  assert.match(stderr, /settings +Env, Secret, Accel, Exclude from/);
 
   host.write(file, 'WriteDirectly\n');
   assert.deepEqual(await boxLines(host, [], 'echo $JAILBOX_BOX'), ['write']);
