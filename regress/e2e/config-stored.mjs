@@ -217,11 +217,10 @@ test('nor make them, where XDG_CONFIG_HOME is in the project', async (t) => {
   const { host, run } = begin(t);
   host.write('other/jailbox/config', 'Exclude a.txt\n', 0o644);
   host.write('tree/cfg/jailbox/config', 'Write\n');
-  host.write('links/');
-  fs.symlinkSync('../other', host.path('links/cfg'));
   const agent = await host.agent(['--write', '--standard'], { env: { XDG_CONFIG_HOME: host.path('xdg/cfg') } });
   await agent.fails('write_file', { path: 'xdg/cfg/jailbox/config', content: 'x' }, /only the buyer/);
-  for (const source of ['tree', 'links']) await agent.fails('move_file', { source, destination: 'xdg' }, /only the buyer/);
+  await agent.fails('write_file', { path: 'xdg', content: 'x' }, /only the buyer/);
+  await agent.fails('move_file', { source: 'tree', destination: 'xdg' }, /only the buyer/);
   await agent.ok('write_file', { path: 'xdg/cfg/vim/vimrc', content: 'x' });
 
   assert.deepEqual(hidden(await run(['scan', '.'], { cwd: host.project, env: { XDG_CONFIG_HOME: 'other' } })), []);
