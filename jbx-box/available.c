@@ -6,24 +6,34 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "jbx-box/draft/trial.h"
 #include "jbx-box/limits/limits.h"
 #include "jbx-box/nested.h"
 #include "jbx-box/verify/nested.h"
+
+static const struct {
+	const char *name;
+	bool (*is_available)(struct error *error);
+} features[] = {
+	{ "draft", draft_available },
+	{ "limits", limits_available },
+	{ "nested", nested_available },
+	{ "nested-write", moved_masks_hold },
+};
 
 int
 available_main(int argc, char **argv)
 {
 	struct error error;
 	bool available;
+	size_t i = 0;
 
-	if (argc != 2)
+	while (argc == 2 && i < nitems(features) &&
+	    strcmp(argv[1], features[i].name) != 0)
+		i++;
+	if (argc != 2 || i == nitems(features))
 		fatal_usage("this role is for `jailbox doctor` to run");
-	if (strcmp(argv[1], "limits") == 0)
-		available = limits_available(&error);
-	else if (strcmp(argv[1], "nested") == 0)
-		available = nested_available(&error);
-	else
-		available = moved_masks_hold(&error);
+	available = features[i].is_available(&error);
 	if (!available)
 		dprintf(STDOUT_FILENO, "%s\n", error.text);
 

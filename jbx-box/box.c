@@ -105,8 +105,14 @@ publish(struct box *box)
 static bool
 send_restrictions(const struct box *box)
 {
+	const struct strlist *adopted = &box->restrictions.paths[PATH_ADOPTED];
 	autobuf struct buf body = { 0 };
 
+	for (size_t i = 0; i < adopted->count; i++, body.len = 0) {
+		buf_put_string(&body, adopted->items[i]);
+		if (!msg_send(box->builder.fd, MSG_BOX_ADOPT, 0, &body))
+			return false;
+	}
 	for (enum path_class class = 0; class < RESTRICTION_COUNT; class ++) {
 		const struct strlist *paths = &box->restrictions.paths[class];
 

@@ -35,11 +35,7 @@ is_host_root(uid_t uid)
 bool
 nested_may_write(const struct project *project, struct error *error)
 {
-	const char *const args[] = { "available", "nested-write", NULL };
-	struct child child;
-
-	return spawn_helper(&child, "jbx-box", project, args, NULL, 0, error) &&
-	    child_verdict(&child, error);
+	return box_feature_available("nested-write", project, error);
 }
 
 /*

@@ -88,6 +88,10 @@ report_project(const struct box_plan *plan, const struct restrictions *found)
 		    "a write to a hard link changes its twins outside the project too");
 	say_some_of(
 	    "hard links", &found->paths[PATH_HARD_LINKED], found->hard_links);
+	if (found->paths[PATH_FOREIGN].count > 0)
+		say("WARNING",
+		    "the draft cannot change these, whose owner or group is not yours");
+	say_some("foreign", &found->paths[PATH_FOREIGN]);
 	say_some("toolchain", &plan->toolchains);
 }
 

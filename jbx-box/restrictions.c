@@ -14,7 +14,6 @@
 #include "common/spawn/launch.h"
 #include "jbx-box/nested.h"
 
-#define CHANGES_MAX 10000
 #define WALK_SECONDS 600
 
 static void
@@ -51,8 +50,9 @@ add_path(struct restrictions *found, enum path_class class, const char *top,
 		    "more than %d files to mask or protect one by one; hide "
 		    "their directories with --exclude",
 		    RESTRICTIONS_MAX);
-	if (class >= RESTRICTION_COUNT && list->count == CHANGES_MAX)
-		return fail(error, "there are more than %d", CHANGES_MAX);
+	if (class >= RESTRICTION_COUNT && list->count == WALK_PATHS_MAX)
+		return class >= PATH_ADOPTED ||
+		    fail(error, "there are more than %d", WALK_PATHS_MAX);
 	strlist_add(list, inside);
 	return true;
 }
@@ -163,11 +163,14 @@ static bool
 find_in_project(struct restrictions *found, const struct box_plan *plan,
     struct child *reader, struct error *error)
 {
-	const struct box_options *options = plan->options;
-	const struct walk_request request = {
-		options->sharing == SHARE_WRITE ? FOR_WRITABLE : FOR_READ_ONLY,
-		(uint32_t)strlen(found->project), .movable = found->movable
+	static const enum walk_purpose purposes[] = {
+		[SHARE_READ_ONLY] = FOR_READ_ONLY,
+		[SHARE_WRITE] = FOR_WRITABLE,
+		[SHARE_DRAFT] = FOR_DRAFT,
 	};
+	const struct box_options *options = plan->options;
+	const struct walk_request request = { purposes[options->sharing],
+		(uint32_t)strlen(found->project), .movable = found->movable };
 	struct findings *findings = &found->scan.findings;
 	struct strlist programs = { 0 };
 	bool good =

@@ -7,6 +7,12 @@
 /* A walk counts all hard links, and reports only the first few. */
 #define HARD_LINKS_NAMED 20
 
+/* Of the paths of each class that is no restriction. */
+#define WALK_PATHS_MAX 10000
+
+#define ADOPTED_FILES_MAX 5000
+#define ADOPTED_BYTES_MAX MIB(64)
+
 #define STAND_IN_MAX \
 	MIB(1) /* of a file that is read for one, and of its text */
 #define INDEX_BATCH KIB(64)
@@ -19,7 +25,8 @@
 enum walk_purpose {
 	FOR_READ_ONLY, /* a project, after PRESCAN_FOR_BOX */
 	FOR_WRITABLE,  /* likewise */
-	FOR_CHANGES,   /* that writable project again, once the box has ended */
+	FOR_DRAFT,     /* likewise */
+	FOR_CHANGES,   /* a writable project again, once the box has ended */
 	FOR_TOOLCHAIN, /* a tree given to --ro */
 	WALK_PURPOSE_COUNT
 };
@@ -42,6 +49,10 @@ enum path_class {
 	PATH_HARD_LINKED = RESTRICTION_COUNT, /* writable, with other names */
 	PATH_CHANGED,   /* may run unasked, and is new, changed or unreadable */
 	PATH_DISPLACED, /* was restricted, and is gone or another file */
+
+	/* An overlay cannot copy up what has another owner or group. */
+	PATH_ADOPTED, /* the draft is to have a copy of it from the start */
+	PATH_FOREIGN, /* too much to copy, so the draft cannot change it */
 	PATH_CLASS_COUNT
 };
 

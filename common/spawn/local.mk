@@ -1,3 +1,4 @@
+common_libcommon_a_SOURCES += common/spawn/box_feature.c
 common_libcommon_a_SOURCES += common/spawn/child.c
 common_libcommon_a_SOURCES += common/spawn/explain.c
 common_libcommon_a_SOURCES += common/spawn/gvisor.c common/spawn/gvisor.h

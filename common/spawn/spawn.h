@@ -98,6 +98,13 @@ int child_stop(struct child *child);
  */
 must_check bool child_verdict(struct child *child, struct error *error);
 
+/*
+ * Can a box have `feature`, as jbx-box/available.c names it? If not, why? With
+ * a `project`, root asks as its owner.
+ */
+must_check bool box_feature_available(
+    const char *feature, const struct project *project, struct error *error);
+
 /* Is there a runsc for --gvisor to use? */
 bool gvisor_installed(void);
 

@@ -97,6 +97,7 @@ struct overmounts {
 	struct overmount *items;         /* parents first */
 	size_t count;
 	size_t capacity;
+	struct strlist adopted; /* by a draft; see PATH_ADOPTED */
 };
 
 void overmounts_receive(struct overmounts *mounts);
@@ -106,6 +107,10 @@ void overmounts_pin(const struct overmounts *mounts);
 
 /* Make each mount that is missing. */
 void overmounts_apply(struct overmounts *mounts);
+
+/* mask_layer.c: `masks` is an empty directory, to lie over `lower`. */
+void mask_layer_fill(const struct overmounts *mounts,
+    const struct restricted_tree *tree, const char *lower, const char *masks);
 
 /* overlay.c: put a draft over each tree, and take its masks out of `mounts`. */
 void overlays_mount(struct overmounts *mounts, struct sources *sources);

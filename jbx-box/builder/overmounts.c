@@ -100,6 +100,9 @@ overmounts_receive(struct overmounts *mounts)
 			take_restriction(mounts, &in, &places);
 		else if (msg.type == MSG_BOX_TRACKED)
 			take_tracked(mounts, &in, &places);
+		else if (msg.type == MSG_BOX_ADOPT)
+			strlist_add(&mounts->adopted,
+			    cursor_string(&in, 2 * LIMIT_PATH));
 		else if (msg.type == MSG_BOX_GIT_FILE)
 			take_git_file(&in);
 		else if (msg.type == MSG_BOX_AUTHORITY)

@@ -1,7 +1,6 @@
 #include "jbx-box/draft/start.h"
 
 #include <sys/stat.h>
-#include <sys/xattr.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,10 +15,8 @@
 #include "common/base/timestamp.h"
 #include "common/spawn/launch.h"
 #include "jbx-box/builder/builder.h"
+#include "jbx-box/draft/trial.h"
 #include "jbx-box/protocol.h"
-
-#define TRIAL "trial"
-#define TRIAL_MOVED "trial-moved"
 
 /* A new draft that has no record yet, and the process that is making it. */
 static const struct draft *unrecorded;
@@ -100,35 +97,6 @@ draft_choose(struct box_plan *plan, struct box_options *options)
 	add_missing(&options->allow, &draft->allow);
 	add_missing(&draft->exclude, &options->exclude);
 	add_missing(&draft->allow, &options->allow);
-}
-
-/* The kernel mounts an overlay without these, and then it half works. */
-bool
-draft_holds_overlay(const struct draft *draft, struct error *error)
-{
-	const int dir = draft->fd;
-	autoclose const int fd =
-	    (unlinkat(dir, TRIAL, 0) == 0 || errno == ENOENT) ?
-	    openat(dir, TRIAL, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) :
-	    -1;
-	const bool holds = fd != -1 &&
-	    fsetxattr(fd, "user.jailbox", "y", 1, 0) == 0 &&
-	    renameat2(dir, TRIAL, dir, TRIAL_MOVED, RENAME_WHITEOUT) == 0;
-	const int cause = errno;
-
-	unlinkat(dir, TRIAL, 0);
-	unlinkat(dir, TRIAL_MOVED, 0);
-	if (!holds && (cause == ENOSPC || cause == EDQUOT))
-		return fail(error,
-		    "there is no room for a draft in %s; make some, or set "
-		    "XDG_STATE_HOME",
-		    draft->path);
-	return holds ||
-	    fail(error,
-		"the state directory cannot hold a draft, since its file system "
-		"lacks user attributes or whiteouts (%s); set XDG_STATE_HOME to "
-		"a place on ext4, XFS or Btrfs",
-		strerror(cause));
 }
 
 /* An overlay would show what such a mount covers, which no scan has seen. */

@@ -23,8 +23,4 @@ void draft_await_layers(struct draft *draft, const struct restrictions *found,
 /* Write the record, with the id of this box's log. */
 void draft_add_session(struct draft *draft, const char *session);
 
-/* Has the draft's file system all that an overlay needs of it? */
-must_check bool draft_holds_overlay(
-    const struct draft *draft, struct error *error);
-
 #endif

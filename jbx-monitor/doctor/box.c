@@ -1,32 +1,18 @@
 /* Which flags of `jailbox box` this host supports. No session needs them. */
-#include <unistd.h>
-
-#include "common/spawn/launch.h"
+#include "common/spawn/spawn.h"
 #include "jbx-monitor/doctor/checks.h"
 
 static const struct {
 	const char *name;
 	const char *feature; /* as jbx-box knows it */
 	const char *flags;
+	bool in_vm; /* a virtual machine has it on any host */
 } features[] = {
-	{ "box-limits", "limits", "--memory, --cpus and --pids" },
-	{ "box-nested", "nested", "--nested" },
-	{ "box-nested-write", "nested-write", "--nested with --write" },
+	{ "box-limits", "limits", "--memory, --cpus and --pids", true },
+	{ "box-nested", "nested", "--nested", true },
+	{ "box-nested-write", "nested-write", "--nested with --write", true },
+	{ "box-draft", "draft", "--draft" },
 };
-
-/* With our environment, in which systemd-run(1) finds the user's bus. */
-static bool
-is_available(const char *program, const char *feature, struct error *error)
-{
-	struct child child;
-	const pid_t pid = launch_fork(&child, error);
-
-	if (pid == 0) {
-		execl(program, "jbx-box", "available", feature, NULL);
-		launch_fail("run jbx-box");
-	}
-	return pid != -1 && child_verdict(&child, error);
-}
 
 void
 check_box(struct report *report)
@@ -35,9 +21,12 @@ check_box(struct report *report)
 	autofree char *program = helper_path("jbx-box", &error);
 
 	for (size_t i = 0; program != NULL && i < nitems(features); i++)
-		if (is_available(program, features[i].feature, &error))
+		if (box_feature_available(features[i].feature, NULL, &error))
 			report_add(report, features[i].name, GRADE_OK,
 			    "a box can have %s", features[i].flags);
+		else if (!features[i].in_vm)
+			report_add(report, features[i].name, GRADE_NOTE, "%s",
+			    error.text);
 		else
 			report_add(report, features[i].name, GRADE_NOTE,
 			    "%s; for %s, add --vm", error.text,

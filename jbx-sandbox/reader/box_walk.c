@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/log.h"
 #include "common/policy/path.h"
@@ -17,7 +19,8 @@
 /* What is known of a path, and so of all that is under it. */
 enum zone {
 	UNSCANNED = 1 << 0, /* .git and node_modules */
-	RUNS_UNASKED = 1 << 1
+	RUNS_UNASKED = 1 << 1,
+	FOREIGN = 1 << 2 /* at or below a directory of another owner or group */
 };
 
 struct box_walk {
@@ -26,6 +29,9 @@ struct box_walk {
 	struct walk *walk;
 	struct policy_memo *user_memo;
 	uint64_t hard_links;
+	size_t adopted;
+	uint64_t adopted_bytes;
+	size_t foreign;
 };
 
 static const struct {
@@ -38,6 +44,25 @@ static const struct {
 	{ "credentials", PATH_MASKED },
 	{ "git-crypt", PATH_MASKED }, /* its keys decrypt the history */
 };
+
+static uid_t own_uid;
+static gid_t own_gid;
+
+static void
+find_own_ids(void)
+{
+	own_uid = geteuid();
+	own_gid = getegid();
+}
+
+bool
+is_foreign(const struct stat *st)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_own_ids);
+	return st->st_uid != own_uid || st->st_gid != own_gid;
+}
 
 void
 box_note_rule(struct box_notes *notes, enum rule_kind kind, const char *text)
@@ -78,6 +103,7 @@ box_notes_free(struct box_notes *notes)
 	strlist_free(&notes->excludes);
 	policy_free(notes->user_rules);
 	strmap_free(&notes->masked);
+	strmap_free(&notes->foreign);
 	strmap_free(&notes->formats);
 	strmap_free(&notes->aliases);
 	strmap_free(&notes->fingerprints);
@@ -194,8 +220,8 @@ classify(struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
 		    in_repository(w, entry) &&
 		    !view_allows(w->job->view, entry->path))
 			return git_files[i].class;
-	if (purpose != FOR_READ_ONLY && !(zone & RUNS_UNASKED) &&
-	    runs_unasked(w, entry, zone))
+	if (purpose != FOR_READ_ONLY && purpose != FOR_DRAFT &&
+	    !(zone & RUNS_UNASKED) && runs_unasked(w, entry, zone))
 		return PATH_READ_ONLY;
 	return UNRESTRICTED;
 }
@@ -286,6 +312,33 @@ enter(const struct box_walk *w, const struct walk_entry *entry)
 		    entry->path);
 }
 
+/* Returns FOREIGN or 0. A draft can do least with a directory that it lacks. */
+static unsigned int
+visit_for_draft(
+    struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
+{
+	const bool directory = entry->type == FT_DIRECTORY;
+	struct stat st;
+
+	/* Most files need no stat(2): the pre-scan has made one. */
+	if (!(directory || (zone & FOREIGN) ||
+		strmap_get(
+		    &w->job->box->foreign, span_of(entry->path), NULL)) ||
+	    !examine(w, entry->name, &st) || !is_foreign(&st))
+		return 0;
+	if (directory ? w->adopted < WALK_PATHS_MAX :
+			w->adopted < ADOPTED_FILES_MAX &&
+		    (uint64_t)st.st_size <=
+			ADOPTED_BYTES_MAX - w->adopted_bytes) {
+		w->adopted++;
+		w->adopted_bytes += directory ? 0 : (uint64_t)st.st_size;
+		report(w, PATH_ADOPTED, entry->path);
+	} else if (w->foreign++ < WALK_PATHS_MAX) {
+		report(w, PATH_FOREIGN, entry->path);
+	}
+	return FOREIGN;
+}
+
 /* Takes the zone of the entry's directory, and returns the entry's own. */
 static unsigned int
 visit(struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
@@ -329,6 +382,8 @@ visit(struct box_walk *w, const struct walk_entry *entry, unsigned int zone)
 	if (class == PATH_MASKED)
 		return zone;
 
+	if (purpose == FOR_DRAFT)
+		zone |= visit_for_draft(w, entry, zone);
 	if (entry->type == FT_DIRECTORY)
 		enter(w, entry);
 	else if (entry->type == FT_FILE && purpose == FOR_WRITABLE &&
@@ -345,13 +400,16 @@ walk_tree(struct box_walk *w)
 	autoplace struct place root = { 0 };
 	struct walk_entry entry;
 	enum status status;
+	struct stat st;
 
 	if ((status = resolve(w->job->view, ".", GOAL_EXISTING, &root)) !=
 		ST_OK ||
 	    (status = walk_open(w->walk, w->job, &root, WALK_UNJUDGED)) !=
 		ST_OK)
 		return status;
-	buf_put_u8(&zones, w->request->git_directory ? UNSCANNED : 0);
+	buf_put_u8(&zones,
+	    (w->request->git_directory ? UNSCANNED : 0) |
+		(examine(w, ".", &st) && is_foreign(&st) ? FOREIGN : 0));
 	while (walk_next(w->walk, &entry)) {
 		zones.len = entry.depth;
 		if (!strlist_has(&w->request->skipped, entry.path))

@@ -28,6 +28,7 @@ struct box_notes {
 	struct strlist excludes;
 	struct policy *user_rules; /* --exclude and .jailboxignore alone */
 	struct strmap masked;
+	struct strmap foreign; /* files for which is_foreign() holds */
 	bool git_data_masked;  /* something in a .git directory is */
 	struct strmap formats; /* of files whose own names do not tell */
 
@@ -36,6 +37,9 @@ struct box_notes {
 	struct strmap fingerprints; /* of each file that runs unasked */
 	struct originals originals; /* none unless they are movable */
 };
+
+/* Has it an owner or a group that the box's namespace lacks? */
+bool is_foreign(const struct stat *st);
 
 void box_note_rule(
     struct box_notes *notes, enum rule_kind kind, const char *text);

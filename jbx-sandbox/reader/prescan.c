@@ -161,6 +161,16 @@ note_unread(struct scan *scan, const char *path, const struct stat *st)
 }
 
 static void
+note_foreign(struct scan *scan, const char *path, const struct stat *st)
+{
+	if (scan->job->box == NULL || !is_foreign(st))
+		return;
+	pthread_mutex_lock(&scan->lock);
+	strmap_put(&scan->job->box->foreign, span_of(path), true);
+	pthread_mutex_unlock(&scan->lock);
+}
+
+static void
 scan_file(struct scan *scan, struct batch *batch, const char *path,
     struct buf *buffer)
 {
@@ -184,6 +194,7 @@ scan_file(struct scan *scan, struct batch *batch, const char *path,
 		buf_put_string(&body, path);
 		view_send(scan->job->view, MSG_CONFIG_FILE, 0, &body);
 	}
+	note_foreign(scan, path, &source.st);
 	add_visible(scan, path, source.st.st_size);
 }
 

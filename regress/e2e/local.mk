@@ -12,6 +12,7 @@ e2e_tests += regress/e2e/box-exec.mjs
 e2e_tests += regress/e2e/box-exec-net.mjs
 e2e_tests += regress/e2e/box-stand-ins.mjs
 e2e_tests += regress/e2e/box.mjs
+e2e_tests += regress/e2e/box-draft.mjs
 e2e_tests += regress/e2e/box-nested.mjs
 e2e_tests += regress/e2e/box-view.mjs
 e2e_tests += regress/e2e/config-stored.mjs
