@@ -195,13 +195,17 @@ draft_make_layers(struct box_plan *plan)
 }
 
 static _Noreturn void
-explain_failure(const struct child *builder)
+explain_failure(const struct draft *draft, const struct child *builder)
 {
 	autobuf struct buf words = { 0 };
 	struct error why;
 
 	child_last_words(builder, &words);
 	builder_explain(buf_cstr(&words), &why);
+	if (strstr(why.text, strerror(ENOSPC)) != NULL ||
+	    strstr(why.text, strerror(EDQUOT)) != NULL)
+		fatal("%s; make room for %s, or set XDG_STATE_HOME", why.text,
+		    draft->path);
 	fatal("%s", why.text);
 }
 
@@ -216,7 +220,7 @@ draft_await_layers(struct draft *draft, const struct restrictions *found,
 		struct cursor in;
 
 		if (!msg_receive(builder->fd, &box_protocol, &msg))
-			explain_failure(builder);
+			explain_failure(draft, builder);
 		if (msg.type != MSG_BOX_STAND_IN)
 			break;
 		in = cursor_over(buf_span(&msg.body));

@@ -21,6 +21,7 @@
 #define SETTABLE 01777
 
 static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER;
+static bool (*is_wanted)(void);
 
 void
 rebuild_stop(void)
@@ -166,7 +167,8 @@ rebuild(const char *name, unsigned int depth)
 	bool good;
 	int cause;
 
-	if (lstat(name, &st) == -1 || !copy_up(name, &st))
+	errno = ECANCELED;
+	if (!is_wanted() || lstat(name, &st) == -1 || !copy_up(name, &st))
 		return errno == ENOENT;
 	if (!S_ISDIR(st.st_mode))
 		return true;
@@ -193,7 +195,8 @@ rebuild(const char *name, unsigned int depth)
 }
 
 bool
-rebuild_tree(const char *name)
+rebuild_tree(const char *name, bool (*still_wanted)(void))
 {
+	is_wanted = still_wanted;
 	return rebuild(name, 0);
 }

@@ -14,7 +14,7 @@
  * working directory, which this may change. On failure every file is still at
  * its path, and errno is set.
  */
-must_check bool rebuild_tree(const char *name);
+must_check bool rebuild_tree(const char *name, bool (*still_wanted)(void));
 
 /* Wait until no directory is half moved, and let none be from now on. */
 void rebuild_stop(void);

@@ -55,6 +55,7 @@ static sem_t listening;
 
 /* A pipe of the calls that may need a rebuild, so that others need not wait. */
 static int queue[2];
+static uint64_t rebuilding_for; /* the id of the call that was taken from it */
 
 /* One path of a call, as it is reached from here; or NULL. The caller frees. */
 static char *
@@ -133,13 +134,21 @@ open_parent(char *path, const char **name, uint64_t *mount)
 	return fd;
 }
 
+/* Has the program not been killed, as by ^C, while it waited? */
+static bool
+is_awaited(void)
+{
+	return ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &rebuilding_for) ==
+	    0;
+}
+
 static bool
 rebuild_at(int dir, const char *name)
 {
 	struct stat st;
 
 	return fchdir(dir) == 0 && lstat(name, &st) == 0 &&
-	    (!S_ISDIR(st.st_mode) || rebuild_tree(name));
+	    (!S_ISDIR(st.st_mode) || rebuild_tree(name, is_awaited));
 }
 
 /* Returns the error that the program should see in place of EXDEV, or 0. */
@@ -170,8 +179,10 @@ rebuilder_main(maybe_unused void *arg)
 	const bool has_own_cwd = unshare(CLONE_FS) == 0;
 	struct seccomp_notif call;
 
-	while (read_full(queue[0], &call, sizeof(call)) == sizeof(call))
+	while (read_full(queue[0], &call, sizeof(call)) == sizeof(call)) {
+		rebuilding_for = call.id;
 		answer(&call, has_own_cwd ? prepare(&call) : 0);
+	}
 	return NULL;
 }
 

@@ -10,6 +10,8 @@
 #ifndef JBX_BOX_INSIDE_RENAMES_H
 #define JBX_BOX_INSIDE_RENAMES_H
 
+#define RENAMES_THREADS 2
+
 /* For all that the calling thread starts from now on. Call it once confined. */
 void renames_watch(void);
 

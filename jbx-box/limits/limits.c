@@ -8,6 +8,7 @@
 #include "common/audit/record.h"
 #include "common/base/log.h"
 #include "common/spawn/launch.h"
+#include "jbx-box/inside/renames.h"
 #include "jbx-box/limits/cgroup.h"
 #include "jbx-box/limits/scope.h"
 
@@ -107,7 +108,8 @@ limits_start(
 	if (flags.len == 0 || options->vm.wanted)
 		return;
 	if (limits.most[LIMIT_PIDS] != 0)
-		limits.most[LIMIT_PIDS] += OWN_PROCESSES;
+		limits.most[LIMIT_PIDS] += OWN_PROCESSES +
+		    (options->sharing == SHARE_DRAFT ? RENAMES_THREADS : 0);
 	if (!cgroups_locate(&cgroups, &error))
 		refuse(&flags, &error);
 	if (!cgroups_check(&cgroups, &limits, 1, &error)) {

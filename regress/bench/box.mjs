@@ -1,30 +1,36 @@
-// The box: its start, and a download through its gateway, in a sealed lab.
+// The box: its start, a download through its gateway, and the cost of a draft,
+// in a sealed lab.
 
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 
 import { boxLines, startBox } from '../lib/box.mjs';
 import { enterLab } from '../lib/lab.mjs';
 import { which } from '../lib/system.mjs';
-import { chosen, clocked, median, onHost, printHead, printRow, show, sourceText } from './harness.mjs';
+import { alternate, chosen, clocked, median, onHost, printHead, printRow, refuse, show, sourceText } from './harness.mjs';
 
 const STARTS = 31;
 const DOWNLOADS = 5;
 const DOWNLOAD_MIB = 1024;
+const DRAFT_TURNS = 5;
+const SOURCES = 100;
 
 // From the spawn of `jailbox box` to its command's first output.
+async function timeStart(host, flags) {
+  const [time, box] = await clocked(async () => {
+    const started = startBox(host, flags, 'echo up');
+    await started.expect('up');
+    return started;
+  });
+  assert.equal(await box.exited, 0);
+  return time;
+}
+
 async function start(host) {
   for (let i = 0; i < 100; i++) host.write(`src/${i % 10}/${i}.c`, sourceText(4096, i + 1));
   host.write('.env', 'A=1\n');
   const times = [];
-  for (let i = 0; i < STARTS; i++) {
-    const [time, box] = await clocked(async () => {
-      const started = startBox(host, [], 'echo up');
-      await started.expect('up');
-      return started;
-    });
-    assert.equal(await box.exited, 0);
-    times.push(time);
-  }
+  for (let i = 0; i < STARTS; i++) times.push(await timeStart(host, []));
   printRow('start to first output, 100-file project', show.time(median(times)), '', 'under 100 ms',
     show.verdict(median(times) < 100));
 }
@@ -42,8 +48,45 @@ async function download(host) {
   printRow('the same with --allow-host', rate(listed), rate(direct), '200 MB/s', show.verdict(median(listed) >= 200e6));
 }
 
-const parts = { start, download };
+function printRatio(work, time, other, otherName, target) {
+  printRow(work, `${show.time(time)}, ${show.ratio(time / other)}`, `${show.time(other)}${otherName}`,
+    `${target}×`, show.verdict(time <= target * other));
+}
+
+async function draftStart(host) {
+  host.project = fs.realpathSync(process.env.LINUX_TREE);
+  const [draft, plain] = await alternate({ turns: DRAFT_TURNS },
+    () => timeStart(host, ['--draft']), () => timeStart(host, []));
+  printRatio('start of a draft, Linux tree', draft, plain, ' for a plain box', 1.2);
+}
+
+// As automake's rules do, this renames each dependency file into place.
+const MAKEFILE = `program: $(patsubst %.c,%.o,$(wildcard src/*.c)); cc -shared -o $@ $^
+%.o: %.c; cc -O2 -fPIC -MD -MF $*.Tpo -c -o $@ $< && mv $*.Tpo $*.Po
+`;
+
+// The draft's time runs from the box's start to its end.
+async function draftBuild(host) {
+  host.write('Makefile', MAKEFILE);
+  for (let i = 0; i < SOURCES; i++) {
+    host.write(`src/${i}.c`, `#include <stdio.h>\n#include <stdlib.h>\n${Array.from({ length: 10 }, (_, n) =>
+      `void f${i}_${n}(int *a) { for (int k = 0; k < *a; k++) printf("%d", abs(a[k] * ${n})); }\n`).join('')}`);
+  }
+  const [draft, outside] = await alternate({ turns: DRAFT_TURNS },
+    async () => (await clocked(() => boxLines(host, ['--draft'], 'make -s')))[0],
+    async () => {
+      const [time, { status }] = await clocked(() => host.run(which('make'), ['-s'], { cwd: host.project }));
+      assert.equal(status, 0);
+      await host.run(which('sh'), ['-c', 'rm program src/*.o src/*.Po'], { cwd: host.project });
+      return time;
+    });
+  printRatio(`build of ${SOURCES} C files in a draft`, draft, outside, '', 1.15);
+}
+
+const parts = { start, download, 'draft-start': draftStart, 'draft-build': draftBuild };
 const names = chosen(parts);
+if (names.includes('draft-start') && !process.env.LINUX_TREE)
+  refuse('The draft-start part needs LINUX_TREE; docs/performance.md says how.');
 await enterLab();
 printHead(['Work', 'In the box', 'Outside it', 'Target', 'Met']);
 for (const name of names) await onHost(parts[name]);

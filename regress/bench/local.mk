@@ -27,7 +27,7 @@ EXTRA_DIST += regress/bench/baseline.mjs
 
 .PHONY: bench-box
 bench-box: stage
-	@$(run_benchmark)/box.mjs $(PARTS)
+	@export LINUX_TREE='$(LINUX_TREE)'; $(run_benchmark)/box.mjs $(PARTS)
 
 EXTRA_DIST += regress/bench/box.mjs
 

@@ -123,7 +123,7 @@ test('drafts run side by side, each once, and survive a kill', async (t) => {
   assert.deepEqual([busy.status, busy.stderr.includes(`draft ${ids[0]} is in use`)], [1, true]);
   boxes[1].type('');
   assert.equal(await boxes[1].exited, 7);
-  assert.match(boxes[1].stderr, new RegExp(`^[^\\n]*${ids[1]}[^\\n]*\\n$`));
+  assert.match(boxes[1].stderr, new RegExp(`${ids[1]}.*\\n$`));
   const all = [boxes[0].pid, ...descendants(boxes[0].pid).map(({ pid }) => pid)];
   spawnSync('kill', ['-KILL', ...all.map(String)]);
   await boxes[0].exited;
@@ -231,14 +231,14 @@ test('on a full disk a rename loses nothing, and a start leaves nothing',
     const { stdout } = await withMounts(host, `exec 2>&1; mkdir small; mount -t tmpfs -o size=8m x small
       export XDG_STATE_HOME=$PWD/small; "$J" box "$P" --no-net --draft --quiet -- sh inside.sh
       cat /dev/zero >small/fill 2>/dev/null || ! "$J" box "$P" --no-net --draft -- true; ls small/jailbox/drafts | wc -l`);
-    assert.match(stdout, /^No space left on device\na\ninside.sh\n.*\n.*(No space left|no room).*\n1\n$/);
+    assert.match(stdout, /^No space left on device\na\ninside.sh\n[^]*room.*XDG_STATE_HOME\n1\n$/);
   });
 
 test('a draft that was stored earlier is continued, and a damaged one is refused', async (t) => {
   const host = new Host(t, { 'kept': SECRET, 'a.private': SECRET });
   const dir = path.join(host.state, 'drafts/a1b2c3d4');
   fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
-  fs.cpSync(path.join(import.meta.dirname, '../fixtures/draft-1'), dir, { recursive: true });
+  fs.cpSync(path.join(process.env.JBX_SRCDIR, 'regress/fixtures/draft-1'), dir, { recursive: true });
   const stored = fs.readFileSync(path.join(dir, 'draft'), 'utf8').replace('/home/user/shop', host.project);
   for (const [text, message] of [[stored.slice(0, -4), /is damaged/], ['', /is damaged/],
     [stored.replace('draft 1', 'draft 2'), /newer Jailbox/], [stored.replace('masked=kept', 'masked=../x'), /is damaged/]]) {

@@ -63,9 +63,14 @@ async function runContainer(ask, busybox) {
 }
 
 test('the guest of an ordinary user', async (t) => {
-  const host = new Host(t, FILES);
+  const host = new Host(t, { ...FILES, 'a/b/.env': 'A=hunter2\n' });
   const busybox = makeImage(host);
-  const ask = boot(host, ['--pids', '60', '--nested']);
+  const ask = boot(host, ['--pids', '60', '--nested', '--draft']);
+
+  await t.test('works on a draft, and can rename its directories', async () => {
+    assert.deepEqual(await ask(`perl -e 'rename "a", "z" or die $!'; head -n 1 z/b/.env; can 'ls a'`), ['A=', 'no']);
+    assert.deepEqual([host.read('a/b/.env'), host.exists('z')], ['A=hunter2\n', false]);
+  });
 
   await t.test('runs a container on the box\'s network', () => runContainer(ask, busybox));
 
