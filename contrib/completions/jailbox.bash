@@ -22,6 +22,10 @@ _jailbox_sessions() {
 	_jailbox_words "$(jbx-audit list 2>/dev/null | grep -oE '^[0-9]{8}-[0-9a-f-]+')"
 }
 
+_jailbox_drafts() {
+	_jailbox_words "$("$program" draft list 2>/dev/null | grep -oE '^[0-9a-f]{8}')"
+}
+
 _jailbox_boxes() {
 	_jailbox_words "$("$program" box list 2>/dev/null | sed '1,/^RUNNING BOX /d; s/ .*//')"
 }
@@ -66,6 +70,7 @@ _jailbox() {
 	'') ;;
 	DIR | LIST) _jailbox_files -d; return ;;
 	FILE | GLOB | PATH) _jailbox_files -f; return ;;
+	'[ID]') _jailbox_drafts; return ;;
 	*) return ;;
 	esac
 

@@ -48,6 +48,8 @@ function __jailbox_complete
             __fish_complete_directories $current
         case FILE GLOB PATH
             __fish_complete_path $current
+        case '[ID]'
+            command $program draft list 2>/dev/null | string match -r '^[0-9a-f]{8}'
     end
     test -z "$value"; or return
 

@@ -10,7 +10,7 @@
 #ifndef JBX_BOX_INSIDE_RENAMES_H
 #define JBX_BOX_INSIDE_RENAMES_H
 
-#define RENAMES_THREADS 2
+#define RENAMES_THREADS 2U
 
 /* For all that the calling thread starts from now on. Call it once confined. */
 void renames_watch(void);
