@@ -234,13 +234,26 @@ apply_stored(void *arg, const struct setting *setting)
 		    &(struct cli){ .value = setting->value });
 }
 
+/* A resumed session takes its rights and its relay from its log. */
+static void
+apply_stored_on_resume(void *arg, const struct setting *setting)
+{
+	static const enum option others[] = { OPT_GVISOR, OPT_MAX_RESULT,
+		OPT_NO_SOVGUARD, OPT_STRICT, OPT_VERBOSE, OPT_YES };
+
+	for (size_t i = 0; i < nitems(others); i++)
+		if (setting->option == others[i])
+			apply_stored(arg, setting);
+}
+
 void
 options_add_stored(struct options *options)
 {
 	if (options->stored_added)
 		return;
 	options->stored_added = true;
-	stored_load(&options->stored, options->operands.items[0]);
+	if (!options->resume)
+		stored_load(&options->stored, options->operands.items[0]);
 	stored_apply(&options->stored, apply_stored, options);
 	choose_mode(options);
 }
@@ -281,8 +294,12 @@ options_parse(struct options *options, enum command_form form,
 		explicit_bzero(cli->value, strlen(cli->value));
 
 	choose_mode(options);
-	if ((form & (FORM_MCP | FORM_CALL)) == 0 && !options->resume)
+	if (options->resume) {
+		stored_load(&options->stored, options->operands.items[0]);
+		stored_apply(&options->stored, apply_stored_on_resume, options);
+	} else if ((form & (FORM_MCP | FORM_CALL)) == 0) {
 		options_add_stored(options);
+	}
 }
 
 void

@@ -40,7 +40,7 @@ struct options {
 
 /*
  * Exits on a mistake. Tokens and keys are wiped from `argv`. A command that may
- * join or resume a session gets no stored settings, as that has its own rights.
+ * join or resume a session gets no stored rights, as that has its own.
  */
 void options_parse(struct options *options, enum command_form form,
     const char *usage, int argc, char **argv);

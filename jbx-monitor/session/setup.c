@@ -242,7 +242,8 @@ session_begin(struct session *s)
 		.sovguard = s->options->sovguard.key != NULL ?
 		    s->options->sovguard.url :
 		    NULL,
-		.stored = s->options->stored.summary,
+		.stored =
+		    s->resumption.resumed ? NULL : s->options->stored.summary,
 		.rights = &s->rights,
 		.walls = standing_walls(s),
 		.gvisor_unused = s->gvisor_unused,

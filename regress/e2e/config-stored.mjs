@@ -120,6 +120,17 @@ test('stored settings never keep an agent from joining', async (t) => {
   await session.end();
 });
 
+test('a resumed session keeps its rights, and stays away from SovGuard', async (t) => {
+  const { host, file } = begin(t, 'NoSovguard\n');
+  const options = { env: { SOVGUARD_API_KEY: 'made-up' } };
+  await (await host.session([], options)).kill();
+  host.write(file, 'NoSovguard\nWrite\nAllow .env\n');
+  const session = await host.session(['--resume'], options);
+  assert.match(session.output, /mode +read-only/);
+  assert.doesNotMatch(session.output, /SovGuard/);
+  await session.end();
+});
+
 test('a box has its own settings, and not the Write of a session', async (t) => {
   const { host, file, box, explain } = begin(t, 'Write\nEnv A=1\nEnv B=1\nEnv ABSENT\nSecret GONE=a.test\nAllowHost a.test\nAccel tcg\nExclude a.txt\n');
   const script = 'echo $JAILBOX_BOX $A $B; grep -cx a a.txt; true';
