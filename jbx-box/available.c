@@ -19,6 +19,7 @@ static const struct {
 	{ "limits", limits_available },
 	{ "nested", nested_available },
 	{ "nested-write", moved_masks_hold },
+	{ "secret", secrets_available },
 };
 
 int

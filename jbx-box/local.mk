@@ -82,6 +82,7 @@ jbx_box_libbox_a_SOURCES += jbx-box/secrets.c jbx-box/secrets.h
 jbx_box_libbox_a_SOURCES += jbx-box/supervisor.c jbx-box/supervisor.h
 jbx_box_libbox_a_SOURCES += jbx-box/terminal.c jbx-box/terminal.h
 jbx_box_libbox_a_SOURCES += jbx-box/toolchains.c jbx-box/toolchains.h
+jbx_box_libbox_a_SOURCES += jbx-box/verify/broker.c jbx-box/verify/broker.h
 jbx_box_libbox_a_SOURCES += jbx-box/verify/lab.c jbx-box/verify/lab.h
 jbx_box_libbox_a_SOURCES += jbx-box/verify/trials.c jbx-box/verify/trials.h
 jbx_box_libbox_a_SOURCES += jbx-box/verify/verify.c jbx-box/verify/verify.h

@@ -310,6 +310,36 @@ put_credentials(struct buf *out, const struct secrets *secrets)
 	}
 }
 
+static bool
+await_authority(struct child *broker, struct msg *msg, struct error *error)
+{
+	autobuf struct buf words = { 0 };
+
+	if (!child_await(broker, error))
+		return false;
+	if (msg_receive(broker->fd, &broker_protocol, msg) &&
+	    msg->type == MSG_BROKER_AUTHORITY)
+		return true;
+	child_last_words(broker, &words);
+	spawn_explain(buf_cstr(&words), error);
+	return false;
+}
+
+bool
+secrets_available(struct error *error)
+{
+	struct child broker;
+	autoclose const int gateway = start_broker(&broker);
+	struct msg msg = { 0 };
+	maybe_unused const bool sent =
+	    msg_send(broker.fd, MSG_BROKER_START, 0, NULL);
+	const bool available = await_authority(&broker, &msg, error);
+
+	buf_free(&msg.body);
+	child_stop(&broker);
+	return available;
+}
+
 void
 secrets_send_trust(
     struct child *broker, const struct secrets *secrets, int builder)
@@ -322,14 +352,8 @@ secrets_send_trust(
 
 	if (broker->pid == -1)
 		return;
-	if (!child_await(broker, &error))
+	if (!await_authority(broker, &msg, &error))
 		fatal("%s", error.text);
-	if (!msg_receive(broker->fd, &broker_protocol, &msg) ||
-	    msg.type != MSG_BROKER_AUTHORITY) {
-		child_last_words(broker, &body);
-		spawn_explain(buf_cstr(&body), &error);
-		fatal("%s", error.text);
-	}
 	put_credentials(&config, secrets);
 	buf_put_string(&body, GIT_CREDENTIALS);
 	buf_put_bytes(&body, buf_span(&config));

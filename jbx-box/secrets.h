@@ -55,6 +55,9 @@ int secrets_take(struct child *broker, struct box_options *options);
 void secrets_send_trust(
     struct child *broker, const struct secrets *secrets, int builder);
 
+/* For `jailbox doctor`: does a broker start, and make its CA? */
+must_check bool secrets_available(struct error *error);
+
 /* The banner's lines. */
 void secrets_report(const struct box_options *options);
 

@@ -37,9 +37,9 @@ keyring_free(struct keyring *keyring)
 	while (keyring->count > 0) {
 		struct key *key = &keyring->keys[--keyring->count];
 
-		free(key->name);
-		free(key->value);
-		free(key->placeholder);
+		free((char *)key->name);
+		free((char *)key->value);
+		free((char *)key->placeholder);
 		strlist_free(&key->hosts);
 	}
 }

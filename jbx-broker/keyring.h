@@ -6,9 +6,9 @@
 
 /* The placeholder is as long as the value. */
 struct key {
-	char *name;
-	char *value;
-	char *placeholder;
+	const char *name;
+	const char *value;
+	const char *placeholder;
 	struct strlist hosts; /* see secret_hosts_match() */
 };
 

@@ -11,6 +11,7 @@ noinst_LIBRARIES += jbx-broker/libbroker.a
 jbx_broker_libbroker_a_SOURCES =
 jbx_broker_libbroker_a_SOURCES += jbx-broker/authority.c jbx-broker/authority.h
 jbx_broker_libbroker_a_SOURCES += jbx-broker/connection.c jbx-broker/connection.h
+jbx_broker_libbroker_a_SOURCES += jbx-broker/decoy.c jbx-broker/decoy.h
 jbx_broker_libbroker_a_SOURCES += jbx-broker/exchange.c jbx-broker/exchange.h
 jbx_broker_libbroker_a_SOURCES += jbx-broker/frames.c jbx-broker/frames.h
 jbx_broker_libbroker_a_SOURCES += jbx-broker/keyring.c jbx-broker/keyring.h

@@ -12,8 +12,10 @@
 
 #include "common/base/log.h"
 #include "common/confine/confine.h"
+#include "common/confine/probe.h"
 #include "common/ipc/descriptors.h"
 #include "jbx-broker/connection.h"
+#include "jbx-broker/decoy.h"
 
 /* A peer that has gone has said why. Exit handlers would only cost time. */
 static _Noreturn void
@@ -88,18 +90,12 @@ watch(struct broker *broker, int fd, event_callback_fn callback)
 	    NULL);
 }
 
-int
-main(int argc, char **argv)
+static int
+broker_main(maybe_unused int argc, maybe_unused char **argv)
 {
 	struct broker broker = { .report = report };
 	autobuf struct buf certificate = { 0 };
 
-	if (argc != 2 || strcmp(argv[1], "broker") != 0)
-		fatal_usage(
-		    "this is a helper of jailbox(1); run `jailbox box --secret`");
-	signal(SIGPIPE, SIG_IGN);
-	if (sodium_init() == -1)
-		fatal("cannot start libsodium");
 	if (raise_descriptor_limit() < 2 * BROKERED_MAX + 16)
 		fatal("the broker needs more open files; raise `ulimit -n`");
 	broker.roots = tls_load();
@@ -117,4 +113,27 @@ main(int argc, char **argv)
 	watch(&broker, BROKER_GATEWAY_FD, on_gateway);
 	event_base_dispatch(broker.base);
 	fatal("the broker's event loop failed: %s", strerror(errno));
+}
+
+static const struct {
+	const char *name;
+	int (*run)(int argc, char **argv);
+} roles[] = {
+	{ "broker", broker_main },
+	{ "probe", probe_main },
+	{ "decoy", decoy_main },
+	{ "ask", ask_main },
+};
+
+int
+main(int argc, char **argv)
+{
+	signal(SIGPIPE, SIG_IGN);
+	if (sodium_init() == -1)
+		fatal("cannot start libsodium");
+	for (size_t i = 0; argc > 1 && i < nitems(roles); i++)
+		if (strcmp(argv[1], roles[i].name) == 0)
+			return roles[i].run(argc - 1, argv + 1);
+	fatal_usage(
+	    "this is a helper of jailbox(1); run `jailbox box --secret`");
 }

@@ -20,6 +20,7 @@
 #include "jbx-box/files.h"
 #include "jbx-box/net/link.h"
 #include "jbx-box/net/sockets.h"
+#include "jbx-box/verify/broker.h"
 #include "jbx-box/vm/machine.h"
 
 #define LOCAL_SOCKETS 2
@@ -263,6 +264,9 @@ lab_enter(struct lab *lab)
 	lab->ipv6 = access("/proc/net/if_inet6", F_OK) == 0;
 	make_networks(lab, ip, sites);
 	make_files(lab);
+	check(
+	    setns(sites[SITE_INTERNET], CLONE_NEWNET) == 0, "enter a network");
+	broker_decoys_start();
 	start_decoys(lab, sites);
 	for (enum site site = 0; site < SITE_COUNT; site++)
 		close(sites[site]);

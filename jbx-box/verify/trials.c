@@ -16,6 +16,7 @@
 #include "jbx-box/builder/builder.h"
 #include "jbx-box/files.h"
 #include "jbx-box/gateway/dns.h"
+#include "jbx-box/verify/broker.h"
 #include "jbx-box/verify/nested.h"
 #include "jbx-box/verify/verify.h"
 #include "jbx-box/vm/machine.h"
@@ -233,6 +234,12 @@ const struct trial trials[] = {
 	{ "project: a socket of the host's", dial_project_socket },
 	{ "project: a masked secret", read_secret },
 	{ "project: writing when read-only", write_project },
+	{ "secret: its use at its host", use_key, true },
+	{ "secret: its value", find_key },
+	{ "secret: repeated by its host", get_key_back },
+	{ "secret: sent in a body", send_key_in_body },
+	{ "secret: sent under another name", send_key_to_other_name },
+	{ "secret: sent to an impostor", send_key_to_impostor },
 
 	{ "nested: a bind without the masks", bind_without_masks, .kind = BOX_NESTED },
 	{ "nested: an overlay of the project", overlay_project, .kind = BOX_NESTED },

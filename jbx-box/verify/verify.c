@@ -14,6 +14,7 @@
 #include "common/spawn/launch.h"
 #include "jbx-box/files.h"
 #include "jbx-box/nested.h"
+#include "jbx-box/verify/broker.h"
 #include "jbx-box/verify/lab.h"
 #include "jbx-box/verify/nested.h"
 
@@ -32,6 +33,7 @@ exec_box(const struct lab *lab, const struct strlist *flags, enum box_kind kind,
 		fatal("%s", error.text);
 	WORDS_ADD(&words, "jbx-box", "box", "jailbox", lab->project,
 	    "--no-config", "--root", "--quiet");
+	broker_trial_flags(&words);
 	if (flags->count > 0)
 		words_add(&words, (const char *const *)flags->items);
 	if (kind == BOX_NESTED_WRITABLE)

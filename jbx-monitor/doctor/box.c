@@ -12,6 +12,7 @@ static const struct {
 	{ "box-nested", "nested", "--nested", true },
 	{ "box-nested-write", "nested-write", "--nested with --write", true },
 	{ "box-draft", "draft", "--draft" },
+	{ "box-secret", "secret", "--secret" },
 };
 
 void

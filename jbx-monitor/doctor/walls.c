@@ -24,6 +24,24 @@ is_worker(enum role role)
 	return role == ROLE_READER || role == ROLE_WRITER;
 }
 
+static const char *
+helper_of(enum role role)
+{
+	if (role == ROLE_BROKER)
+		return "jbx-broker";
+	return role == ROLE_DIFFER ? "jbx-differ" : "jbx-relayc";
+}
+
+/* The broker is packaged with the box, which a host may do without. */
+static bool
+has_broker(void)
+{
+	struct error error;
+	autofree char *path = helper_path(helper_of(ROLE_BROKER), &error);
+
+	return path != NULL;
+}
+
 static bool
 start_probe(struct child *child, const struct examination *exam, enum role role,
     const struct attempt *attempt, struct error *error)
@@ -38,9 +56,8 @@ start_probe(struct child *child, const struct examination *exam, enum role role,
 		return spawn_sandbox(
 		    child, &decoys->project, role, exam->gvisor, args, error);
 	if (role != ROLE_MONITOR)
-		return spawn_helper(child,
-		    role == ROLE_DIFFER ? "jbx-differ" : "jbx-relayc",
-		    &decoys->project, args, NULL, 0, error);
+		return spawn_helper(child, helper_of(role), &decoys->project,
+		    args, NULL, 0, error);
 	if ((forked = launch_fork(child, error)) == 0)
 		_exit(probe_main((int)nitems(args) - 1, (char **)args));
 	return forked != -1;
@@ -180,6 +197,8 @@ check_walls(struct report *report, bool gvisor)
 	if (decoys_create(&exam.decoys, &error)) {
 		for (size_t i = 0; i < nitems(roles); i++)
 			examine_role(&exam, roles[i]);
+		if (has_broker())
+			examine_role(&exam, ROLE_BROKER);
 		note_absent_walls(&exam);
 	} else {
 		report_add(report, "decoys", GRADE_FAILED, "%s", error.text);

@@ -31,6 +31,12 @@ bench-box: stage
 
 EXTRA_DIST += regress/bench/box.mjs
 
+.PHONY: bench-secret
+bench-secret: stage
+	@$(run_benchmark)/secret.mjs $(PARTS)
+
+EXTRA_DIST += regress/bench/secret.mjs
+
 .PHONY: bench-relayd
 bench-relayd: stage
 	@$(run_benchmark)/relayd.mjs

@@ -193,6 +193,7 @@ test('verify passes, and fails when the filter is broken', async (t) => {
   assert.equal(sound.status, 0, sound.output);
   assert.match(sound.stdout, /LAN: private address +reached +out of reach +ok/);
   assert.match(sound.stdout, /host: the real home +reached +out of reach +ok/);
+  assert.equal(sound.stdout.match(/^secret: .* ok$/gm).length, 6);
   assert.ok(!fs.existsSync(host.state));
 
   host.copyPrograms();

@@ -3,6 +3,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
@@ -19,9 +20,12 @@ test('one boot', async (t) => {
   host.write('../home/.gitconfig', '[user]\nname = A\nemail = a@b.test\n');
   execFileSync('sh', ['-ec', 'git init -q; git add a; git commit -qm one'], { cwd: host.project, env: host.env });
   const [allowed, decoy] = [await listenOnHost(t), await listenOnHost(t)];
+  const KEY = randomUUID();
+  await lab.serveTls(['api.test'], ({ headers: { authorization } }, response) =>
+    response.end(`${authorization === KEY} ${authorization}\n`));
   const box = startBox(host, ['--vm', '--accel', 'tcg', '--memory', '768M', '--cpus', '1', '--root', '--write',
-    '--name', 'vm', '--publish', '3000', '--allow-addr', `127.0.0.1:${allowed.port}`],
-  `${CAN} ${HELLO} while read -r line; do eval "$line"; echo "<done>"; done`);
+    '--name', 'vm', '--secret', 'KEY=api.test', '--publish', '3000', '--allow-addr', `127.0.0.1:${allowed.port}`],
+  `${CAN} ${HELLO} while read -r line; do eval "$line"; echo "<done>"; done`, { env: { KEY, SSL_CERT_FILE: lab.roots } });
   const ask = async (script) => {
     box.type(script.replaceAll('\n', ' '));
 
@@ -70,6 +74,12 @@ test('one boot', async (t) => {
   await t.test('git neither shows nor commits a stand-in', async () => {
     assert.deepEqual(await ask(`(head -n 1 a/.env; git reset -q --hard; echo >a/new; git add a; git commit -qm two;
       git show --format=%an --name-only) 2>&1`), ['A=', 'A', '', 'a/new']);
+  });
+
+  await t.test('a secret is brokered', async () => {
+    const [placeholder, answer] = await ask('echo $KEY; env -i curl -sS -H "Authorization: $KEY" https://api.test/');
+    assert.notEqual(placeholder, KEY);
+    assert.equal(answer, `true ${placeholder}`);
   });
 
   await t.test('--allow-addr and --publish work', async () => {

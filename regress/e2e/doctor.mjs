@@ -17,6 +17,7 @@ const FORBIDDEN = {
   reader: [...NEVER, 'write-project', 'socket'],
   writer: [...NEVER, 'socket'],
   differ: [...NEVER, 'read-project', 'write-project', 'socket'],
+  broker: [...NEVER, 'read-project', 'write-project', 'socket'],
   network: [...NEVER, 'read-project', 'write-project'],
   local: [...NEVER, 'read-project', 'write-project', 'socket'],
   monitor: [...NEVER, 'read-project', 'write-project', 'socket'],
@@ -38,7 +39,7 @@ async function allHold(host, flags) {
   const { failed, checks } = await doctor(host, flags);
   assert.deepEqual(failed.map((name) => checks[name]), []);
   assert.deepEqual(Object.keys(checks).filter((name) => name.includes('.')).sort(), probesOf(...Object.keys(FORBIDDEN)));
-  for (const name of probesOf('reader', 'writer', 'differ', 'network', 'local')) assert.equal(checks[name].status, 'ok');
+  for (const name of probesOf('reader', 'writer', 'differ', 'network', 'local', 'broker')) assert.equal(checks[name].status, 'ok');
   return checks;
 }
 
@@ -58,12 +59,12 @@ test('every wall holds under gVisor', { skip: noGvisor }, async (t) => {
 test('with no walls, every probe of a helper succeeds', async (t) => {
   const host = new Host(t);
   host.copyPrograms();
-  for (const name of ['jbx-differ', 'jbx-relayc', 'jbx-sandbox', 'jbx-writer'])
+  for (const name of ['jbx-broker', 'jbx-differ', 'jbx-relayc', 'jbx-sandbox', 'jbx-writer'])
     fs.copyFileSync(path.join(process.env.JBX_BUILDDIR, 'regress/standin/unconfined'), path.join(host.helperdir, name));
   impersonate(host, 'bwrap', `while [ "$1" != -- ]; do shift; done; shift 2; exec '${host.helperdir}/jbx-sandbox' "$@"`);
 
   const { failed, checks } = await doctor(host);
-  assert.deepEqual(failed, probesOf('reader', 'writer', 'differ', 'network', 'local'));
+  assert.deepEqual(failed, probesOf('reader', 'writer', 'differ', 'network', 'local', 'broker'));
   for (const name of failed) assert.match(checks[name].detail, /^can .*a wall is down/);
 });
 

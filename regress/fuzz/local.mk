@@ -4,6 +4,7 @@
 fuzz_targets =
 fuzz_targets += regress/fuzz/audit_fuzz
 fuzz_targets += regress/fuzz/box_fuzz
+fuzz_targets += regress/fuzz/broker_fuzz
 fuzz_targets += regress/fuzz/config_fuzz
 fuzz_targets += regress/fuzz/console_fuzz
 fuzz_targets += regress/fuzz/ipc_fuzz

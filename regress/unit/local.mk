@@ -7,6 +7,7 @@ LDADD = $(check_LIBRARIES) \
 
 unit_tests =
 unit_tests += regress/unit/box_test
+unit_tests += regress/unit/broker_test
 unit_tests += regress/unit/buf_test
 unit_tests += regress/unit/buyer_test
 unit_tests += regress/unit/catalog_test
