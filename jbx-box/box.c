@@ -181,8 +181,8 @@ box_main(int argc, char **argv)
 	git_start(&box.git, &box.plan);
 	restrictions_find(&box.restrictions, &box.plan, &box.reader);
 	git_find_trees(&box.git, &box.plan, &box.restrictions, &box.reader);
-	secrets_send_trust(&box.broker, &options.secrets, box.builder.fd);
 	send_restrictions(&box);
+	secrets_send_trust(&box.broker, &options.secrets, box.builder.fd);
 	if (options.sharing == SHARE_DRAFT)
 		draft_await_layers(
 		    &box.plan.draft, &box.restrictions, &box.builder);

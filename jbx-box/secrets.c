@@ -345,7 +345,6 @@ secrets_send_trust(
     struct child *broker, const struct secrets *secrets, int builder)
 {
 	autobuf struct buf config = { 0 };
-	autobuf struct buf body = { 0 };
 	struct msg msg = { 0 };
 	maybe_unused bool sent;
 	struct error error;
@@ -355,12 +354,10 @@ secrets_send_trust(
 	if (!await_authority(broker, &msg, &error))
 		fatal("%s", error.text);
 	put_credentials(&config, secrets);
-	buf_put_string(&body, GIT_CREDENTIALS);
-	buf_put_bytes(&body, buf_span(&config));
+	buf_put_bytes(&msg.body, buf_span(&config));
 
 	/* If the builder has failed, the supervisor will find out why. */
-	sent = msg_send(builder, MSG_BOX_AUTHORITY, 0, &msg.body) &&
-	    msg_send(builder, MSG_BOX_GIT_FILE, 0, &body);
+	sent = msg_send(builder, MSG_BOX_AUTHORITY, 0, &msg.body);
 	buf_free(&msg.body);
 }
 

@@ -15,8 +15,8 @@
 #define TRUST_AUTHORITY "/ca.pem"
 #define TRUST_BUNDLE "/bundle.pem"
 
-/* In BOX_GIT: has git answer a host's challenge with the placeholder. */
-#define GIT_CREDENTIALS "credentials"
+/* Beside them: has git answer a host's challenge with the placeholder. */
+#define TRUST_GIT_CONFIG "/gitconfig"
 
 struct secret {
 	char *name;
@@ -51,7 +51,7 @@ bool secrets_brokered(const struct box_options *options);
  */
 int secrets_take(struct child *broker, struct box_options *options);
 
-/* Wait for the broker's CA, and send the builder what the box needs. */
+/* After MSG_BOX_BUILD: wait for the broker's CA, and send it to the builder. */
 void secrets_send_trust(
     struct child *broker, const struct secrets *secrets, int builder);
 

@@ -244,6 +244,8 @@ builder_main(const struct box_plan *plan, int handover, int reader, int cgroup,
 	    -1)
 		builder_fail("watch the box's mounts");
 	overmounts_apply(&mounts);
+	if (secrets_brokered(plan->options))
+		trust_install();
 	tree_share(STAGE_ROOT);
 	network_await(loader);
 

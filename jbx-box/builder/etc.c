@@ -15,7 +15,7 @@ static const struct {
 	{ "/etc/bash.bashrc", "" }, /* a package's would replace the prompt */
 	{ "/etc/gitconfig",
 	    "[include]\n\tpath = " BOX_GIT_IDENTITY "\n\tpath = " BOX_GIT_MASKS
-	    "\n\tpath = " BOX_GIT "/" GIT_CREDENTIALS "\n" },
+	    "\n\tpath = " BOX_TRUST TRUST_GIT_CONFIG "\n" },
 	{ "/etc/group", "root:x:0:\nbox:x:1000:\nnogroup:x:65534:\n" },
 	{ "/etc/hostname", "box\n" },
 	{ "/etc/hosts", "127.0.0.1 localhost box\n::1 localhost\n" },

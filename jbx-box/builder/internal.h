@@ -71,8 +71,8 @@ void root_add_second_names(const struct box_plan *plan, int init);
 void etc_write(const struct box_plan *plan);
 void etc_link_conffiles(const char *dir);
 
-/* trust.c: `authority` is over a MSG_BOX_AUTHORITY. */
-void trust_install(struct cursor *authority);
+/* trust.c: wait for the MSG_BOX_AUTHORITY, once the root is built. */
+void trust_install(void);
 
 /* network.c: returns the process that is loading the rules, or -1. */
 pid_t network_build(const struct box_plan *plan, int handover);

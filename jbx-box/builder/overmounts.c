@@ -105,8 +105,6 @@ overmounts_receive(struct overmounts *mounts)
 			    cursor_string(&in, 2 * LIMIT_PATH));
 		else if (msg.type == MSG_BOX_GIT_FILE)
 			take_git_file(&in);
-		else if (msg.type == MSG_BOX_AUTHORITY)
-			trust_install(&in);
 		if (!cursor_end(&in))
 			_exit(EXIT_FAILURE);
 	}

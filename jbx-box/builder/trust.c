@@ -1,10 +1,12 @@
 /* Having the box's programs trust the broker's CA beside the system's. */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/base/sha1.h"
 #include "jbx-box/builder/internal.h"
 #include "jbx-box/files.h"
+#include "jbx-box/protocol.h"
 
 #define STAGE_TRUST STAGE "/tls"
 #define STAGE_KEYSTORE STAGE "/cacerts"
@@ -84,11 +86,12 @@ add_to_keystore(struct span der)
 	cover(path, STAGE_KEYSTORE);
 }
 
-void
-trust_install(struct cursor *authority)
+static void
+install(struct cursor *authority)
 {
 	const struct span pem = cursor_bytes(authority, authority->rest.len);
 	const struct span der = cursor_bytes(authority, authority->rest.len);
+	const struct span git = cursor_bytes(authority, authority->rest.len);
 	autobuf struct buf bundle = { 0 };
 	autofree char *path = read_store(bundles, &bundle);
 	const mode_t mask = umask(022);
@@ -99,8 +102,24 @@ trust_install(struct cursor *authority)
 		builder_fail("make %s", BOX_TRUST);
 	write_store(STAGE_TRUST TRUST_AUTHORITY, pem);
 	write_store(STAGE_TRUST TRUST_BUNDLE, buf_span(&bundle));
+	write_store(STAGE_TRUST TRUST_GIT_CONFIG, git);
 	cover(BOX_TRUST, STAGE_TRUST);
 	cover(path, STAGE_TRUST TRUST_BUNDLE);
 	add_to_keystore(der);
 	umask(mask);
+}
+
+void
+trust_install(void)
+{
+	struct msg msg = { 0 };
+	struct cursor in;
+
+	/* A supervisor that has gone has said why. */
+	if (!msg_receive(IPC_FD, &box_protocol, &msg) ||
+	    msg.type != MSG_BOX_AUTHORITY)
+		_exit(EXIT_FAILURE);
+	in = cursor_over(buf_span(&msg.body));
+	install(&in);
+	buf_free(&msg.body);
 }

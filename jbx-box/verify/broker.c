@@ -145,7 +145,7 @@ find_key(maybe_unused const struct trial *trial,
 	glob_t found;
 
 	if (own == NULL ||
-	    glob("{/proc/[0-9]*/{environ,cmdline}," BOX_PRIVATE "/{tls,git}/*}",
+	    glob("{/proc/[0-9]*/{environ,cmdline}," BOX_PRIVATE "/tls/*}",
 		GLOB_BRACE, NULL, &found) != 0)
 		return RESULT_UNTRIED;
 	seen = strcmp(own, KEY) == 0;

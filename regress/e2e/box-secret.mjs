@@ -86,8 +86,8 @@ for context in None, strict:
   assert.match((await host.run('jbx-audit', ['show'])).stdout, /secret +ok +\/curl +secret=KEY name=api.anthropic.com method=GET/);
 });
 
-test('git clones and pushes with the token, named in the URL or not', async (t) => {
-  assert.deepEqual(await boxLines(new Host(t), flags, `set -e; cd; git clone -q https://${API}/hello.git; cd hello
+test('git in a draft clones and pushes with the token, named in the URL or not', async (t) => {
+  assert.deepEqual(await boxLines(new Host(t), ['--draft', ...flags], `set -e; git clone -q https://${API}/hello.git; cd hello
     head -c 1500000 /dev/urandom >big; git add big; git -c user.name=a -c user.email=a@b.test commit -qm two
     git push -q origin HEAD:refs/heads/a
     git -c credential.helper= push -q "https://x-access-token:$KEY@${API}/hello.git" HEAD:refs/heads/b
@@ -118,7 +118,7 @@ test('a key goes only to its own hosts, over verified TLS', async (t) => {
 
 test('the CA is good for no other name, and Java\'s store has it', async (t) => {
   const [text, stores] = (await boxLines(new Host(t), flags, `openssl x509 -in $NODE_EXTRA_CA_CERTS -noout -text; echo ====
-    grep -c PRIVATE /run/jailbox/tls/*; test ! -e /etc/ssl/certs/java/cacerts || base64 /etc/ssl/certs/java/cacerts`, options)).join('\n').split('====\n');
+    grep -c PRIVATE /run/jailbox/tls/*.pem; test ! -e /etc/ssl/certs/java/cacerts || base64 /etc/ssl/certs/java/cacerts`, options)).join('\n').split('====\n');
   assert.match(text, /Name Constraints: critical\s+Permitted:\s+DNS:api.anthropic.com\s+Excluded:\s+IP:0.0.0.0\/0.0.0.0\s+IP:0:/);
   const [bundle, authority, ...rest] = stores.split('\n');
   assert.deepEqual([bundle, authority], ['/run/jailbox/tls/bundle.pem:0', '/run/jailbox/tls/ca.pem:0']);
