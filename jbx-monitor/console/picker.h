@@ -67,6 +67,9 @@ void picks_add(struct picks *picks, const struct pick *pick);
 void picks_sort(struct picks *picks);
 void picks_free(struct picks *picks);
 
+/* Paint "3 changes (1 new, 2 deleted)", of those that could be taken. */
+void picks_paint_totals(struct buf *out, const struct picks *picks);
+
 /* Is it something that no answer about "the rest" takes? */
 bool pick_needs_own_answer(const struct pick *pick);
 bool pick_is_taken(const struct pick *pick);

@@ -192,6 +192,12 @@ paint_totals(struct buf *out, const struct picks *picks, enum part part)
 	return total;
 }
 
+void
+picks_paint_totals(struct buf *out, const struct picks *picks)
+{
+	paint_totals(out, picks, PART_OTHER);
+}
+
 /*
  * How many deletions follow from `first` on in one top-level directory, with
  * nothing to tell them apart.

@@ -6,9 +6,15 @@
 #include "jbx-monitor/draft/review.h"
 
 static const char usage[] =
-    "usage: jailbox draft finish [ID]\n\n"
+    "usage: jailbox draft finish [--quiet] [ID]\n\n"
     "Sum up a draft and, at a terminal, offer to review, apply, keep or drop it.\n"
     "A draft's box runs this as it ends.";
+
+static const struct flag flags[] = {
+	{ "quiet", NULL,
+	    "say one line at most, unless there is a question to ask" },
+	{ NULL },
+};
 
 enum offer {
 	OFFER_REVIEW,
@@ -118,25 +124,46 @@ offer(struct draft_review *review)
 	return review_keep(review);
 }
 
-static bool
-finish(struct draft_review *review, const char *id)
+static void
+print_one_line(struct draft_review *review)
 {
+	const char *id = review->set.draft.id;
+	autobuf struct buf line = { 0 };
+
+	paint(&line, STYLE_PLAIN, "Draft %s is kept, with ", id);
+	picks_paint_totals(&line, &review->picks);
+	paint(&line, STYLE_PLAIN, "%s: jailbox draft review %s",
+	    review->commits.count > 0 ? " and commits" : "", id);
+	console_print(review->console, &line, UNWRAPPED);
+}
+
+static bool
+finish(struct draft_review *review, const char *id, bool quiet)
+{
+	const bool asking = console_can_ask(review->console);
+
 	console_reset_terminal(review->console);
 	if (!review_read(review, id))
 		return false;
 	if (review_is_empty(review))
-		return review_drop(review);
+		return quiet ? changeset_drop(&review->set, &review->error) :
+			       review_drop(review);
+	if (quiet && !asking) {
+		print_one_line(review);
+		return true;
+	}
 	review_summarise(review);
-	return console_can_ask(review->console) ? offer(review) :
-						  review_keep(review);
+	return asking ? offer(review) : review_keep(review);
 }
 
 int
 cmd_draft_finish(int argc, char **argv)
 {
-	const char *id = review_parse(argc, argv, usage);
+	bool quiet = false;
+	const char *id =
+	    review_parse((struct cli){ usage, flags, argc, argv }, &quiet);
 	struct draft_review review;
 
 	review_open(&review);
-	return review_close(&review, finish(&review, id));
+	return review_close(&review, finish(&review, id, quiet));
 }

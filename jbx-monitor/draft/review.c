@@ -4,25 +4,29 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "common/base/cli.h"
 #include "common/base/log.h"
 #include "jbx-monitor/console/paint.h"
 #include "jbx-monitor/draft/picks.h"
 
-static const char review_usage[] =
+static const char usage[] =
     "usage: jailbox draft review [ID]\n\n"
     "Go through a draft's changes, the gravest first, and take or leave each, whole\n"
     "or by hunk. Nothing is applied until you confirm it at the end.";
 
 const char *
-review_parse(int argc, char **argv, const char *usage)
+review_parse(struct cli cli, bool *flagged)
 {
-	struct cli cli = { usage, (const struct flag[]){ { NULL } }, argc,
-		argv };
-	const char *id = cli_next(&cli) != CLI_END ? cli.value : NULL;
+	const char *id = NULL;
 
-	if (id != NULL && cli_next(&cli) != CLI_END)
-		fatal_usage("`jailbox draft %s` takes one ID at most", argv[0]);
+	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
+		if (flag != CLI_OPERAND)
+			*flagged = true;
+		else if (id == NULL)
+			id = cli.value;
+		else
+			fatal_usage("`jailbox draft %s` takes one ID at most",
+			    cli.argv[0]);
+	}
 	return id;
 }
 
@@ -233,7 +237,10 @@ review_choose(struct draft_review *review)
 int
 cmd_draft_review(int argc, char **argv)
 {
-	const char *id = review_parse(argc, argv, review_usage);
+	const char *id =
+	    review_parse((struct cli){ usage, (const struct flag[]){ { NULL } },
+			     argc, argv },
+		NULL);
 	struct draft_review review;
 
 	review_open(&review);

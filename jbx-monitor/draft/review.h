@@ -5,6 +5,7 @@
 #ifndef JBX_MONITOR_DRAFT_REVIEW_H
 #define JBX_MONITOR_DRAFT_REVIEW_H
 
+#include "common/base/cli.h"
 #include "jbx-monitor/console/picker.h"
 #include "jbx-monitor/draft/changeset.h"
 #include "jbx-monitor/undo/worker.h"
@@ -28,8 +29,8 @@ struct draft_review {
 	struct error error;
 };
 
-/* The ID among a command's arguments, or NULL. Exits on a mistake. */
-const char *review_parse(int argc, char **argv, const char *usage);
+/* The ID among a command's arguments, or NULL. A flag sets `flagged`. */
+const char *review_parse(struct cli cli, bool *flagged);
 
 /* Open the console. Call review_close() in the end, which gives the exit
  * status. */
