@@ -177,6 +177,8 @@ end_input(struct console *console)
 		return;
 	}
 	input->ended = true;
+	picker_close(console);
+	dialog_close(console);
 	input_release(console);
 	console->handler(console->arg, &end);
 }

@@ -86,7 +86,10 @@ struct picker_client {
 	/* Score pick->content into pick->content_guard. */
 	bool (*score)(void *arg, struct pick *pick, struct error *error);
 
-	/* The screen has closed. Without `confirmed`, apply nothing. */
+	/*
+	 * The screen has closed. Without `confirmed`, apply nothing. At the end
+	 * of input the console's handler is called instead.
+	 */
 	void (*done)(void *arg, bool confirmed);
 };
 

@@ -19,7 +19,7 @@ review_parse(struct cli cli, bool *flagged)
 	const char *id = NULL;
 
 	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
-		if (flag != CLI_OPERAND)
+		if (flag != CLI_OPERAND && flagged != NULL)
 			*flagged = true;
 		else if (id == NULL)
 			id = cli.value;
@@ -159,6 +159,7 @@ bool
 review_keep(struct draft_review *review)
 {
 	const struct draft *draft = &review->set.draft;
+	autobuf struct buf project = { 0 };
 
 	close_console(review);
 	fprintf(
@@ -167,6 +168,12 @@ review_keep(struct draft_review *review)
 	print_command(draft, "to review it", "review");
 	print_command(draft, "to apply it", "apply");
 	print_command(draft, "to drop it", "drop");
+
+	/* An agent's next run continues its draft by itself. */
+	paint_quoted(&project, STYLE_PLAIN, draft->project);
+	if (draft->agent == NULL)
+		fprintf(stderr, "  %-12s jailbox box %s --continue %s\n",
+		    "to go on", buf_cstr(&project), draft->id);
 	return true;
 }
 
