@@ -24,6 +24,7 @@ dist_doc_DATA = README.md SECURITY.md
 TESTS =
 EXTRA_DIST = LICENSE CONTRIBUTING.md
 
+include agents/local.mk
 include common/local.mk
 include jbx-audit/local.mk
 include jbx-box/local.mk

@@ -15,6 +15,8 @@
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/protocol.h"
 #include "jbx-box/report.h"
+#include "jbx-box/run/copies.h"
+#include "jbx-box/run/run.h"
 #include "jbx-box/supervisor.h"
 
 static void
@@ -128,18 +130,6 @@ send_restrictions(const struct box *box)
 	    msg_send(box->builder.fd, MSG_BOX_BUILD, 0, NULL);
 }
 
-/* The command that the box would have had, had it been given none. */
-static void
-make_shell(struct box *box)
-{
-	struct box_options options = *box->plan.options;
-	struct box_plan plan = box->plan;
-
-	options.command = (struct strlist){ 0 };
-	plan.options = &options;
-	command_make(&box->shell, &plan);
-}
-
 /* Returns the exit status. */
 static int
 conclude(const struct box *box, const struct outcome *outcome)
@@ -167,14 +157,22 @@ box_main(int argc, char **argv)
 	struct box box;
 	int status;
 
-	box_options_parse(&options, FORM_BOX, argc, argv);
+	box_options_parse(&options,
+	    strcmp(argv[0], "run") == 0 ? FORM_RUN : FORM_BOX, argc - 1,
+	    argv + 1);
+	if (options.agent != NULL)
+		run_add_options(&options);
 	limits_start(&box.limiter, &options, argv);
 	signal(SIGPIPE, SIG_IGN);
 	box.broker_fd = secrets_take(&box.broker, &options);
-	box_plan_make(&box.plan, &options, argv[0]);
+	box_plan_make(&box.plan, &options, argv[1]);
 	nested_check(&box.plan);
 	publish(&box);
 	stored_save(&options.stored, box.plan.project.path);
+	if (options.agent != NULL) {
+		copies_update(&box.plan);
+		run_publish_logins(&options, &box.plan, box.published);
+	}
 	start_children(&box);
 	running_register(&box.registration, &box.plan);
 	raise_descriptor_limit();
@@ -190,8 +188,8 @@ box_main(int argc, char **argv)
 		!child_await(&box.gateway, &outcome.error)) ||
 	    (box.joiner.pid != -1 && !child_await(&box.joiner, &outcome.error)))
 		fatal("%s", outcome.error.text);
-	command_make(&box.command, &box.plan);
-	make_shell(&box);
+	command_make(&box.command, &box.plan, COMMAND_FIRST);
+	command_make(&box.shell, &box.plan, COMMAND_SHELL);
 
 	supervise(&box, &outcome);
 	status = conclude(&box, &outcome);
@@ -208,6 +206,7 @@ box_main(int argc, char **argv)
 	git_free(&box.git);
 	restrictions_free(&box.restrictions);
 	box_plan_free(&box.plan);
+	run_free(&options);
 	box_options_free(&options);
 	return status;
 }

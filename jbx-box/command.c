@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "jbx-box/run/run.h"
 #include "jbx-box/toolchains.h"
 
 #define SYSTEM_PATH \
@@ -24,11 +25,12 @@ static printf_like(2, 3) void add(struct strlist *list, const char *fmt, ...)
 	strlist_add(list, buf_cstr(&text));
 }
 
-static void
-add_all(struct strlist *list, const struct strlist *more)
+static bool
+is_system_directory(const char *path)
 {
-	for (size_t i = 0; i < more->count; i++)
-		strlist_add(list, more->items[i]);
+	autofree char *entry = xasprintf(":%s:", path);
+
+	return strstr(":" SYSTEM_PATH ":", entry) != NULL;
 }
 
 static void
@@ -39,6 +41,9 @@ add_path(struct strlist *environment, const struct box_plan *plan)
 	if (plan->options->sharing == SHARE_TOOLS_ONLY)
 		buf_add_str(&path, BOX_BIN ":");
 	toolchains_put_path(&path, plan);
+	for (size_t i = 0; i < plan->found.path.count; i++)
+		if (!is_system_directory(plan->found.path.items[i]))
+			buf_printf(&path, "%s:", plan->found.path.items[i]);
 	add(environment, "PATH=%s%s/.local/bin:" SYSTEM_PATH, buf_cstr(&path),
 	    plan->view.home_name);
 }
@@ -67,7 +72,8 @@ prompt_of(const char *shell)
 
 /* Of two with one name, the later holds. */
 static void
-make_environment(struct strlist *environment, const struct box_plan *plan)
+make_environment(
+    struct strlist *environment, const struct box_plan *plan, bool for_shell)
 {
 	const char *shell = plan->shell;
 	const char *user = plan->uid == 0 ? "root" : "box";
@@ -87,9 +93,10 @@ make_environment(struct strlist *environment, const struct box_plan *plan)
 		if (getenv(inherited[i]) != NULL)
 			add(environment, "%s=%s", inherited[i],
 			    getenv(inherited[i]));
-	if (plan->options->command.count == 0)
+	if (for_shell)
 		add(environment, "PS1=[box] %s", prompt_of(shell));
-	add_all(environment, &plan->options->environment);
+	strlist_add_all(environment, &plan->found.environment);
+	strlist_add_all(environment, &plan->options->environment);
 }
 
 void
@@ -100,21 +107,27 @@ command_choose_streams(bool *terminal, bool *errors_together)
 }
 
 void
-command_make(struct command *command, const struct box_plan *plan)
+command_make(struct command *command, const struct box_plan *plan,
+    enum command_kind kind)
 {
+	const bool for_shell = kind == COMMAND_SHELL ||
+	    (plan->options->command.count == 0 && plan->found.agent == NULL);
 	bool terminal, errors_together;
 
 	command_choose_streams(&terminal, &errors_together);
 	*command = (struct command){ plan->uid, terminal, errors_together,
 		plan->options->sharing == SHARE_TOOLS_ONLY, plan->ipv6 };
-	add_all(&command->words, &plan->options->command);
-	if (command->words.count == 0)
+	if (kind == COMMAND_FIRST && plan->options->agent != NULL)
+		run_add_words(&command->words, plan);
+	else if (for_shell)
 		strlist_add(&command->words, plan->shell);
-	make_environment(&command->environment, plan);
+	else
+		strlist_add_all(&command->words, &plan->options->command);
+	make_environment(&command->environment, plan, for_shell);
 	command->project = xstrdup(plan->view.project);
 	command->home = xstrdup(plan->view.home);
 	view_second_names(&plan->view, &command->second_names);
-	add_all(&command->exceptions, &plan->options->exceptions);
+	strlist_add_all(&command->exceptions, &plan->options->exceptions);
 }
 
 static void

@@ -21,8 +21,14 @@ struct command {
 /* A command gets a terminal if this process has one, and else pipes. */
 void command_choose_streams(bool *terminal, bool *errors_together);
 
+enum command_kind {
+	COMMAND_FIRST, /* the one that the box was started for */
+	COMMAND_SHELL  /* what `box exec` runs if it is given none */
+};
+
 /* For this process's standard descriptors and environment. */
-void command_make(struct command *command, const struct box_plan *plan);
+void command_make(struct command *command, const struct box_plan *plan,
+    enum command_kind kind);
 void command_put(struct buf *out, const struct command *command);
 must_check bool command_get(struct span body, struct command *command);
 void command_free(struct command *command);

@@ -5,6 +5,7 @@
 #include "jbx-box/homes.h"
 
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include <ctype.h>
@@ -25,7 +26,8 @@
 
 #define BOXES_NAME "boxes"
 #define NAME_MAX_LEN 64
-#define ROW "%-24s %-8s %-17s %s"
+#define NAME_COLUMN 24
+#define ROW "%-*s %-8s %-17s %s"
 
 static const struct flag no_flags[] = { { NULL } };
 
@@ -89,7 +91,7 @@ locate_boxes(void)
 }
 
 static void
-list_home(const char *boxes, const char *name)
+list_home(const char *boxes, const char *name, int width)
 {
 	autofree char *dir = xasprintf("%s/%s", boxes, name);
 	autofree char *home = xasprintf("%s/home", dir);
@@ -101,7 +103,7 @@ list_home(const char *boxes, const char *name)
 	if (fd == -1 || fstat(fd, &st) == -1)
 		return;
 	strftime(used, sizeof(used), "%F %R", localtime_r(&st.st_mtime, &tm));
-	print_line(ROW, name,
+	print_line(ROW, width, name,
 	    flock(fd, LOCK_EX | LOCK_NB) == 0 ? "idle" : "running", used, home);
 }
 
@@ -110,11 +112,12 @@ homes_list(int argc, char **argv)
 {
 	struct cli cli = {
 		"usage: jailbox box list\n\n"
-		"List the homes that --name has kept, and the running boxes.",
+		"List the homes that --name and `jailbox run` have kept, and the running boxes.",
 		no_flags, argc, argv
 	};
 	autofree char *boxes = NULL;
 	struct strlist names = { 0 };
+	int width = NAME_COLUMN;
 
 	if (cli_next(&cli) != CLI_END)
 		fatal_usage("list takes no operand; for a directory of that "
@@ -122,12 +125,14 @@ homes_list(int argc, char **argv)
 	boxes = locate_boxes();
 	if (!list_names(AT_FDCWD, boxes, &names) && errno != ENOENT)
 		fatal("cannot list %s: %s", boxes, strerror(errno));
+	for (size_t i = 0; i < names.count; i++)
+		width = MAX(width, (int)strlen(names.items[i]));
 	if (names.count == 0)
 		print_line("There are no named boxes; --name makes one.");
 	else
-		print_line(ROW, "NAME", "STATE", "LAST STARTED", "HOME");
+		print_line(ROW, width, "NAME", "STATE", "LAST STARTED", "HOME");
 	for (size_t i = 0; i < names.count; i++)
-		list_home(boxes, names.items[i]);
+		list_home(boxes, names.items[i], width);
 	strlist_free(&names);
 	running_list();
 	return EXIT_SUCCESS;
@@ -155,9 +160,11 @@ remove_home(const char *name, struct error *error)
 int
 homes_remove(int argc, char **argv)
 {
-	struct cli cli = { "usage: jailbox box rm NAME...\n\n"
-			   "Remove home directories that --name has kept.",
-		no_flags, argc, argv };
+	struct cli cli = {
+		"usage: jailbox box rm NAME...\n\n"
+		"Remove home directories that --name or `jailbox run` has kept.",
+		no_flags, argc, argv
+	};
 	struct strlist names = { 0 };
 	int status = EXIT_SUCCESS;
 	struct error error;

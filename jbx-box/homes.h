@@ -1,4 +1,4 @@
-/* The home directories that --name keeps, in the state directory. */
+/* The home directories that --name and `jailbox run` keep. */
 #ifndef JBX_BOX_HOMES_H
 #define JBX_BOX_HOMES_H
 

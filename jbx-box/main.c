@@ -14,6 +14,7 @@
 #include "jbx-box/inside/init.h"
 #include "jbx-box/inside/sshd.h"
 #include "jbx-box/limits/scope.h"
+#include "jbx-box/run/run.h"
 #include "jbx-box/supervisor.h"
 #include "jbx-box/verify/verify.h"
 #include "jbx-box/vm/machine.h"
@@ -60,11 +61,21 @@ user_main(int argc, char **argv)
 		if (strcmp(argv[2], subcommands[i].name) == 0 &&
 		    !means_directory(argv[2], argv[3]))
 			return subcommands[i].run(argc - 2, argv + 2);
-	return box_main(argc - 1, argv + 1);
+	return box_main(argc, argv);
+}
+
+/* Likewise, for `jailbox run`. */
+static int
+run_main(int argc, char **argv)
+{
+	if (argc < 2)
+		fatal_usage("run `jailbox run`");
+	return argc == 2 ? run_list() : box_main(argc, argv);
 }
 
 static const struct entry_point roles[] = {
 	{ "box", user_main },
+	{ "run", run_main },
 	{ "gateway", gateway_main },
 	{ "init", init_main },
 	{ "sshd", sshd_main },

@@ -23,7 +23,7 @@ static const char box_usage[] =
     "       jailbox box exec NAME       a second terminal in a running box\n"
     "       jailbox box allow NAME HOST add to its --allow-host list\n"
     "       jailbox box list            the kept homes and the running boxes\n"
-    "       jailbox box rm NAME...      remove homes that --name has kept\n"
+    "       jailbox box rm NAME...      remove kept homes\n"
     "       jailbox box verify [flags]  prove the boundary on this host\n"
     "\n"
     "Run a shell or COMMAND in DIR, with the internet, but\n"
@@ -31,8 +31,10 @@ static const char box_usage[] =
 
 static const char run_usage[] =
     "usage: jailbox run AGENT [DIR] [flags] [-- ARGS...]\n"
+    "       jailbox run                 list the agents\n"
     "\n"
-    "Start a coding agent in a box, on a draft of DIR.";
+    "Start a coding agent in a box, on a draft of DIR or of this directory.\n"
+    "Its API key stays outside, and you review its work at the end.";
 
 static const char verify_usage[] =
     "usage: jailbox box verify [flags]\n"
@@ -305,6 +307,9 @@ box_options_set(
 		if (options->read_only.count == READ_ONLY_MAX)
 			fatal_usage("--ro: at most %d paths", READ_ONLY_MAX);
 		strlist_add(&options->read_only, value);
+		break;
+	case OPT_NO_TOOLCHAINS:
+		options->no_toolchains = true;
 		break;
 	case OPT_ROOT:
 		options->root = true;

@@ -42,8 +42,10 @@ struct limits {
 
 /* Its strings are the command line's, or owned by its lists. */
 struct box_options {
-	const char *agent; /* of `jailbox run`, else NULL */
+	const char *agent;        /* of `jailbox run`, else NULL */
+	struct agent *agent_file; /* see run_add_options() */
 	bool new_draft;
+	bool no_toolchains;
 	const char *dir;
 	enum sharing sharing;
 	bool continues;

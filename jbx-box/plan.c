@@ -14,6 +14,8 @@
 #include "jbx-box/draft/start.h"
 #include "jbx-box/homes.h"
 #include "jbx-box/net/link.h"
+#include "jbx-box/run/programs.h"
+#include "jbx-box/run/run.h"
 #include "jbx-box/toolchains.h"
 #include "jbx-box/vm/machine.h"
 
@@ -123,6 +125,19 @@ refuse_config(const char *project)
 		    project, paths.items[0]);
 }
 
+/* An agent has a kept home for each project, unless --name chooses one. */
+static void
+find_home(struct box_plan *plan)
+{
+	const char *name = plan->options->name;
+	autofree char *agents = NULL;
+
+	if (name == NULL && plan->options->agent != NULL)
+		name = agents = run_home_name(plan);
+	if (name != NULL)
+		plan->home = home_use(&plan->state, name, &plan->project);
+}
+
 void
 box_plan_make(
     struct box_plan *plan, struct box_options *options, const char *monitor)
@@ -144,6 +159,8 @@ box_plan_make(
 	view_make(&plan->view, plan->project.path, home);
 	project_in_box = plan->view.project;
 	toolchains_find(plan);
+	if (options->agent != NULL)
+		programs_find(plan);
 	outer_find(plan);
 	toolchains_follow_links(plan);
 	find_shell(plan);
@@ -161,9 +178,7 @@ box_plan_make(
 		draft_make_layers(plan);
 	if (options->vm.wanted)
 		machine_prepare(plan);
-	if (options->name != NULL)
-		plan->home =
-		    home_use(&plan->state, options->name, &plan->project);
+	find_home(plan);
 }
 
 const char *
@@ -194,6 +209,7 @@ box_plan_free(struct box_plan *plan)
 	for (size_t i = 0; i < nitems(paths); i++)
 		free(paths[i]);
 	strlist_free(&plan->toolchains);
+	programs_free(&plan->found);
 	view_free(&plan->view);
 	outer_free(&plan->outer);
 	draft_close(&plan->draft);

@@ -18,6 +18,16 @@
 /* The id of the box's user, unless that is root. */
 #define BOX_UID 1000
 
+/* What `jailbox run` has found on the host; see run/programs.h. */
+struct found_programs {
+	char *agent;             /* NULL for the shell */
+	struct strlist trees;    /* those of view.read_only that are overlays */
+	struct strlist hidden;   /* credential files, which they lack */
+	struct strlist managers; /* the names, for the banner */
+	struct strlist path;     /* directories for PATH */
+	struct strlist environment; /* NAME=VALUE */
+};
+
 /* Owns its paths, which are real, or NULL if the box has no use for them. */
 struct box_plan {
 	const struct box_options *options;
@@ -26,6 +36,7 @@ struct box_plan {
 	struct draft draft; /* locked, or all zeros */
 	struct view view;
 	struct outer_repository outer;
+	struct found_programs found;
 	uid_t uid; /* inside */
 	bool ipv6;
 

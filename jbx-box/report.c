@@ -9,6 +9,7 @@
 #include "jbx-box/gateway/access.h"
 #include "jbx-box/limits/limits.h"
 #include "jbx-box/nested.h"
+#include "jbx-box/run/run.h"
 
 #define LINE_ROOM 60
 #define HAZARDS_SHOWN_MAX 20
@@ -145,9 +146,11 @@ report_start(const struct box_plan *plan, const struct restrictions *found,
 	git_report_start(git, plan);
 	report_network(options);
 	secrets_report(options);
+	if (options->agent != NULL)
+		run_report(plan);
 	if (options->name != NULL)
 		say("home", "kept as \"%s\"", options->name);
-	else
+	else if (options->agent == NULL)
 		say("home", "thrown away at the end; --name keeps it");
 	if (name != NULL)
 		say("enter", "`jailbox box exec %s` opens a second terminal",

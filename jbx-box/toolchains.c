@@ -24,9 +24,8 @@ takes_second_name(const char *path, const char *name, const char *named)
 	return host_path_within(path, name) && !host_path_within(named, name);
 }
 
-/* Why `path` cannot be a toolchain, or NULL. */
-static const char *
-objection(const struct box_plan *plan, const char *path)
+const char *
+toolchain_objection(const struct box_plan *plan, const char *path)
 {
 	struct stat st;
 
@@ -59,8 +58,9 @@ toolchains_find(struct box_plan *plan)
 
 	for (size_t i = 0; i < asked->count; i++) {
 		autofree char *path = realpath(asked->items[i], NULL);
-		const char *why =
-		    path == NULL ? strerror(errno) : objection(plan, path);
+		const char *why = path == NULL ?
+		    strerror(errno) :
+		    toolchain_objection(plan, path);
 
 		if (why != NULL)
 			fatal("cannot add %s with --ro: %s", asked->items[i],
@@ -118,9 +118,10 @@ path_to_add(const struct box_plan *plan, const char *link, const char *real)
 	autofree char *prefix = prefix_of(real);
 	char target[PATH_MAX] = "";
 
-	if (objection(plan, prefix) != NULL ||
+	if (toolchain_objection(plan, prefix) != NULL ||
 	    host_path_within(plan->state.path, prefix))
-		return objection(plan, real) == NULL ? xstrdup(real) : NULL;
+		return toolchain_objection(plan, real) == NULL ? xstrdup(real) :
+								 NULL;
 
 	/*
 	 * The box needs the prefix under the name that the link uses, but not

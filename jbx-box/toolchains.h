@@ -4,6 +4,9 @@
 
 #include "jbx-box/plan.h"
 
+/* Why the real path `path` cannot be a toolchain, or NULL. */
+const char *toolchain_objection(const struct box_plan *plan, const char *path);
+
 /* Fill in plan->toolchains, and add them to the view. Fatal on a bad one. */
 void toolchains_find(struct box_plan *plan);
 

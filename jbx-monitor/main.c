@@ -19,6 +19,7 @@ static const struct {
 	{ "doctor", cmd_doctor },
 	{ "draft", cmd_draft, true },
 	{ "mcp", cmd_mcp },
+	{ "run", cmd_box, true },
 	{ "scan", cmd_scan },
 	{ "undo", cmd_undo },
 };

@@ -11,6 +11,7 @@
 #include "common/confine/probe.h"
 #include "common/protocol/messages.h"
 #include "jbx-sandbox/guard/secrets.h"
+#include "jbx-sandbox/reader/copier.h"
 #include "jbx-sandbox/reader/reader.h"
 
 static int
@@ -40,6 +41,8 @@ main(int argc, char **argv)
 		return reader_main(argv[2], false);
 	if (argc == 3 && strcmp(argv[1], "names") == 0)
 		return reader_main(argv[2], true);
+	if (argc > 1 && strcmp(argv[1], "copier") == 0)
+		return copier_main(argv + 2);
 	fatal_usage(
 	    "this is a helper that jailbox(1) starts; run that instead");
 }

@@ -1,4 +1,6 @@
+dist_man_MANS += man/jailbox-agent.5
 dist_man_MANS += man/jailbox-box.1
+dist_man_MANS += man/jailbox-run.1
 dist_man_MANS += man/jailbox-config.5
 dist_man_MANS += man/jailbox-console.7
 dist_man_MANS += man/jailbox-contents.5

@@ -22,6 +22,13 @@ strlist_add(struct strlist *list, const char *s)
 	list->items[list->count] = NULL;
 }
 
+void
+strlist_add_all(struct strlist *list, const struct strlist *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		strlist_add(list, more->items[i]);
+}
+
 bool
 strlist_has(const struct strlist *list, const char *s)
 {

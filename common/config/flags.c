@@ -88,6 +88,8 @@ const struct option_row option_table[OPT_COUNT] = {
 	    "let requests to these hosts use a key kept outside" } },
 	[OPT_RO] = { BOXES, REPEATS | NAMES_FILE, { "ro", "PATH",
 	    "add a toolchain, read-only" } },
+	[OPT_NO_TOOLCHAINS] = { FORM_RUN, 0, { "no-toolchains", NULL,
+	    "leave out what nvm, pyenv and the like installed" } },
 	[OPT_ROOT] = { BOXES, 0, { "root", NULL, "be root inside" } },
 	[OPT_QUIET] = { BOXES, 0, { "quiet", NULL,
 	    "print no banner and no summary" } },

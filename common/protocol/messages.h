@@ -45,6 +45,10 @@ enum msg_type {
 	MSG_INDEX_LISTED,  /* bool whole */
 	MSG_GIT_SETTINGS,  /* from another child: see jbx-box/git/settings.c */
 
+	/* jailbox run to its copier, and the reply. */
+	MSG_CLEAN_COPY,   /* string path, bytes file */
+	MSG_CLEANED_COPY, /* bool usable, string note, bytes file */
+
 	/* The monitor to the writer, which replies unless the id is 0. */
 	MSG_STAGE,   /* {write_order}, bytes first slice of its content */
 	MSG_SLICE,   /* bytes next slice */

@@ -79,6 +79,12 @@ _jailbox() {
 	jailbox:0 | *' box:0' | *' call:0' | *' mcp:0' | *' scan:0' | *' explain:0')
 		_jailbox_files -d
 		;;
+	'jailbox run:0')
+		_jailbox_words "$("$program" run 2>/dev/null | sed '1d; /^$/,$d; s/ .*//')"
+		;;
+	'jailbox run:1')
+		_jailbox_files -d
+		;;
 	*' box exec:0' | *' box allow:0')
 		_jailbox_boxes
 		;;

@@ -59,6 +59,10 @@ function __jailbox_complete
             __fish_complete_directories $current
         case 'jailbox box '{allow,exec}:0
             command $program box list 2>/dev/null | sed '1,/^RUNNING BOX /d; s/ .*//'
+        case 'jailbox run:0'
+            command $program run 2>/dev/null | sed '1d; /^$/,$d; s/ .*//'
+        case 'jailbox run:1'
+            __fish_complete_directories $current
         case 'jailbox call:1'
             printf '%s\n' create_directory delete_file directory_tree edit_file \
                 find_files get_file_info list_directory move_file read_file \

@@ -67,6 +67,9 @@ char *staged(const char *inside);
 /* `init` is the other end of SECOND_NAMES_FD. A guest adds them itself. */
 void root_add_second_names(const struct box_plan *plan, int init);
 
+/* toolchains.c: turn the tree of one of plan->found.trees into its overlay. */
+int toolchain_overlay(const struct box_plan *plan, const char *path, int tree);
+
 /* etc.c: write the box's own files; link what `dir`, "" or "/NAME", lacks. */
 void etc_write(const struct box_plan *plan);
 void etc_link_conffiles(const char *dir);

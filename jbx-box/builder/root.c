@@ -283,6 +283,10 @@ root_finish(const struct box_plan *plan, struct sources *sources)
 
 		if (source->link != NULL)
 			place_link(source->inside, source->link);
+		else if (strlist_has(&plan->found.trees, source->inside))
+			place_tree(source->inside,
+			    toolchain_overlay(
+				plan, source->inside, source->tree));
 		else
 			place_tree(source->inside, source->tree);
 	}

@@ -110,9 +110,8 @@ shortest_name(const struct strlist *entries, const char *entry)
 	return xstrdup(count_matches(entries, name, NULL) == 1 ? name : entry);
 }
 
-/* The project's last component, in lower case and with no need of quotes. */
-static char *
-derive_name(const char *project)
+char *
+name_from_project(const char *project)
 {
 	char name[DERIVED_NAME_MAX + 1] = "";
 	size_t len = 0;
@@ -134,7 +133,7 @@ unused_entry(const struct strlist *entries, const struct box_plan *plan)
 {
 	autofree char *name = plan->options->name != NULL ?
 	    xstrdup(plan->options->name) :
-	    derive_name(plan->project.path);
+	    name_from_project(plan->project.path);
 
 	for (unsigned int number = 1;; number++) {
 		char *entry = xasprintf("%s" NUMBER_MARK "%u", name, number);

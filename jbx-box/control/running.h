@@ -17,6 +17,9 @@ struct registration {
 	struct child remover;
 };
 
+/* Its last component, in lower case and with no need of quotes, to be freed. */
+char *name_from_project(const char *project);
+
 /*
  * Take a name, and listen under it. Where the state directory cannot hold a
  * socket this warns, and leaves the name NULL and the listener -1.

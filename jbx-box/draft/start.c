@@ -63,6 +63,14 @@ find_earlier(const struct box_plan *plan)
 	    options->continues)
 		fatal("%s has no draft to continue; start one with --draft",
 		    plan->project.path);
+	if (query.idle && !options->quiet) {
+		autofree char *latest = draft_latest(&plan->state,
+		    &(struct draft_query){ query.dir, .agent = query.agent });
+
+		if (latest != NULL && (id == NULL || strcmp(id, latest) != 0))
+			log_warn("draft %s is in use, so this run has another",
+			    latest);
+	}
 	return id;
 }
 

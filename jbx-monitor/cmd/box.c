@@ -1,4 +1,4 @@
-/* jailbox box: hand over to jbx-box, which is packaged on its own. */
+/* jailbox box and run: hand over to jbx-box, which is packaged on its own. */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ cmd_box(maybe_unused int argc, char **argv)
 		    "the box is not installed; install the jailbox-box package");
 
 	/* With --tools-only, this program is put in the box. */
-	WORDS_ADD(&words, "jbx-box", "box", self);
+	WORDS_ADD(&words, "jbx-box", argv[0], self);
 	words_add(&words, (const char *const *)argv + 1);
 	execv(program, (char **)words.list);
 	fatal("cannot run %s: %s", program, strerror(errno));

@@ -14,6 +14,7 @@ static const char usage[] =
     "Give an agent one project directory and nothing else.\n"
     "\n"
     "commands:\n"
+    "  run      start a coding agent in a box, on a draft that you then review\n"
     "  mcp      be an MCP server on standard input and output\n"
     "  call     make one tool call, to see what an agent sees\n"
     "  scan     show what would be hidden, and why\n"

@@ -5,7 +5,7 @@
 #ifndef JBX_SANDBOX_READER_REDACT_H
 #define JBX_SANDBOX_READER_REDACT_H
 
-#include "common/base/buf.h"
+#include "common/base/strmap.h"
 
 /* The names of an environment file, with no value and no comment. */
 void redact_environment(struct buf *out, struct span text);
@@ -22,6 +22,15 @@ void redact_gitconfig(struct buf *out, struct span text, bool compact);
  * it all that might be another. Appends nothing if that cannot be done safely.
  */
 void redact_findings(struct buf *out, struct span text, const char *path);
+
+/*
+ * An agent's settings, in JSON or TOML, without the top-level names in `omit`
+ * and without any value that may be a secret. The names of the first few of
+ * those are added to `left_out`. False if the text is malformed.
+ */
+#define LEFT_OUT_MAX 12
+must_check bool redact_agent_settings(struct buf *out, struct span text,
+    bool toml, const struct strlist *omit, struct strlist *left_out);
 
 /* For the above: take a line off `rest`, with its newline. */
 struct span redact_next_line(struct span *rest);

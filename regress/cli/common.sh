@@ -81,7 +81,9 @@ check_completion() {
 	grep -qx 'jailbox config set' "$scratch/commands"
 	while read -r command; do
 		same "flags of $command" "$(flags_of "$command")" "$(offers "$command --")"
-		same "commands of $command" "$(subcommands_of "$command")" \
+		words=$(subcommands_of "$command")
+		[ "$command" != 'jailbox run' ] || words=$(ls "$JBX_HELPERDIR/agents")
+		same "commands of $command" "$words" \
 			"$(offers "$command " | sed '/^-/d')"
 	done <"$scratch/commands"
 	for program in "$JBX_BINDIR"/*; do
@@ -91,6 +93,7 @@ check_completion() {
 	mkdir project
 	: >profile
 	same 'a project' project "$(offers 'jailbox mcp --max-reads 5 pro' | tr -d /)"
+	same "an agent's project" project "$(offers 'jailbox run shell pro' | tr -d /)"
 	same 'a path' 'profile project' "$(offers 'jbx-audit show --path pro' | tr -d /)"
 	same 'a number' '' "$(offers 'jailbox project --max-reads pro')"
 	same tools "$(sed -n 's/.*\[TOOL_[A-Z_]*\] = { "\([a-z]*_[a-z_]*\)",.*/\1/p' \

@@ -69,7 +69,7 @@ done
 
 # Helpers and other names count as programs too.
 for program in "$JBX_HELPERDIR"/* "$JBX_BINDIR"/*; do
-	if ! grep -qE "^\.Nm ${program##*/}( ,)?\$" "$JBX_SRCDIR"/man/*.[18]; then
+	if [ -f "$program" ] && ! grep -qE "^\.Nm ${program##*/}( ,)?\$" "$JBX_SRCDIR"/man/*.[18]; then
 		echo "FAIL: no page is named for ${program##*/}"
 		exit 1
 	fi

@@ -48,6 +48,8 @@ e2e_tests += regress/e2e/relay.mjs
 e2e_tests += regress/e2e/resolve.mjs
 e2e_tests += regress/e2e/faults.mjs
 e2e_tests += regress/e2e/resume.mjs
+e2e_tests += regress/e2e/run.mjs
+e2e_tests += regress/e2e/run-net.mjs
 e2e_tests += regress/e2e/session.mjs
 e2e_tests += regress/e2e/stored.mjs
 e2e_tests += regress/e2e/tools.mjs
@@ -57,9 +59,20 @@ e2e_tests += regress/e2e/undo.mjs
 
 # Most of their time goes to other programs, so CI's sanitizer run omits them.
 SLOW_TESTS = regress/e2e/box-work.mjs regress/e2e/gvisor.mjs
+SLOW_TESTS += regress/e2e/run-agents.mjs
 
 TESTS += $(SLOW_TESTS) $(e2e_tests)
 EXTRA_DIST += $(SLOW_TESTS) $(e2e_tests)
+
+# `make check` runs one real agent. This installs and runs all four.
+.PHONY: check-agents
+check-agents: stage
+	cd $(srcdir)/regress/agents && { test -e node_modules/.bin/codex || npm ci --ignore-scripts; }
+	@$(AM_TESTS_ENVIRONMENT) JBX_AGENTS='claude codex gemini opencode' \
+	    $(MJS_LOG_COMPILER) $(srcdir)/regress/e2e/run-agents.mjs
+
+EXTRA_DIST += regress/agents/agents.mjs regress/agents/apis.mjs \
+	regress/agents/package.json regress/agents/package-lock.json
 
 # These boot emulated machines, which is too slow for every `make check`.
 .PHONY: check-vm check-box-vm check-box-vm-containers

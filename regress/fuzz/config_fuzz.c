@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/config/stored.h"
+#include "jbx-box/run/agent.h"
 #include "regress/fuzz/fuzz.h"
 
 #define autostored __attribute__((cleanup(stored_free)))
@@ -60,7 +61,31 @@ fuzz_save(struct cursor *in)
 	check(span_equal(buf_span(&once), buf_span(&twice)));
 }
 
+/* An agent file's pairs are whole, and its paths stay in the home. */
+static void
+fuzz_agent(struct cursor *in)
+{
+	struct agent agent = { { xstrdup("agent") } };
+	const struct strlist *copied = &agent.values[AGENT_COPY];
+	struct error error;
+
+	buf_add_span(&agent.file.text, in->rest);
+	if (keyword_file_parse(&agent.file, &error) &&
+	    agent_parse(&agent, &error)) {
+		for (size_t i = AGENT_SECRET; i < AGENT_KEYWORDS; i++)
+			check(agent.values[i].count % 2 == 0);
+		for (size_t i = 0; i < copied->count; i++) {
+			autofree char *framed =
+			    xasprintf("/%s/", copied->items[i]);
+
+			check(!strstr(framed, "//") && !strstr(framed, "/../"));
+		}
+	}
+	agent_free(&agent);
+}
+
 const struct fuzz_case fuzz_cases[] = {
+	{ 'a', fuzz_agent },
 	{ 's', fuzz_save },
 	{ 'v', fuzz_value },
 	{ 0 },

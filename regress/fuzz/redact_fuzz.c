@@ -54,6 +54,27 @@ fuzz_findings(struct cursor *in)
 	check(!secrets_find(path, buf_span(&out), true, true, &secret));
 }
 
+/* What is kept is well formed, and has nothing more to leave out. */
+static void
+fuzz_agent_settings(struct cursor *in)
+{
+	const bool toml = fuzz_field(in).len > 0;
+	struct strlist omit = { 0 }, left_out = { 0 };
+	autobuf struct buf once = { 0 };
+	autobuf struct buf twice = { 0 };
+
+	secrets_init();
+	strlist_add(&omit, "projects");
+	if (redact_agent_settings(
+		&once, fuzz_field(in), toml, &omit, &left_out))
+		check(redact_agent_settings(
+			  &twice, buf_span(&once), toml, &omit, &left_out) &&
+		    twice.len <= once.len);
+	check(left_out.count <= LEFT_OUT_MAX);
+	strlist_free(&omit);
+	strlist_free(&left_out);
+}
+
 /* No entry that the supervisor takes leads out of the work tree or into .git.
  */
 static void
@@ -87,6 +108,7 @@ const struct fuzz_case fuzz_cases[] = {
 	{ 'n', fuzz_npmrc },
 	{ 'g', fuzz_gitconfig },
 	{ 'f', fuzz_findings },
+	{ 'a', fuzz_agent_settings },
 	{ 'i', fuzz_index },
 	{ 0 },
 };
