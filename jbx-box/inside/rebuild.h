@@ -12,7 +12,7 @@
 /*
  * Do that to `name` and all below it, if need be. Its parent must be the
  * working directory, which this may change. On failure every file is still at
- * its path, and errno is set.
+ * its path, and errno is set. It gives up once `still_wanted` returns false.
  */
 must_check bool rebuild_tree(const char *name, bool (*still_wanted)(void));
 
