@@ -127,6 +127,18 @@ refuse_mounts_below(const char *top)
 	endmntent(table);
 }
 
+/* An earlier box may have locked itself out of the project's top. */
+static bool
+make_searchable(int dir, const char *name)
+{
+	const mode_t needed = S_IRUSR | S_IXUSR;
+	struct stat st;
+
+	return fstatat(dir, name, &st, 0) == 0 &&
+	    ((st.st_mode & needed) == needed ||
+		fchmodat(dir, name, st.st_mode | S_IRWXU, 0) == 0);
+}
+
 /* Make one layer if it is missing, and open it. */
 static int
 open_layer(const struct box_plan *plan, const char *prefix, const char *name,
@@ -140,7 +152,8 @@ open_layer(const struct box_plan *plan, const char *prefix, const char *name,
 	int fd;
 
 	*is_new = mkdirat(plan->draft.fd, layer, 0700) == 0;
-	if ((!*is_new && errno != EEXIST) ||
+	if ((!*is_new &&
+		(errno != EEXIST || !make_searchable(plan->draft.fd, layer))) ||
 	    (fd = open_directory(plan->draft.fd, layer)) == -1 ||
 	    (*is_new && fchown(fd, uid, gid) == -1) || fstat(fd, &st) == -1)
 		fatal("cannot make %s/%s: %s", plan->draft.path, layer,
@@ -193,6 +206,12 @@ draft_make_layers(struct box_plan *plan)
 	make_layers_over(plan, "", &plan->project);
 	if (plan->outer.top == NULL)
 		return;
+	for (size_t i = 0; i < plan->toolchains.count; i++)
+		if (host_path_within(plan->toolchains.items[i], git->path))
+			fatal(
+			    "cannot add %s with --ro: it is in the project's "
+			    "repository, and would go round the draft's masks",
+			    plan->toolchains.items[i]);
 	if (draft->git == NULL)
 		draft->git = xstrdup(git->path);
 	if (strcmp(draft->git, git->path) != 0)

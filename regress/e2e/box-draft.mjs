@@ -41,10 +41,11 @@ test('nothing inside changes the project, and all of it stays in the draft', asy
     assert.equal(host.log('start')[0].mode, 'draft');
   }
   assert.equal(draftsOf(host).length, 3);
-  assert.deepEqual(await boxLines(host, ['--continue'], 'cat .envrc; ls a'), ['new']);
+  assert.deepEqual(await boxLines(host, ['--continue'], 'cat .envrc; ls a; chmod 0 .'), ['new']);
+  assert.deepEqual(await boxLines(host, ['--continue', '--name', 'kept'], 'cat .envrc'), ['new']);
   assert.equal(await host.verify(), 0);
   assert.deepEqual(record(host, lastDraft(host)).filter((entry) => entry.startsWith('session=')),
-    host.sessions().slice(-2).map((dir) => `session=${path.basename(dir)}`));
+    host.sessions().slice(-3).map((dir) => `session=${path.basename(dir)}`));
 });
 
 test('no name confuses the overlay', async (t) => {
@@ -194,6 +195,7 @@ test('a repository outside the project does not change either', async (t) => {
     await expectCan(host, ['--continue'], { 'git config a.b && git rev-parse inside': true, [`rm -r ${main}/.git/refs`]: true });
     assert.ok(record(host, lastDraft(host)).includes(`git=${main}/.git`));
   }
+  assert.match((await runBox(host, ['--draft', '--ro', `${main}/.git/config`], 'true')).stderr, /would go round/);
   assert.deepEqual(snapshot(main), before);
 });
 
