@@ -290,6 +290,6 @@ run_report(const struct box_plan *plan)
 		}
 	}
 	if (!inside && secrets->count > 0)
-		say("inside", "no key and no login of %s's", options->agent);
+		say("inside", "no key and no login of the agent's");
 	say_some("toolchains", &plan->found.managers);
 }
