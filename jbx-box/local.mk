@@ -38,6 +38,7 @@ jbx_box_libbox_a_SOURCES += jbx-box/gateway/refusals.c jbx-box/gateway/refusals.
 jbx_box_libbox_a_SOURCES += jbx-box/gateway/neighbours.c jbx-box/gateway/neighbours.h
 jbx_box_libbox_a_SOURCES += jbx-box/gateway/resolver.c
 jbx_box_libbox_a_SOURCES += jbx-box/gateway/sniff.c jbx-box/gateway/sniff.h
+jbx_box_libbox_a_SOURCES += jbx-box/git/draft.c
 jbx_box_libbox_a_SOURCES += jbx-box/git/filters.c
 jbx_box_libbox_a_SOURCES += jbx-box/git/index.c jbx-box/git/index.h
 jbx_box_libbox_a_SOURCES += jbx-box/git/outer.c jbx-box/git/outer.h

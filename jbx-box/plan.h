@@ -11,6 +11,7 @@
 /* Places in the box. */
 #define BOX_PROGRAM (BOX_PRIVATE "/jbx-box")
 #define BOX_BIN BOX_PRIVATE "/bin"
+#define BOX_OBJECTS BOX_PRIVATE "/objects" /* git's, in a draft */
 #define BOX_KERNEL BOX_PRIVATE "/kernel"
 #define BOX_INITRAMFS BOX_PRIVATE "/initramfs"
 #define BOX_GUEST_ROOT BOX_PRIVATE "/guest"

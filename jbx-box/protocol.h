@@ -9,11 +9,12 @@ extern const struct protocol box_protocol;
 enum box_msg {
 	/* The supervisor to the builder. */
 	MSG_BOX_RESTRICT =
-	    MSG_FIRST,    /* u8 path_class, string path in the box */
-	MSG_BOX_TRACKED,  /* {tracked}, at or below a restricted path */
-	MSG_BOX_ADOPT,    /* string path in the box; see PATH_ADOPTED */
-	MSG_BOX_GIT_FILE, /* string name in BOX_GIT, bytes text */
-	MSG_BOX_BUILD,    /* that was the last; the socket passes to init */
+	    MSG_FIRST,       /* u8 path_class, string path in the box */
+	MSG_BOX_TRACKED,     /* {tracked}, at or below a restricted path */
+	MSG_BOX_ADOPT,       /* string path in the box; see PATH_ADOPTED */
+	MSG_BOX_GIT_FILE,    /* string name in BOX_GIT, bytes text */
+	MSG_BOX_GIT_OBJECTS, /* string the directory to show at BOX_OBJECTS */
+	MSG_BOX_BUILD,       /* that was the last; the socket passes to init */
 
 	/* With a broker, one more after that. */
 	MSG_BOX_AUTHORITY, /* as MSG_BROKER_AUTHORITY, then bytes gitconfig */

@@ -60,6 +60,7 @@ void root_finish(const struct box_plan *plan, struct sources *sources);
  */
 int *root_source(struct sources *sources, const char *path);
 int root_draft(const struct sources *sources); /* the draft's directory */
+void root_add(struct sources *sources, int tree, const char *inside);
 
 /* The builder's path for one in the box, with the directories above it made. */
 char *staged(const char *inside);
@@ -101,6 +102,7 @@ struct overmounts {
 	size_t count;
 	size_t capacity;
 	struct strlist adopted; /* by a draft; see PATH_ADOPTED */
+	char *git_objects; /* see git_borrow_objects(); or NULL */
 };
 
 void overmounts_receive(struct overmounts *mounts);

@@ -73,6 +73,19 @@ mount_tree(const struct overmounts *mounts, const struct restricted_tree *tree,
 	*source = tree_copy(AT_FDCWD, merged, true);
 }
 
+/* From the lower tree of the outer repository, or else of the project. */
+static void
+add_git_objects(const struct overmounts *mounts, struct sources *sources)
+{
+	const bool outer = mounts->trees[1].top != NULL;
+	autoclose const int lower = open_directory(
+	    AT_FDCWD, outer ? STAGE "/" DRAFT_GIT "lower" : STAGE "/lower");
+	autoclose const int objects = open_beneath(
+	    lower, mounts->git_objects + strlen(mounts->trees[outer].top) + 1);
+
+	root_add(sources, tree_copy(objects, "", false), BOX_OBJECTS);
+}
+
 void
 overlays_mount(struct overmounts *mounts, struct sources *sources)
 {
@@ -84,6 +97,8 @@ overlays_mount(struct overmounts *mounts, struct sources *sources)
 		if (mounts->trees[i].top != NULL)
 			mount_tree(mounts, &mounts->trees[i], prefixes[i],
 			    root_source(sources, mounts->trees[i].top));
+	if (mounts->git_objects != NULL)
+		add_git_objects(mounts, sources);
 	if (!msg_send(IPC_FD, MSG_BOX_MOUNTED, 0, NULL))
 		_exit(EXIT_FAILURE);
 

@@ -105,6 +105,9 @@ overmounts_receive(struct overmounts *mounts)
 			    cursor_string(&in, 2 * LIMIT_PATH));
 		else if (msg.type == MSG_BOX_GIT_FILE)
 			take_git_file(&in);
+		else if (msg.type == MSG_BOX_GIT_OBJECTS)
+			mounts->git_objects =
+			    xstrdup(cursor_string(&in, 2 * LIMIT_PATH));
 		if (!cursor_end(&in))
 			_exit(EXIT_FAILURE);
 	}

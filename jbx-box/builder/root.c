@@ -158,6 +158,12 @@ root_source(struct sources *sources, const char *path)
 	return &sources->items[i].tree;
 }
 
+void
+root_add(struct sources *sources, int tree, const char *inside)
+{
+	add(sources, (struct source){ inside, tree });
+}
+
 int
 root_draft(const struct sources *sources)
 {

@@ -124,8 +124,8 @@ mount_view(const char *view, const char *tree)
 	if (!make_parents(point) ||
 	    mount("overlay", point, "overlay",
 		MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC,
-		xasprintf("userxattr,lowerdir=%s" STAGE "/masks%s:" STAGE
-			  "/lower%s",
+		xasprintf("userxattr,index=off,lowerdir=%s" STAGE
+			  "/masks%s:" STAGE "/lower%s",
 		    top, tree, tree)) == -1)
 		builder_fail("mount the draft");
 }
@@ -203,6 +203,22 @@ add_writable(struct words *mounts, const char *parent, const char *name)
 		    parent, name);
 	tree_attach(tree_copy(dir, "", true), AT_FDCWD, point);
 	WORDS_ADD(mounts, "--bind", point, inside);
+}
+
+/* The views have only a pointer to the user's objects, as the box had. */
+static void
+add_views(struct words *mounts, enum commits_request request)
+{
+	const int objects = open_real(STAGE USERS_REPOSITORY "/objects");
+
+	add_staged(mounts, VIEW_DRAFT, false);
+	add_staged(mounts, VIEW_BEFORE, false);
+	add_staged(mounts, VIEW_UPPER, changes_draft(request));
+	if (objects == -1 || !make_parents(STAGE BOX_OBJECTS "/") ||
+	    open_directory(objects, ".") == -1)
+		return;
+	tree_attach(tree_copy(objects, "", false), AT_FDCWD, STAGE BOX_OBJECTS);
+	add_staged(mounts, BOX_OBJECTS, false);
 }
 
 static void
@@ -295,9 +311,7 @@ sandboxes_run(enum commits_request request, const struct draft *draft,
 	if (draft->git != NULL)
 		find_place(&s.job, draft);
 	enter(&s, parent);
-	add_staged(&views, VIEW_DRAFT, false);
-	add_staged(&views, VIEW_BEFORE, false);
-	add_staged(&views, VIEW_UPPER, changes_draft(request));
+	add_views(&views, request);
 	if (changes_draft(request))
 		_exit(!succeeds(start(&s, "exporter", &views, IPC_FD, -1)));
 

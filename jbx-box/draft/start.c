@@ -16,6 +16,7 @@
 #include "common/spawn/launch.h"
 #include "jbx-box/builder/builder.h"
 #include "jbx-box/draft/trial.h"
+#include "jbx-box/git/git.h"
 #include "jbx-box/protocol.h"
 
 /* A new draft that has no record yet, and the process that is making it. */
@@ -203,6 +204,7 @@ draft_make_layers(struct box_plan *plan)
 
 	if (!draft_holds_overlay(draft, &error))
 		fatal("%s", error.text);
+	git_refresh_draft(plan);
 	make_layers_over(plan, "", &plan->project);
 	if (plan->outer.top == NULL)
 		return;

@@ -188,11 +188,23 @@ send_mask(int builder, const char *path)
 	return msg_send(builder, MSG_BOX_RESTRICT, 0, &body);
 }
 
+static bool
+send_objects(int builder, const char *path)
+{
+	autobuf struct buf body = { 0 };
+
+	buf_put_string(&body, path);
+	return send_mask(builder, path) &&
+	    msg_send(builder, MSG_BOX_GIT_OBJECTS, 0, &body);
+}
+
 bool
 git_send(const struct box_git *git, const struct box_plan *plan, int builder)
 {
 	autobuf struct buf masks = { 0 };
 
+	if (git->objects != NULL && !send_objects(builder, git->objects))
+		return false;
 	for (size_t i = 0; i < git->info_directories.count; i++)
 		if (!send_mask(builder, git->info_directories.items[i]))
 			return false;

@@ -6,6 +6,8 @@
  * is told to compare no more than those. Where git looks at the contents all
  * the same, a clean filter answers with what the index has. An untracked one is
  * ignored, and the filter refuses it if it is added by force.
+ *
+ * A draft starts from that index too, and has its own once git writes it.
  */
 #ifndef JBX_BOX_GIT_GIT_H
 #define JBX_BOX_GIT_GIT_H
@@ -30,6 +32,7 @@ struct box_git {
 	size_t capacity;
 	struct tracked_list tracked;     /* masked, or in a masked directory */
 	struct strlist info_directories; /* see git_outrank_filters() */
+	char *objects;                   /* see git_borrow_objects(); or NULL */
 	struct buf identity;             /* as a configuration file */
 	int config_watch;                /* an inotify descriptor, or -1 */
 
@@ -53,6 +56,18 @@ void git_find_trees(struct box_git *git, const struct box_plan *plan,
 /* For the above: replace each info directory where a filter competes. */
 void git_outrank_filters(struct box_git *git, const struct box_plan *plan,
     const struct restrictions *found);
+
+/*
+ * For the same, in a draft: replace the directory of objects with an empty one
+ * that has the user's, at BOX_OBJECTS, as a read-only alternate. In the
+ * overlay, git would copy a whole pack just to touch it, and `git gc` would
+ * leave whiteouts that hide what the user commits later.
+ */
+void git_borrow_objects(struct box_git *git, const struct box_plan *plan,
+    const struct restrictions *found);
+
+/* Before a draft's masks are made again: catch up with the user, or warn. */
+void git_refresh_draft(const struct box_plan *plan);
 
 /* Append the attributes that give our filter to `path` and all below it. */
 void git_put_filter(struct buf *attributes, struct span path);

@@ -23,10 +23,12 @@ git_report_start(const struct box_git *git, const struct box_plan *plan)
 		say("note",
 		    "these stand-ins are cut to the size that git last saw:");
 	say_some("", &git->shortened);
-	if (git->info_directories.count > 0)
+	if (git->info_directories.count > 0 &&
+	    plan->options->sharing == SHARE_WRITE) {
 		say("note",
 		    "read-only, so that no filter can commit a stand-in:");
-	say_some("", &git->info_directories);
+		say_some("", &git->info_directories);
+	}
 	if (git->unread.count > 0)
 		say("WARNING",
 		    "masked files may look changed to git, as the index is split or damaged in:");

@@ -193,8 +193,11 @@ git_find_trees(struct box_git *git, const struct box_plan *plan,
 		if (!(s.tree->listed = list_index(&s, reader, note_entry)))
 			strlist_add(&git->unread, s.tree->git_dir);
 	}
-	if (plan->options->sharing == SHARE_WRITE)
+	if (plan->options->sharing == SHARE_WRITE ||
+	    plan->options->sharing == SHARE_DRAFT)
 		git_outrank_filters(git, plan, found);
+	if (plan->options->sharing == SHARE_DRAFT)
+		git_borrow_objects(git, plan, found);
 	watch_config(&s);
 }
 
@@ -258,6 +261,7 @@ git_free(struct box_git *git)
 		strmap_free(&git->trees[i].objects);
 	}
 	free(git->trees);
+	free(git->objects);
 	tracked_free(&git->tracked);
 	buf_free(&git->identity);
 	cleanup_close(&git->config_watch);

@@ -1,62 +1,21 @@
 // Git in the box, in a sealed lab. The same commands outside are the control.
 
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
-import https from 'node:https';
 import path from 'node:path';
 import { test } from 'node:test';
 
 import { boxArgs, boxLines, expectCan, hostAtHome, startBox } from '../lib/box.mjs';
+import { DATES, IDENTITY, outside, repository, serveRemote } from '../lib/git.mjs';
 import { Host, bindir } from '../lib/jailbox.mjs';
 import { enterLab } from '../lib/lab.mjs';
 
 await enterLab();
 
-// With fixed dates, equal work gives equal commits.
-const DATES = 'export GIT_AUTHOR_DATE="1700000000 +0000" GIT_COMMITTER_DATE="1700000000 +0000";';
-const IDENTITY = '[user]\nname = "A \\"B\\" C"\n[include]\npath = more\n[github]\ntoken = SECRET\n';
-
-// Run a script on the host. Only a test's own scripts have written its tree.
-async function outside(host, script, cwd = host.project) {
-  const { status, stdout, output } = await host.run('/bin/sh', ['-ec', DATES + script], { cwd });
-  assert.equal(status, 0, output);
-  return stdout.split('\n').slice(0, -1);
-}
-
 const inside = (host, script, flags = ['--write']) => boxLines(host, flags, `set -e; ${DATES}${script}`);
 
 async function banner(host, script, flags = []) {
   return (await host.run('jailbox', boxArgs(host, flags, script))).stderr;
-}
-
-async function repository(t, files = {}, script = '', init = '') {
-  const host = new Host(t, { 'a': 'one\n', '.env.test': 'KEY=SECRET\n', '.ssh/id': 'SECRET\n', 'sub/b': 'one\n',
-    'sub/odd [name].key': 'SECRET\n', '../home/.gitconfig': IDENTITY, '../home/more': '[user]\nemail = a@b.test\n',
-    ...files });
-  await outside(host, `git init -qb main ${init}; git add -A; git commit -qm one; ${script}`);
-  return host;
-}
-
-// Serve a bare repository for pushing, on the lab's loopback.
-async function serveRemote(t, host) {
-  await outside(host, `git init -q --bare remote.git; git -C remote.git config http.receivepack true
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=lab \
-      -addext subjectAltName=IP:127.0.0.1 -keyout key -out project/.git/ca`, host.root);
-  const server = https.createServer({ key: host.read('../key'), cert: host.read('.git/ca') }, async (request, response) => {
-    const { pathname, search } = new URL(request.url, 'https://lab');
-    const reply = execFileSync('git', ['http-backend'], { input: Buffer.concat(await request.toArray()),
-      env: { ...host.env, GIT_PROJECT_ROOT: host.root, GIT_HTTP_EXPORT_ALL: '1', PATH_INFO: pathname,
-        QUERY_STRING: search.slice(1), REQUEST_METHOD: request.method, CONTENT_TYPE: request.headers['content-type'] } });
-    response.writeHead(200, { 'content-type': reply.toString().match(/Content-Type: (.*)/)[1] });
-    response.end(reply.subarray(reply.indexOf('\r\n\r\n') + 4));
-  });
-  t.after(() => server.close());
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const address = `127.0.0.1:${server.address().port}`;
-  await outside(host, `git remote add origin https://${address}/remote.git; git config http.sslCAInfo "$PWD/.git/ca"`);
-  return ['--allow-addr', address];
 }
 
 const DAY = `git reset -q --hard; git status --porcelain; git switch -qc topic

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/protocol/box_walk.h"
+#include "jbx-box/commits/internal.h"
 #include "jbx-box/conffiles.h"
 #include "jbx-box/control/request.h"
 #include "jbx-box/gateway/gateway.h"
@@ -222,6 +223,47 @@ fuzz_streams(struct cursor *in)
 	close(stream[1]);
 }
 
+/* No name from a draft leads out of jailbox/, or means anything else to git. */
+static void
+check_branch_name(const char *name)
+{
+	check(strncmp(name, BRANCH_PREFIX "a", strlen(BRANCH_PREFIX "a")) == 0);
+	name += strlen(BRANCH_PREFIX);
+	check(strpbrk(name, "/ \t\n\033~^:?*[\\@$;'\"") == NULL &&
+	    !strstr(name, "..") && !strstr(name, ".lock") &&
+	    name[strlen(name) - 1] != '.');
+}
+
+static void
+fuzz_commits(struct cursor *in)
+{
+	autofree struct commits_report *report = xcalloc(1, sizeof(*report));
+	autobuf struct buf again = { 0 };
+
+	if (!commits_report_get(in->rest, "a", report))
+		return;
+	for (size_t i = 0; i < report->count; i++)
+		check_branch_name(report->branches[i].name);
+	commits_report_put(&again, report);
+	check(span_equal(buf_span(&again), in->rest));
+	commits_report_free(report);
+}
+
+static void
+fuzz_git_output(struct cursor *in)
+{
+	autobuf struct buf name = { 0 };
+	struct raw_change change;
+
+	for (struct span rest = in->rest; raw_change_next(&rest, &change);) {
+		check(memchr(change.blob.data, '\0', change.blob.len) == NULL);
+		name.len = 0;
+		buf_add_str(&name, BRANCH_PREFIX "a");
+		branch_name_add(&name, change.path);
+		check_branch_name(buf_cstr(&name));
+	}
+}
+
 const struct fuzz_case fuzz_cases[] = {
 	{ 'q', fuzz_query },
 	{ 'r', fuzz_reply },
@@ -234,5 +276,7 @@ const struct fuzz_case fuzz_cases[] = {
 	{ 'w', fuzz_walk_request },
 	{ 'e', fuzz_exec_request },
 	{ 's', fuzz_streams },
+	{ 'b', fuzz_commits },
+	{ 'g', fuzz_git_output },
 	{ 0 },
 };

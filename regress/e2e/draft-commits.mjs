@@ -1,0 +1,200 @@
+// A draft's commits arrive as branches, with nothing of the box's run on the host.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+
+import { draft, draftIds, inDraft, outside, repository } from '../lib/git.mjs';
+import { Host, descendants, isRoot, snapshot, until } from '../lib/jailbox.mjs';
+
+const COMMIT = 'echo more >>b; git add -A; git commit -qm agent';
+const BRANCHES = 'git for-each-ref --format="%(refname:short) %(subject)" refs/heads/jailbox';
+
+// Work in a draft, and apply it.
+async function arrive(host, script, flags) {
+  const { lines, stderr: summary } = await inDraft(host, script, flags);
+  const [id] = draftIds(host);
+  return { id, lines, summary, ...await draft(host, 'apply') };
+}
+
+// Run the command that the output gives after `words`.
+const follow = (host, output, words) => outside(host, output.match(`${words}: (git .*)`)[1]);
+
+for (const [layout, script, dir, init, options] of [
+  ['packed refs, as an ordinary user', 'git gc -q', '.', '', { unprivileged: true }],
+  ['SHA-256', '', '.', '--object-format=sha256'],
+  ['a shallow clone', 'git commit -q --allow-empty -m two; git clone -q --depth 1 "file://$PWD" ../clone', '../clone'],
+  ['an unborn branch', 'git init -q ../new', '../new'],
+  ['a detached HEAD', 'git switch -q --detach', '.'],
+  ['a linked worktree', 'git worktree add -q ../wt', '../wt'],
+  ['a subdirectory', '', 'sub'],
+  ['a submodule', 'git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib', 'lib'],
+]) {
+  test(`commits arrive, and the advice adopts them: ${layout}`, async (t) => {
+    const host = await repository(t, {}, script, init, options);
+    host.project = host.path(dir);
+    const { id, lines: [commit], status, output } = await arrive(host, `${COMMIT}; git rev-parse HEAD`);
+    assert.equal(status, 0, output);
+    assert.doesNotMatch(output, /WARNING/);
+    assert.deepEqual(draftIds(host), []);
+    assert.deepEqual(host.log('branch').map((entry) => [entry.status, entry.ref, entry.commit]),
+      ['intended', 'ok'].map((state) => [state, `refs/heads/jailbox/${id}`, commit]));
+    await follow(host, output, 'touching no file');
+    assert.deepEqual(await outside(host, 'git fsck --strict --no-dangling; git status -s; git rev-parse HEAD'), [commit]);
+  });
+}
+
+test('root applies to another owner\'s repository, which stays theirs', { skip: !isRoot }, async (t) => {
+  const host = await repository(t, {}, '', '', { unprivileged: true });
+  const { user } = host;
+  const home = new Host(t, { '../home/.gitconfig': '[user]\nname = a\nemail = a@b.test\n' });
+  home.project = host.project;
+  const { id, status, output } = await arrive(home, COMMIT);
+  assert.equal(status, 0, output);
+  assert.deepEqual(await outside(host, `find . ! -uid ${user.uid}; ${BRANCHES}`), [`jailbox/${id} agent`]);
+});
+
+test('branches, tags, stashes and worktrees all arrive, under safe names', async (t) => {
+  const host = await repository(t, {}, 'echo mine >a; git stash -q');
+  const { id, lines: [stash, detached], output } = await arrive(host, `commit() { git commit -q --allow-empty -m "$1"; }
+    for name in 'a/b' 'a-b' '$(x);é'; do git switch -qc "$name" main; commit "$name"; done
+    git switch -q --detach main; commit tagged; git tag -am note v1.2; git switch -q main; git branch idle
+    echo stashed >a; git stash -q; git rev-parse --short=7 stash
+    git worktree add -q --detach /tmp/wt; cd /tmp/wt; commit apart; git rev-parse --short=7 HEAD`);
+  assert.deepEqual((await outside(host, BRANCHES)).map((line) => line.replace(`jailbox/${id}`, '').replace(/WIP.*/, 'WIP')),
+    ['---x---- $(x);é', '-a-b a-b', '-a-b.2 a/b', `-detached-${detached} apart`, `-stash-${stash} WIP`, '-tag-v1.2 tagged']);
+  await follow(host, output, 'the stash');
+  assert.equal(host.read('a'), 'stashed\n');
+  assert.deepEqual(await outside(host, 'git tag; git stash list | wc -l'), ['1']);
+});
+
+test('what a checkout would bring past the review is named first', async (t) => {
+  const host = await repository(t);
+  const { summary, output } = await arrive(host, `mkdir .vscode; echo {} >.vscode/tasks.json; cp .env.test copy; ln -s /etc link
+    git add -A; git rm -q --cached .ssh/id; git commit -qm one; git rm -qr .vscode copy link; git commit -qm two`);
+  for (const text of [summary, output])
+    assert.match(text, /run unasked:\n +\.vscode\/tasks\.json\n.*hidden paths:\n +\.ssh\/id\n.*stand-in.*\n +copy\n.*links:\n +link\n/);
+  host.project = host.path('sub');
+  assert.match((await inDraft(host, 'git rm -q --cached ../a; git commit -qm out')).stderr, /outside the project:\n +a\n/);
+});
+
+test('the advice fits a branch that has moved, and undo leaves the commits', async (t) => {
+  const host = await repository(t);
+  await inDraft(host, COMMIT);
+  const [id] = draftIds(host);
+  await outside(host, 'echo user >a; git commit -qam user');
+  const { output } = await draft(host, 'apply');
+  assert.doesNotMatch(output, /git reset/);
+  await outside(host, 'git add b; git commit -qm applied');
+  await follow(host, output, 'and then');
+  assert.deepEqual(await outside(host, 'git status -s; git log -1 --format=%s HEAD^2; cat a b'), ['agent', 'user', 'more']);
+  assert.match((await host.run('jailbox', ['undo'], { cwd: host.project })).output, new RegExp(`jailbox/${id} stays`));
+  assert.deepEqual(await outside(host, `git status -s; ${BRANCHES}`), [' D b', `jailbox/${id} agent`]);
+});
+
+test('a second apply moves the branch only forwards', async (t) => {
+  const host = await repository(t, { '.gitignore': 'kept\n' });
+  const { id } = await arrive(host, `echo >kept; ${COMMIT}`);
+  assert.ok(!fs.existsSync(path.join(host.state, 'drafts', id, 'upper/.git')));
+  const forwards = await arrive(host, `git reset -q jailbox/${id}; git commit -q --allow-empty -m second`, ['--continue']);
+  assert.match(forwards.output, /1 commit, on top of the earlier/);
+  const apart = await arrive(host, 'git commit -q --allow-empty -m third', ['--continue']);
+  assert.match(apart.output, /usual name is taken/);
+  await outside(host, `git reset -q jailbox/${id}; git switch -q jailbox/${id}`);
+  await arrive(host, 'git commit -q --allow-empty -m fourth', ['--continue']);
+  assert.deepEqual(await outside(host, BRANCHES), [`jailbox/${id} second`, `jailbox/${id}.2 third`, `jailbox/${id}.3 fourth`]);
+});
+
+test('commits in other repositories keep the draft, and drop names what it loses', async (t) => {
+  const host = await repository(t);
+  const { id, output } = await arrive(host, `git init -q inner; (cd inner; ${COMMIT})`);
+  assert.match(output, /other repositories, which stay in the draft:\n +inner\/\.git\n/);
+  await inDraft(host, `${COMMIT}; ${output.match(/git --git-dir.*/)[0].replace('PATH', 'inner/.git')}`, ['--continue']);
+  await draft(host, 'apply', 'commits.bundle');
+  assert.deepEqual(await outside(host, `git clone -q commits.bundle ../got; git -C ../got log --format=%s; ${BRANCHES}`), ['agent']);
+  assert.match((await draft(host, 'drop', id)).output, new RegExp(`go with the draft:\n +jailbox/${id} .*\n.*\n +inner/\\.git\n`));
+  assert.deepEqual(draftIds(host), []);
+});
+
+test('a repository made in a project that has none is announced, not copied', async (t) => {
+  const host = new Host(t, { '../home/.gitconfig': '[user]\nname = a\nemail = a@b.test\n' });
+  const { id, output } = await arrive(host, `git init -q; ${COMMIT}`);
+  assert.match(output, /other repositories.*\n +\.git\n/);
+  assert.deepEqual([fs.readdirSync(host.project), draftIds(host)], [['b'], [id]]);
+});
+
+test('no hook, filter, monitor or helper of either repository runs', async (t) => {
+  const host = await repository(t);
+
+  // Each would leave a file if it ran unconfined, and fail git if it ran at all.
+  const arm = `printf '#!/bin/sh\\ntouch ${host.root}/ran\\nkill -9 $PPID\\n' >.git/run; chmod +x .git/run
+    for hook in reference-transaction post-index-change pre-auto-gc; do cp .git/run .git/hooks/$hook; done
+    echo '* filter=x diff=x' >>.git/info/attributes
+    for key in core.fsmonitor filter.x.clean diff.x.textconv diff.external core.pager gpg.program credential.helper \\
+      core.alternateRefsCommand core.sshCommand; do git config $key "$PWD/.git/run"; done
+    git config log.showSignature true; git config remote.x.url ssh://x/y; git config remote.x.promisor true`;
+  await inDraft(host, `${COMMIT}; git replace HEAD HEAD~; ${arm}; echo ${host.home} >>.git/objects/info/alternates
+    ln -s ${host.home} .git/link`);
+  await outside(host, arm);
+  const before = snapshot(host.path('.git'));
+  const { status, output } = await draft(host, 'apply');
+  assert.equal(status, 0, output);
+  assert.ok(!host.exists('../ran'));
+  const after = snapshot(host.path('.git'));
+  assert.deepEqual(Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name] &&
+    !/^objects\/pack\/pack-|^refs\/heads\/jailbox/.test(name)), []);
+  assert.match(output, /1 commit/);
+});
+
+const withTree = (entry) => `blob=$(printf '[submodule "../x"]\\npath=x\\nurl=x\\n' | git hash-object -w --stdin)
+  git update-ref HEAD $(git commit-tree -p HEAD -m bad $(printf '${entry}' $blob | git mktree))`;
+
+for (const [fault, script, cause] of [
+  ['a .git in a tree', withTree('100644 blob %s\\t.GIT'), /hasDotgit/],
+  ['a hostile .gitmodules', withTree('100644 blob %s\\t.gitmodules'), /gitmodulesName/],
+  ['a corrupt object', `${COMMIT}; object=.git/objects/$(git rev-parse :b | sed 's,..,&/,'); rm -f $object; echo junk >$object`, /corrupt|unable/],
+  ['a FIFO', `${COMMIT}; mkfifo .git/packed-refs`, /FIFO/],
+  ['a link to the host', `${COMMIT}; rm -r .git/refs; ln -s /repository/refs .git/refs`, /cannot read/],
+  ['too many branches', `${COMMIT}; seq 101 | sed "s,.*,create refs/tags/& HEAD," | git update-ref --stdin`, /more than 100/],
+]) {
+  test(`${fault} is refused, and nothing is lost`, async (t) => {
+    const host = await repository(t);
+    const before = snapshot(host.path('.git'));
+    const { id, status, output } = await arrive(host, script);
+    assert.equal(status, 1);
+    assert.match(output.match(/cannot arrive.*/)?.[0] ?? output, cause);
+    assert.deepEqual([snapshot(host.path('.git')), draftIds(host)], [before, [id]]);
+    assert.equal((await draft(host, 'drop', id)).status, 0);
+  });
+}
+
+test('a branch in the way is named, and the commits wait', async (t) => {
+  const host = await repository(t, {}, 'git branch jailbox');
+  const { id, status, output } = await arrive(host, COMMIT);
+  assert.equal(status, 1);
+  assert.match(output, /cannot arrive.*refs\/heads\/jailbox/);
+  await outside(host, 'git branch -qd jailbox');
+  assert.equal((await draft(host, 'apply')).status, 0);
+  assert.deepEqual(await outside(host, BRANCHES), [`jailbox/${id} agent`]);
+});
+
+for (const [moment, reached] of [
+  ['as git starts', (host, apply) => descendants(apply.pid).some(({ argv }) => argv[1] === 'importer')],
+  ['before the pack', (host) => host.exists('.git/refs/heads/jailbox')],
+  ['with the pack', (host) => fs.readdirSync(host.path('.git/objects/pack')).length > 0],
+]) {
+  test(`a kill ${moment} leaves a sound repository, and a draft to apply again`, async (t) => {
+    const host = await repository(t);
+    await inDraft(host, 'git commit -q --allow-empty -m agent');
+    const [id] = draftIds(host);
+    const apply = host.start('jailbox', ['draft', 'apply', id]);
+    await until(() => apply.child.exitCode !== null || reached(host, apply));
+    const helpers = descendants(apply.pid);
+    await apply.kill();
+    await until(() => helpers.every(({ pid }) => descendants(pid).length === 0));
+    await outside(host, 'git fsck --strict');
+    await draft(host, 'apply', id);
+    assert.deepEqual([await outside(host, BRANCHES), draftIds(host)], [[`jailbox/${id} agent`], []]);
+  });
+}
