@@ -49,7 +49,7 @@ test('what was only fetched is not the agent\'s work', async (t) => {
 
 test('git copies none of the user\'s packs into the draft', async (t) => {
   const host = await repository(t, {}, 'git gc -q');
-  await inDraft(host, 'cp a c; git add c; git gc -q; git cat-file -e HEAD:a');
+  await inDraft(host, 'cp a c; echo new >d; git add c d; git gc -q; git cat-file -e HEAD:a');
   const packs = fs.readdirSync(path.join(host.state, 'drafts', draftIds(host)[0], 'upper/.git/objects/pack'));
   assert.deepEqual(packs.filter((name) => host.exists(`.git/objects/pack/${name}`)), []);
 });
