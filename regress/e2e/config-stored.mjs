@@ -152,6 +152,16 @@ test('a box has its own settings, and not the Write of a session', async (t) => 
   await session.end();
 });
 
+test('run saves for one agent, and writes directly only when told so for it', async (t) => {
+  const { host, file, run } = begin(t, 'WriteDirectly\n');
+  const sharing = async (...flags) =>
+    (await run(['run', 'shell', host.project, '--no-net', '--no-toolchains', ...flags, '--', 'sh', '-c', 'echo $JAILBOX_BOX'])).stdout;
+  assert.equal(await sharing(), 'draft\n');
+  assert.equal(await sharing('--write', '--save'), 'write\n');
+  assert.equal(host.read(file), 'WriteDirectly\n\nProject ~/src/app Agent shell\n\tNoNet yes\n\tNoToolchains yes\n\tWriteDirectly yes\n');
+  assert.deepEqual([await sharing(), await sharing('--new')], ['write\n', 'draft\n']);
+});
+
 test('--save keeps the layout and the link, and repeats nothing', async (t) => {
   const { host, file, run } = begin(t);
   const save = (...flags) => run(['call', host.project, 'list_directory', 'path=.', '--save', ...flags]);
