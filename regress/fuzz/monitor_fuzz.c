@@ -654,6 +654,7 @@ begin(struct options *options, struct cursor *in, enum mode mode)
 	options->uid = relay ? xstrdup("a-token-of-ours") : NULL;
 	options->relay = "http://127.0.0.1:1";
 	options->yes = !relay;
+	strlist_add(&options->operands, project.path);
 	check(
 	    session_init(&w.session, options, &project, CONSOLE_FULL, &error));
 	attach(PEER_READER);
@@ -704,7 +705,7 @@ check_console(void)
 static void
 run(struct cursor *in, enum mode mode)
 {
-	struct options options = { 0 };
+	struct options options = { .stored.ignore = true };
 	autofree char *state = NULL;
 
 	prepare_process();
