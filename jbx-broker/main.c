@@ -56,8 +56,9 @@ receive_secrets(struct keyring *keyring)
 }
 
 static void
-on_gateway(evutil_socket_t fd, maybe_unused short what, void *broker)
+on_gateway(evutil_socket_t fd, maybe_unused short what, void *arg)
 {
+	struct broker *broker = arg;
 	struct msg msg = { 0 };
 	struct cursor in;
 	uint16_t port;
@@ -65,8 +66,11 @@ on_gateway(evutil_socket_t fd, maybe_unused short what, void *broker)
 
 	if (descriptors_receive(fd, ends, nitems(ends)) != nitems(ends) ||
 	    !msg_receive(fd, &broker_protocol, &msg) ||
-	    msg.type != MSG_BROKER_CONNECTION)
-		end();
+	    msg.type != MSG_BROKER_CONNECTION) {
+		/* The supervisor will say that the gateway has gone. */
+		event_del(event_base_get_running_event(broker->base));
+		return;
+	}
 	in = cursor_over(buf_span(&msg.body));
 	if ((port = (uint16_t)cursor_u32(&in)) == 0)
 		fatal("the gateway broke the protocol");

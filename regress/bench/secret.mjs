@@ -40,7 +40,7 @@ async function start(host) {
   const [ours, plain, theirs] = await alternate({ turns: 21 },
     side(() => startBox(host, ['--draft', ...flags], 'echo up', { env })),
     side(() => startBox(host, [], 'echo up')),
-    side(() => host.start(process.execPath, [path.join(PEER, 'dist/cli.js'), '--settings', settings, 'echo up'], { cwd: host.project })));
+    side(() => host.start(process.execPath, [path.join(PEER, 'dist/cli.js'), '--settings', settings, 'echo', 'up'], { cwd: host.project })));
   printRow('start with a draft and a secret, against sandbox-runtime', show.time(ours), show.time(theirs),
     `${show.ratio(theirs / ours)} as fast`, `${show.ratio(8)}`, show.verdict(theirs / ours >= 8));
   printRow('start with neither, against sandbox-runtime', show.time(plain), show.time(theirs),

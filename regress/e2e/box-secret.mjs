@@ -191,6 +191,25 @@ test('large bodies pass whole both ways, and a client may half-close or go away'
   assert.equal(seen()[0].headers.expect, '100-continue');
 });
 
+test('a connection beyond the limit is refused, and closed ones make room', async (t) => {
+  const host = new Host(t, { 'a.cjs': `const net = require('net');
+    const catcher = new (require('stream').Duplex)({ read() {}, async write(hello) {
+      const open = [];
+      for (let answered = true; answered; ) {
+        const socket = net.connect(443, '${API}').on('error', () => {});
+        socket.write(hello);
+        answered = await new Promise((resolve) => socket.on('data', () => resolve(true)).on('close', () => resolve(false)));
+        open.push(socket);
+      }
+      console.log(open.length - 1);
+      process.exit();
+    } });
+    require('tls').connect({ socket: catcher, servername: '${API}', ecdhCurve: 'X25519' });` });
+  const [count, answer] = await boxLines(host, flags, `${process.execPath} a.cjs; curl -sS https://${API}/`, options);
+  assert.deepEqual([count, answer, host.log('secret').map(({ status }) => status)], ['400', 'undefined', ['busy']]);
+  seen();
+});
+
 // Or undefined, if it may not be read.
 function memoryHolds(pid, text) {
   let memory;
