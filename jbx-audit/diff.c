@@ -3,14 +3,15 @@
 
 #include "common/audit/catalog.h"
 #include "common/base/cli.h"
+#include "common/base/directory.h"
 #include "common/base/log.h"
 #include "common/base/print.h"
 #include "common/policy/path.h"
 #include "common/txn/log_changes.h"
+#include "common/txn/patch.h"
 #include "common/txn/store.h"
 #include "jbx-audit/commands.h"
 #include "jbx-audit/input.h"
-#include "jbx-audit/patch.h"
 
 enum {
 	FLAG_KEY,
@@ -121,6 +122,19 @@ warn_of_gaps(const struct log_changes *logged, const struct changes *net)
 		    "left out the last write, to %s: the log does not say whether it was applied",
 		    logged->pending.items[logged->pending.count - 1].path);
 	strmap_free(&parents);
+}
+
+/* Git takes a patch's paths from its top, and skips those outside in silence.
+ */
+static void
+warn_of_prefix(const char *project)
+{
+	autofree char *prefix = work_tree_prefix(project);
+
+	if (prefix[0] != '\0')
+		log_warn(
+		    "the project is below the top of its repository, so this patch needs: git apply --directory=%s",
+		    prefix);
 }
 
 static bool
@@ -237,12 +251,20 @@ audit_diff(int argc, char **argv)
 		    verifier.summary.certificate.session,
 		    writes.logged.project != NULL ? writes.logged.project :
 						    "the project");
+	if (writes.logged.box_draft != NULL)
+		fatal(
+		    "session %s was a box that changed only its draft; name the session that applied it, "
+		    "or see what is left with: jailbox draft diff %s",
+		    verifier.summary.certificate.session,
+		    writes.logged.box_draft);
 	if (writes.logged.malformed)
 		fatal("%s: line %ju has a malformed project or changes",
 		    input.log.name, (uintmax_t)verifier.summary.entries);
 
 	net_changes_list(&writes.logged.effect, &net);
 	warn_of_gaps(&writes.logged, &net);
+	if (net.count > 0)
+		warn_of_prefix(writes.logged.project);
 	if (net.count > 0)
 		whole = print_patch(&input, &net, as_text);
 	else

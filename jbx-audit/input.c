@@ -252,6 +252,20 @@ load_local_identity(struct input *input)
 	state_close(&state);
 }
 
+/* A stranger's log is given no way to the user's own. */
+static int
+open_sessions(const struct input *input)
+{
+	struct error error;
+	autofree char *state = state_locate(&error);
+	autofree char *path = NULL;
+
+	if (state == NULL || input->session[0] == '\0')
+		return -1;
+	path = xasprintf("%s/" SESSIONS_NAME, state);
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 void
 input_confine(struct input *input, enum need need)
 {
@@ -260,7 +274,9 @@ input_confine(struct input *input, enum need need)
 		add_session(input, NULL, need);
 	if (input->session[0] != '\0' && input->whose != IDENTITY_GIVEN)
 		load_local_identity(input);
-	confine(&(struct confinement){ .role = ROLE_AUDIT });
+	input->sessions = input->reads_other_logs ? open_sessions(input) : -1;
+	confine(&(struct confinement){
+	    ROLE_AUDIT, &input->sessions, input->sessions != -1 });
 }
 
 const struct public_key *

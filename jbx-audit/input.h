@@ -34,6 +34,10 @@ struct input {
 	/* The directory's name, if the files are a local session's. */
 	char session[SESSION_ID_MAX + 1];
 
+	/* If set, input_confine() leaves the local sessions readable. */
+	bool reads_other_logs;
+	int sessions; /* their directory, or -1 */
+
 	enum {
 		IDENTITY_UNKNOWN,
 		IDENTITY_LOCAL,

@@ -59,7 +59,7 @@ static json_t *
 summarise(const struct session_dir *dir)
 {
 	static const char *const members[] = { "project", "transport", "mode",
-		"undoes" };
+		"undoes", "draft" };
 	const bool live = session_dir_is_live(dir);
 	autoclose int fd =
 	    openat(dir->fd, LOG_NAME, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -91,6 +91,16 @@ format_count(const json_t *summary, const char *name)
 	return xasprintf("%" PRIu64, record_get_number(counts, name));
 }
 
+static const char *
+mode_word(const json_t *summary)
+{
+	if (json_object_get(summary, "undoes") != NULL)
+		return "undo";
+	if (strcmp(record_get_word(summary, "transport"), "draft") == 0)
+		return "apply";
+	return record_get_word(summary, "mode");
+}
+
 static void
 print_row(const json_t *summary)
 {
@@ -100,11 +110,8 @@ print_row(const json_t *summary)
 	autofree char *blocked = format_count(summary, "blocked");
 
 	print_line(ROW, record_get_word(summary, "session"),
-	    record_get_word(summary, "state"),
-	    json_object_get(summary, "undoes") != NULL ?
-		"undo" :
-		record_get_word(summary, "mode"),
-	    reads, writes, blocked, project != NULL ? project : "-");
+	    record_get_word(summary, "state"), mode_word(summary), reads,
+	    writes, blocked, project != NULL ? project : "-");
 }
 
 static void

@@ -8,7 +8,6 @@ jbx_audit_libaudit_a_SOURCES += jbx-audit/describe.c jbx-audit/describe.h
 jbx_audit_libaudit_a_SOURCES += jbx-audit/diff.c
 jbx_audit_libaudit_a_SOURCES += jbx-audit/key.c
 jbx_audit_libaudit_a_SOURCES += jbx-audit/list.c
-jbx_audit_libaudit_a_SOURCES += jbx-audit/patch.c jbx-audit/patch.h
 jbx_audit_libaudit_a_SOURCES += jbx-audit/prune.c
 jbx_audit_libaudit_a_SOURCES += jbx-audit/sessions.c jbx-audit/sessions.h
 jbx_audit_libaudit_a_SOURCES += jbx-audit/show.c

@@ -144,6 +144,44 @@ report_signer(const struct input *input, const struct certificate *cert)
 	    whose[input->whose]);
 }
 
+static bool
+note_boxes(void *arg, const json_t *entry)
+{
+	json_t **boxes = arg;
+
+	if (record_is(entry, "start"))
+		*boxes = json_incref(json_object_get(entry, "boxes"));
+	return true;
+}
+
+/* An apply names the logs of its draft's boxes. They may have been pruned. */
+static bool
+check_boxes(const struct input *input, json_t *boxes)
+{
+	bool intact = true;
+	const json_t *named;
+	const char *id;
+
+	json_object_foreach (boxes, id, named) {
+		const char *finding = "is as it was when the draft was applied";
+		struct digest hash;
+
+		if (!json_is_string(named)) {
+			finding = "had been pruned when the draft was applied";
+		} else if (!session_id_valid(id) ||
+		    !session_log_hash(input->sessions, id, &hash)) {
+			finding = "is not here, and so is unchecked";
+		} else if (strcmp(digest_format(&hash).text,
+			       json_string_value(named)) != 0) {
+			finding =
+			    "has been ALTERED since the draft was applied";
+			intact = false;
+		}
+		print_line("box log      %s %s", id, finding);
+	}
+	return intact;
+}
+
 int
 audit_verify(int argc, char **argv)
 {
@@ -153,7 +191,9 @@ audit_verify(int argc, char **argv)
 		"0 if intact and sealed, 1 if altered, 2 if unreadable, 3 if intact but unsealed.",
 		verify_flags, argc, argv
 	};
-	autoverifier struct verifier verifier = { 0 };
+	autojson json_t *boxes = NULL;
+	autoverifier struct verifier verifier = { .visit = note_boxes,
+		.arg = &boxes };
 	const struct log_summary *log = NULL;
 	enum verdict verdict = VERDICT_SEALED;
 	struct certificate cert = { 0 };
@@ -163,6 +203,7 @@ audit_verify(int argc, char **argv)
 	const bool pinned = parse(&input, &cli, &relay_key);
 	enum verdict relay_attested = VERDICT_SEALED;
 
+	input.reads_other_logs = true;
 	input_confine(&input, NEED_LOG);
 	if (pinned && input.relay_attestation.name == NULL)
 		fatal_usage(
@@ -175,6 +216,8 @@ audit_verify(int argc, char **argv)
 		log = &verifier.summary;
 		cert = log->certificate;
 		report_log(&verifier);
+		if (!check_boxes(&input, boxes))
+			return VERDICT_ALTERED;
 	}
 	if (input.attestation.name != NULL) {
 		verdict = check_attestation(&input, log, &file, &cert);

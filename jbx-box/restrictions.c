@@ -11,6 +11,7 @@
 #include "common/base/limits.h"
 #include "common/base/log.h"
 #include "common/policy/path.h"
+#include "common/spawn/draft_base.h"
 #include "common/spawn/launch.h"
 #include "jbx-box/nested.h"
 
@@ -250,13 +251,19 @@ restrictions_find(struct restrictions *found, const struct box_plan *plan,
 {
 	const struct strlist *tops = &plan->toolchains;
 	autofree struct child *readers = xcalloc(tops->count, sizeof(*readers));
+	const bool drafted = plan->options->sharing == SHARE_DRAFT;
+	struct child stamper;
 	struct error error;
 
 	*found = (struct restrictions){ plan->view.project,
 		nested_moves_masks(plan->options) };
 	for (size_t i = 0; i < tops->count; i++)
 		start_toolchain(&readers[i], plan, tops->items[i]);
-	if (reader->pid != -1 && !find_in_project(found, plan, reader, &error))
+	if ((drafted &&
+		!base_begin(&stamper, &plan->project, &plan->draft, &error)) ||
+	    (reader->pid != -1 &&
+		!find_in_project(found, plan, reader, &error)) ||
+	    (drafted && !base_finish(&stamper, &plan->draft, &error)))
 		fatal("%s", error.text);
 	for (size_t i = 0; i < tops->count; i++) {
 		if (readers[i].pid != -1 &&

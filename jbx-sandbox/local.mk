@@ -11,6 +11,7 @@ noinst_LIBRARIES += jbx-sandbox/libsandbox.a
 jbx_sandbox_libsandbox_a_SOURCES =
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/inspect.c jbx-sandbox/inspect.h
 include jbx-sandbox/differ/local.mk
+include jbx-sandbox/draft/local.mk
 include jbx-sandbox/guard/local.mk
 include jbx-sandbox/reader/local.mk
 include jbx-sandbox/writer/local.mk

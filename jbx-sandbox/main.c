@@ -10,26 +10,55 @@
 #include "common/confine/confine.h"
 #include "common/confine/probe.h"
 #include "common/protocol/messages.h"
+#include "jbx-sandbox/draft/serve.h"
+#include "jbx-sandbox/draft/stamps.h"
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/copier.h"
 #include "jbx-sandbox/reader/reader.h"
 
-static int
-reader_main(const char *host_path, bool names_only)
+static void
+start(bool names_only)
 {
-	int root;
-
 	if (!names_only)
 		secrets_init();
 	signal(SIGPIPE, SIG_IGN);
 	reuse_large_blocks();
 	confine_child(
 	    &(struct confinement){ ROLE_READER, .names_only = names_only });
-	if ((root = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)) == -1)
-		fatal("cannot open the project: %s", strerror(errno));
-	if (!reader_serve(IPC_FD, root, host_path))
+}
+
+static int
+open_tree_root(const char *name, const char *what)
+{
+	const int root = dir_open(AT_FDCWD, name);
+
+	if (root == -1)
+		fatal("cannot open the %s: %s", what, strerror(errno));
+	return root;
+}
+
+static int
+reader_main(const char *host_path, bool names_only)
+{
+	start(names_only);
+	if (!reader_serve(IPC_FD, open_tree_root(".", "project"), host_path))
 		return EXIT_FAILURE;
 	return EXIT_SUCCESS;
+}
+
+static int
+draft_main(const char *host_path, bool stamps)
+{
+	struct layers root;
+	bool ok;
+
+	start(stamps);
+	root = (struct layers){ open_tree_root(DRAFT_READER_PROJECT, "project"),
+		open_tree_root(DRAFT_READER_UPPER, "draft") };
+	ok = stamps ? stamps_send(IPC_FD, &root) :
+		      draft_serve(IPC_FD, &root,
+			  dir_open(AT_FDCWD, DRAFT_READER_GIT), host_path);
+	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int
@@ -43,6 +72,10 @@ main(int argc, char **argv)
 		return reader_main(argv[2], true);
 	if (argc > 1 && strcmp(argv[1], "copier") == 0)
 		return copier_main(argv + 2);
+	if (argc == 3 && strcmp(argv[1], "draft") == 0)
+		return draft_main(argv[2], false);
+	if (argc == 3 && strcmp(argv[1], "stamps") == 0)
+		return draft_main(argv[2], true);
 	fatal_usage(
 	    "this is a helper that jailbox(1) starts; run that instead");
 }

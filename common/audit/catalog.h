@@ -21,7 +21,7 @@
 struct catalog_entry {
 	const char *id;
 	const char *project;
-	const char *transport; /* "local", "relay", "box" or "undo" */
+	const char *transport; /* "local", "relay", "box", "draft" or "undo" */
 	const char *mode;
 	const char *undoes; /* the id of the session that it took back */
 };

@@ -5,7 +5,8 @@
 #include "common/audit/record.h"
 
 static void
-count_success(struct counts *counts, enum operation operation, uint64_t size)
+count_success(struct counts *counts, enum operation operation, uint64_t count,
+    uint64_t size)
 {
 	uint64_t *const members[] = {
 		[OP_READ] = &counts->reads,
@@ -14,7 +15,7 @@ count_success(struct counts *counts, enum operation operation, uint64_t size)
 		[OP_SEARCH] = &counts->searches,
 	};
 
-	++*members[operation];
+	*members[operation] += count;
 	counts->transfer += size;
 }
 
@@ -23,7 +24,7 @@ counts_add_operation(struct counts *counts, enum operation operation,
     enum status status, uint64_t size)
 {
 	if (status == ST_OK)
-		count_success(counts, operation, size);
+		count_success(counts, operation, 1, size);
 	else if (status_is_refusal(status))
 		counts->blocked++;
 	else
@@ -45,8 +46,11 @@ counts_add_entry(struct counts *counts, const json_t *entry)
 
 	/* Go by "blocked", since the status may be a later release's. */
 	if (strcmp(record_get_word(entry, "status"), status_name(ST_OK)) == 0)
-		count_success(
-		    counts, operation, record_get_number(entry, "sizeBytes"));
+		count_success(counts, operation,
+		    json_object_get(entry, "count") != NULL ?
+			record_get_number(entry, "count") :
+			1,
+		    record_get_number(entry, "sizeBytes"));
 	else if (json_is_true(json_object_get(entry, "blocked")))
 		counts->blocked++;
 	else

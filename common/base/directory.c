@@ -86,3 +86,19 @@ empty_directory(int top)
 	}
 	return true;
 }
+
+char *
+work_tree_prefix(const char *dir)
+{
+	for (const char *end = dir + strlen(dir); end != NULL;
+	     end = memrchr(dir, '/', (size_t)(end - dir))) {
+		autofree char *git =
+		    xasprintf("%.*s/.git", (int)(end - dir), dir);
+		struct stat st;
+
+		if (stat(git, &st) == 0)
+			return *end == '/' ? xasprintf("%s/", end + 1) :
+					     xstrdup("");
+	}
+	return xstrdup("");
+}

@@ -16,4 +16,10 @@ must_check bool list_names(int at, const char *path, struct strlist *names);
  */
 must_check bool empty_directory(int top);
 
+/*
+ * The way to the real path `dir` from the top of the git work tree that it is
+ * in, ending in "/"; or "" if it is the top, or in none. The caller frees it.
+ */
+char *work_tree_prefix(const char *dir);
+
 #endif

@@ -63,6 +63,7 @@ struct confinement {
 	size_t ndirs;
 
 	bool names_only; /* ROLE_READER may list its tree, and open no file */
+	bool prunes; /* ROLE_WRITER may only remove names, and add whiteouts */
 };
 
 /*

@@ -32,6 +32,7 @@ enum {
 	FS_READ_DIR = 1 << 3,
 	FS_REMOVE_DIR = 1 << 4,
 	FS_REMOVE_FILE = 1 << 5,
+	FS_MAKE_CHAR = 1 << 6,
 	FS_MAKE_DIR = 1 << 7,
 	FS_MAKE_REG = 1 << 8,
 	FS_MAKE_SYM = 1 << 12,
@@ -44,6 +45,10 @@ enum {
 	FS_READ = FS_READ_FILE | FS_READ_DIR,
 	FS_CHANGE = FS_WRITE_FILE | FS_REMOVE_DIR | FS_REMOVE_FILE |
 	    FS_MAKE_DIR | FS_MAKE_REG | FS_REFER | FS_TRUNCATE,
+
+	/* Kernels differ in which of the last two a whiteout needs. */
+	FS_PRUNE = FS_READ_DIR | FS_REMOVE_DIR | FS_REMOVE_FILE | FS_MAKE_CHAR |
+	    FS_MAKE_REG,
 
 	NET_BIND_TCP = 1 << 0,
 	NET_CONNECT_TCP = 1 << 1,
@@ -139,6 +144,8 @@ stage_landlock(const struct confinement *confinement)
 	denied = to_deny(role, (size_t)version);
 	fs = confinement->names_only ? FS_READ_DIR :
 				       granted[role].fs & denied.fs;
+	if (confinement->prunes)
+		fs = FS_PRUNE;
 	ruleset = (int)syscall(
 	    SYS_landlock_create_ruleset, &denied, sizeof(denied), 0U);
 	if (ruleset == -1)

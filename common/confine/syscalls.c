@@ -146,6 +146,9 @@ const struct syscall_rule syscall_rules[] = {
 	{ WRITES_FILES, ALLOW, "rename renameat renameat2 link linkat unlink unlinkat" },
 	{ WRITER, ALLOW, "fchown fchown32 symlinkat syncfs" },
 	{ WRITER, ALLOW, "flistxattr fgetxattr fsetxattr fremovexattr" },
+	/* In a draft's upper layer: opaque directories, and whiteouts. */
+	{ READER, ALLOW, "fgetxattr" },
+	{ WRITER, ALLOW, "mknodat", { IS(2, S_IFCHR), IS(3, 0) } },
 	{ MONITOR | WRITER | AUDIT, ALLOW, "flock" },
 	{ SUPERVISOR, ALLOW, "fsync fdatasync" },
 	{ REMOVER, ALLOW, "unlinkat", { IS(2, 0) } },

@@ -520,3 +520,15 @@ policy_hazard(const struct policy *policy, const char *path)
 		    HAZARD_HOST;
 	return v.hazard;
 }
+
+bool
+policy_leads_to_runs(const struct policy *policy, const char *dir)
+{
+	autoforms struct forms forms = { 0 };
+	struct spelling spelling;
+
+	forms_add(&forms, span_of(dir));
+	spelling = forms_spelling(&forms);
+	return policy->runs.glob != NULL &&
+	    glob_leads_under(policy->runs.glob, &spelling, NULL);
+}

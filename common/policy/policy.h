@@ -131,4 +131,7 @@ bool policy_allows(const struct policy *policy, const char *path);
 /* Does a file here run by itself? An allowed HAZARD_HOST is HAZARD_BUILD. */
 enum hazard policy_hazard(const struct policy *policy, const char *path);
 
+/* Is the path of a RULE_RUNS below `dir`? */
+bool policy_leads_to_runs(const struct policy *policy, const char *dir);
+
 #endif

@@ -2,6 +2,7 @@ common_libcommon_a_SOURCES += common/protocol/box_walk.c common/protocol/box_wal
 common_libcommon_a_SOURCES += common/protocol/change.c common/protocol/change.h
 common_libcommon_a_SOURCES += common/protocol/codec.c common/protocol/codec.h
 common_libcommon_a_SOURCES += common/protocol/commits.c common/protocol/commits.h
+common_libcommon_a_SOURCES += common/protocol/draft.c common/protocol/draft.h
 common_libcommon_a_SOURCES += common/protocol/findings.c common/protocol/findings.h
 common_libcommon_a_SOURCES += common/protocol/messages.c common/protocol/messages.h
 common_libcommon_a_SOURCES += common/protocol/tools.c common/protocol/tools.h

@@ -3,6 +3,7 @@
 #include "common/base/limits.h"
 #include "common/protocol/box_walk.h"
 #include "common/protocol/commits.h"
+#include "common/protocol/draft.h"
 #include "common/protocol/write_order.h"
 
 static const struct msg_spec specs[MSG_COUNT] = {
@@ -69,6 +70,16 @@ static const struct msg_spec specs[MSG_COUNT] = {
 	MSG_SPEC(MSG_COMMITS_AGREED, 0),
 	MSG_SPEC(MSG_COMMITS_REFRESHED, 1),
 	MSG_SPEC(MSG_COMMITS_DONE, 0),
+	MSG_SPEC(MSG_DRAFT_SURVEY, MSG_SMALL + LIMIT_DRAFT_NAMED),
+	MSG_SPEC(MSG_DRAFT_ENTRY, MSG_SMALL),
+	MSG_SPEC(MSG_DRAFT_SURVEYED, MSG_SMALL),
+	MSG_SPEC(MSG_DRAFT_READ, MSG_SMALL),
+	MSG_SPEC(MSG_DRAFT_RENDER, MSG_SMALL),
+	MSG_SPEC(MSG_DRAFT_BYTES, MSG_SMALL + 5 * LIMIT_FILE),
+	MSG_SPEC(MSG_DRAFT_SCORE, MSG_SMALL + LIMIT_FILE),
+	MSG_SPEC(MSG_DRAFT_SCORED, MSG_SMALL),
+	MSG_SPEC(MSG_DRAFT_STAMPS, STAMP_BATCH),
+	MSG_SPEC(MSG_PRUNE, MSG_SMALL),
 };
 
 const struct protocol session_protocol = { specs, MSG_COUNT };

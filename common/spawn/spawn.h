@@ -11,6 +11,7 @@
 #include "common/base/strmap.h"
 #include "common/confine/confine.h"
 #include "common/protocol/messages.h"
+#include "common/state/draft.h"
 
 struct project {
 	char *path; /* absolute, with no link in it */
@@ -48,6 +49,16 @@ must_check bool spawn_worker(struct child *child, const struct project *project,
 must_check bool spawn_sandbox(struct child *child,
     const struct project *project, enum role role, bool gvisor,
     const char *const *args, struct error *error);
+
+enum draft_worker {
+	DRAFT_READER,  /* sees the project and the upper layer, read-only */
+	DRAFT_STAMPER, /* likewise, but opens no file: see draft_base.h */
+	DRAFT_PRUNER   /* sees the upper layer alone, and removes from it */
+};
+
+must_check bool spawn_draft_worker(struct child *child,
+    const struct project *project, const struct draft *draft,
+    enum draft_worker worker, struct error *error);
 
 /*
  * Start jbx-relayc with `args`, which end in NULL, and with copies of `fds`

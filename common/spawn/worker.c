@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "common/confine/sanitizer.h"
+#include "common/protocol/draft.h"
 #include "common/spawn/gvisor.h"
 #include "common/spawn/launch.h"
 
@@ -34,6 +35,8 @@ enum source {
 	SOURCE_PROJECT,
 	SOURCE_HELPER,
 	SOURCE_RUNSC,
+	SOURCE_UPPER, /* a draft's */
+	SOURCE_GIT,
 	SOURCE_COUNT
 };
 
@@ -42,8 +45,7 @@ struct plan {
 	const char *program; /* where the worker is mounted */
 	bool writable;
 	bool gvisor;
-	size_t nsources;
-	const char *paths[SOURCE_COUNT];
+	const char *paths[SOURCE_COUNT]; /* NULL for those that it lacks */
 	int fds[SOURCE_COUNT];
 
 	/* What this bubblewrap can do. */
@@ -85,8 +87,9 @@ stage_source(struct plan *plan, enum source source)
 {
 	const char *from = xasprintf("/proc/self/fd/%d", plan->fds[source]);
 	const char *to = xasprintf(STAGING "/%d", source);
-	const int made =
-	    source == SOURCE_PROJECT ? mkdir(to, 0700) : mknod(to, S_IFREG, 0);
+	const int made = source == SOURCE_HELPER || source == SOURCE_RUNSC ?
+	    mknod(to, S_IFREG, 0) :
+	    mkdir(to, 0700);
 
 	if (made == -1 || mount(from, to, NULL, MS_BIND | MS_REC, NULL) == -1 ||
 	    (plan->fds[source] = open(to, O_PATH)) == -1)
@@ -109,10 +112,11 @@ open_sources(struct plan *plan, const struct project *project)
 	if (fchdir(project->fd) == -1)
 		launch_fail("enter the project");
 	staging = geteuid() == 0 && unshare(CLONE_NEWNS) == 0;
-	for (size_t i = 0; i < plan->nsources; i++)
-		if ((plan->fds[i] = open(
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (plan->paths[i] != NULL &&
+		    (plan->fds[i] = open(
 			 i == SOURCE_PROJECT ? "." : plan->paths[i], O_PATH)) ==
-		    -1)
+			-1)
 			launch_fail("open a path for the sandbox");
 	if (chdir("/") == -1)
 		launch_fail("leave the project");
@@ -121,8 +125,9 @@ open_sources(struct plan *plan, const struct project *project)
 	if (!staging || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == -1 ||
 	    mount("tmpfs", STAGING, "tmpfs", 0, "mode=0755") == -1)
 		return;
-	for (enum source source = 0; source < plan->nsources; source++)
-		stage_source(plan, source);
+	for (enum source source = 0; source < SOURCE_COUNT; source++)
+		if (plan->paths[source] != NULL)
+			stage_source(plan, source);
 }
 
 /* Have bubblewrap inherit `fd`, and return the number that it will have. */
@@ -137,7 +142,8 @@ static void
 add_source(struct plan *plan, enum source source, const char *root,
     const char *mount_point)
 {
-	const bool writable = source == SOURCE_PROJECT && plan->writable;
+	const bool writable = plan->writable &&
+	    (source == SOURCE_PROJECT || source == SOURCE_UPPER);
 
 	if (plan->bind_fd)
 		WORDS_ADD(&plan->words, writable ? "--bind-fd" : "--ro-bind-fd",
@@ -167,12 +173,31 @@ bwrap_add_system(struct words *words, const char *root)
 	}
 }
 
+/* A draft's reader has them side by side; any other worker has just one. */
+static void
+add_trees(struct plan *plan, const char *root)
+{
+	if (plan->paths[SOURCE_UPPER] == NULL) {
+		add_source(plan, SOURCE_PROJECT, root, PROJECT_MOUNT);
+	} else if (plan->writable) {
+		add_source(plan, SOURCE_UPPER, root, PROJECT_MOUNT);
+	} else {
+		add_source(plan, SOURCE_PROJECT, root,
+		    PROJECT_MOUNT "/" DRAFT_READER_PROJECT);
+		add_source(plan, SOURCE_UPPER, root,
+		    PROJECT_MOUNT "/" DRAFT_READER_UPPER);
+		if (plan->paths[SOURCE_GIT] != NULL)
+			add_source(plan, SOURCE_GIT, root,
+			    PROJECT_MOUNT "/" DRAFT_READER_GIT);
+	}
+}
+
 static void
 add_worker_root(struct plan *plan, const char *root)
 {
 	bwrap_add_system(&plan->words, root);
 	add_source(plan, SOURCE_HELPER, root, plan->program);
-	add_source(plan, SOURCE_PROJECT, root, PROJECT_MOUNT);
+	add_trees(plan, root);
 #ifdef PROFILE_DIR
 	/* Only regress/coverage defines it. The chroot puts it out of reach. */
 	WORDS_ADD(&plan->words, "--bind", PROFILE_DIR,
@@ -237,9 +262,11 @@ exec_bwrap(
 	launch_fail("run bubblewrap");
 }
 
-bool
-spawn_sandbox(struct child *child, const struct project *project,
-    enum role role, bool gvisor, const char *const *args, struct error *error)
+/* `upper` and `git` may be NULL. */
+static bool
+spawn_with(struct child *child, const struct project *project, enum role role,
+    bool gvisor, const char *const *args, const char *upper, const char *git,
+    struct error *error)
 {
 	autofree char *bwrap = system_program("bwrap", project);
 	autofree char *runsc = gvisor ? system_program("runsc", project) : NULL;
@@ -251,8 +278,7 @@ spawn_sandbox(struct child *child, const struct project *project,
 		.program = program,
 		.writable = role == ROLE_WRITER,
 		.gvisor = gvisor,
-		.nsources = gvisor ? SOURCE_COUNT : SOURCE_RUNSC,
-		.paths = { project->path, helper, runsc },
+		.paths = { project->path, helper, runsc, upper, git },
 	};
 	pid_t pid;
 
@@ -270,6 +296,32 @@ spawn_sandbox(struct child *child, const struct project *project,
 		exec_bwrap(&plan, project, args);
 	child->walls = WALL_NAMESPACES | (gvisor ? WALL_GVISOR : 0);
 	return pid != -1;
+}
+
+bool
+spawn_sandbox(struct child *child, const struct project *project,
+    enum role role, bool gvisor, const char *const *args, struct error *error)
+{
+	return spawn_with(
+	    child, project, role, gvisor, args, NULL, NULL, error);
+}
+
+bool
+spawn_draft_worker(struct child *child, const struct project *project,
+    const struct draft *draft, enum draft_worker worker, struct error *error)
+{
+	const char *const args[][3] = {
+		[DRAFT_READER] = { "draft", project->path },
+		[DRAFT_STAMPER] = { "stamps", project->path },
+		[DRAFT_PRUNER] = { "pruner" },
+	};
+	autofree char *upper = xasprintf("%s/" DRAFT_UPPER, draft->path);
+	const bool with_git = worker == DRAFT_READER && draft->git != NULL &&
+	    access(draft->git, X_OK) == 0;
+
+	return spawn_with(child, project,
+	    worker == DRAFT_PRUNER ? ROLE_WRITER : ROLE_READER, false,
+	    args[worker], upper, with_git ? draft->git : NULL, error);
 }
 
 bool

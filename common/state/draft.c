@@ -44,6 +44,7 @@ static const struct field {
 	{ "used=", FIELD_TIME, offsetof(struct draft, used) },
 	{ "exclude=", FIELD_LIST, offsetof(struct draft, exclude) },
 	{ "allow=", FIELD_LIST, offsetof(struct draft, allow) },
+	{ "runs=", FIELD_LIST, offsetof(struct draft, runs) },
 	{ "session=", FIELD_LIST, offsetof(struct draft, sessions) },
 	{ "masked=", FIELD_SET, offsetof(struct draft, masked) },
 	{ "stand-in=", FIELD_SET, offsetof(struct draft, stand_ins) },
@@ -63,6 +64,7 @@ draft_close(struct draft *draft)
 	free(draft->agent);
 	strlist_free(&draft->exclude);
 	strlist_free(&draft->allow);
+	strlist_free(&draft->runs);
 	strlist_free(&draft->sessions);
 	strlist_free(&draft->masked);
 	strlist_free(&draft->stand_ins);

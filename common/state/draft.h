@@ -42,6 +42,7 @@ struct draft {
 	uint64_t used;           /* when its last box started */
 	struct strlist exclude;  /* the rules of all its boxes */
 	struct strlist allow;    /* likewise */
+	struct strlist runs;     /* hooks that git's settings outside it name */
 	struct strlist sessions; /* the ids of its boxes' logs, oldest first */
 
 	/* Files and directories that any box masked, from the project's root.

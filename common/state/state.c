@@ -300,3 +300,20 @@ session_dir_close(struct session_dir *dir)
 	dir->path = NULL;
 	dir->fd = -1;
 }
+
+bool
+session_log_hash(int sessions, const char *id, struct digest *hash)
+{
+	autofree char *path = xasprintf("%s/" LOG_NAME, id);
+	autoclose const int fd =
+	    openat(sessions, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	uint8_t block[KIB(32)];
+	struct hasher hasher;
+	ssize_t len = -1;
+
+	hasher_init(&hasher);
+	while (fd != -1 && (len = read_full(fd, block, sizeof(block))) > 0)
+		hasher_add(&hasher, SPAN(block, (size_t)len));
+	*hash = hasher_finish(&hasher);
+	return len == 0;
+}

@@ -2,6 +2,7 @@
 #ifndef COMMON_STATE_STATE_H
 #define COMMON_STATE_STATE_H
 
+#include "common/base/digest.h"
 #include "common/base/strmap.h"
 
 /* Ids sort by the time at which their sessions began. */
@@ -44,6 +45,11 @@ must_check bool state_sessions(
 
 /* Put a private file in a directory, whole or not at all. Sets errno. */
 must_check bool state_write_file(int dir, const char *name, struct span data);
+
+/* The hash of a session's whole log. `sessions` is the directory of them all.
+ */
+must_check bool session_log_hash(
+    int sessions, const char *id, struct digest *hash);
 
 /* Could this be a session's id, or the start of one? */
 bool session_id_valid(const char *id);

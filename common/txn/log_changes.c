@@ -61,6 +61,8 @@ log_changes_visit(void *arg, const json_t *entry)
 	if (record_is(entry, "start")) {
 		logged->project = record_get_string(entry, "project");
 		logged->undoes = record_get_string(entry, "undoes");
+		if (strcmp(record_get_word(entry, "transport"), "box") == 0)
+			logged->box_draft = record_get_string(entry, "draft");
 		logged->unrecorded =
 		    writes_are_unrecorded(record_get_word(entry, "transport"),
 			record_get_word(entry, "mode"));
@@ -78,6 +80,7 @@ log_changes_free(struct log_changes *logged)
 {
 	free(logged->project);
 	free(logged->undoes);
+	free(logged->box_draft);
 	net_changes_free(&logged->effect);
 	changes_free(&logged->moves);
 	changes_free(&logged->pending);

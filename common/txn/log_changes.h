@@ -8,7 +8,8 @@
 /* All zeros is an empty one. */
 struct log_changes {
 	char *project;
-	char *undoes;              /* the session that this one took back */
+	char *undoes;    /* the session that this one took back */
+	char *box_draft; /* if it is a box, the draft that took its writes */
 	struct net_changes effect; /* the changes that were applied */
 	struct changes moves;   /* those of them that have `from`, in order */
 	struct changes pending; /* of a last intent that has no outcome */

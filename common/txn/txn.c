@@ -49,6 +49,7 @@ struct group {
 	struct strmap paths;
 	uint64_t bytes;
 	uint32_t shut_out; /* the read bits of those whom its directories bar */
+	bool opens;        /* it makes a read-only directory writable */
 	uint64_t hashings; /* see txn_on_hashing() */
 	bool has_intent;
 	bool restaged;
@@ -323,7 +324,8 @@ needs_of(const struct txn *txn, size_t index)
 /*
  * No intent names a path twice, so that its state tells what was done. And a
  * file is staged above a directory that is yet to be made, so one that relies
- * on that directory for its privacy waits for the next group.
+ * on that directory for its privacy waits for the next group. So does any after
+ * a change that makes a directory writable.
  */
 static bool
 group_takes(const struct txn *txn, const struct change *change)
@@ -335,6 +337,7 @@ group_takes(const struct txn *txn, const struct change *change)
 		group->bytes < GROUP_BYTES &&
 		(change->after.type != FT_FILE ||
 		    !(change->after.mode & group->shut_out)) &&
+		!(group->opens && change_writes_content(change)) &&
 		!strmap_get(&group->paths, span_of(change->path), NULL) &&
 		(change->from == NULL ||
 		    !strmap_get(&group->paths, span_of(change->from), NULL)));
@@ -351,6 +354,8 @@ group_add(struct txn *txn, const struct change *change)
 		if (change->after.type == FT_DIRECTORY)
 			group->shut_out |=
 			    (~change->after.mode & (S_IXGRP | S_IXOTH)) << 2;
+		group->opens |= change->before.type == FT_DIRECTORY &&
+		    (change->after.mode & ~change->before.mode & S_IRWXU);
 		strmap_put(&group->paths, span_of(change->path), 0);
 		if (change->from != NULL)
 			strmap_put(&group->paths, span_of(change->from), 0);

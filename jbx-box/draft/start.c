@@ -202,6 +202,7 @@ draft_make_layers(struct box_plan *plan)
 	struct draft *draft = &plan->draft;
 	struct error error;
 
+	add_missing(&plan->draft.runs, &plan->outer.hooks);
 	if (!draft_holds_overlay(draft, &error))
 		fatal("%s", error.text);
 	git_refresh_draft(plan);

@@ -6,14 +6,129 @@
 
 #include "common/base/cli.h"
 #include "common/base/log.h"
+#include "common/base/print.h"
 #include "jbx-monitor/cmd/commands.h"
+#include "jbx-monitor/draft/commands.h"
+
+bool
+draft_operands(
+    struct cli *cli, struct changeset_request *request, struct strlist *paths)
+{
+	struct state state;
+	struct error error;
+	bool flagged = false;
+
+	if (!state_open(&state, true, &error))
+		fatal("%s", error.text);
+	for (int flag; (flag = cli_next(cli)) != CLI_END;) {
+		if (flag != CLI_OPERAND)
+			flagged = true;
+		else if (cli->value[0] == '\0')
+			fatal_usage(
+			    "an empty operand names neither a draft nor a path");
+		else if (request->id == NULL && paths->count == 0 &&
+		    !cli->flags_ended && names_draft(&state, cli->value))
+			request->id = cli->value;
+		else
+			strlist_add(paths, cli->value);
+	}
+	state_close(&state);
+	request->paths = paths;
+	return flagged;
+}
+
+int
+draft_exit(bool ok, bool complete, const struct error *error)
+{
+	if (fflush(stdout) == EOF || ferror(stdout)) {
+		complete = false;
+		if (errno != EPIPE)
+			log_warn(
+			    "cannot write the output: %s", strerror(errno));
+	}
+	if (!ok)
+		log_warn("%s", error->text);
+	return ok && complete ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int
+draft_apply(int argc, char **argv)
+{
+	static const struct flag flags[] = {
+		{ "overwrite", NULL,
+		    "under the PATHs, replace what you have changed too; undo brings it back" },
+		{ NULL },
+	};
+	struct cli cli = {
+		"usage: jailbox draft apply [--overwrite] [ID] [PATH...]\n\n"
+		"Apply all that needs no answer of its own, and name the rest. Naming a path is\n"
+		"no answer: only `jailbox draft review` gives one. Exits with 1 if anything but\n"
+		"ignored files is left.",
+		flags, argc, argv
+	};
+	struct changeset_request request = { CHANGESET_APPLY,
+		.logs_refusals = true };
+	struct strlist paths = { 0 };
+	struct changeset set;
+	struct error error;
+	size_t left = 0;
+	bool ok;
+
+	request.overwrite = draft_operands(&cli, &request, &paths);
+	if (request.overwrite && paths.count == 0)
+		fatal_usage(
+		    "--overwrite needs a PATH; `.` is all of this directory");
+	if ((ok = changeset_open(&set, &request, &error) &&
+		    changeset_read(&set, true, &error))) {
+		changeset_take_ready(&set);
+		ok = changeset_apply(&set, stdout, &error);
+	}
+	for (enum item_class class = 0; class < ITEM_IGNORED; class ++)
+		left += changeset_left(&set, class);
+	changeset_close(&set);
+	strlist_free(&paths);
+	return draft_exit(ok, left == 0, &error);
+}
+
+/* It reads neither the record nor the project, so that it always works. */
+static int
+draft_drop(int argc, char **argv)
+{
+	struct cli cli = {
+		"usage: jailbox draft drop [ID]\n\n"
+		"Remove a draft, with all that it holds. This cannot be undone.",
+		(const struct flag[]){ { NULL } }, argc, argv
+	};
+	autodraft struct draft draft = { 0 };
+	const char *id = NULL;
+	struct state state;
+	struct error error;
+	bool ok;
+
+	while (cli_next(&cli) != CLI_END) {
+		if (id != NULL)
+			fatal_usage("drop takes one ID, and no path");
+		id = cli.value;
+	}
+	if (!state_open(&state, true, &error))
+		fatal("%s", error.text);
+	ok = changeset_find(&draft, &state, id, &error) &&
+	    draft_lock(&draft, &error) && draft_remove(&draft, &error);
+	if (ok)
+		print_line("Dropped draft %s.", draft.id);
+	state_close(&state);
+	return draft_exit(ok, true, &error);
+}
 
 /* Each takes its own name as argv[0]. */
 static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } subcommands[] = {
-	{ "help", cmd_draft },
+	{ "apply", draft_apply },
+	{ "diff", draft_diff },
+	{ "drop", draft_drop },
+	{ "list", draft_list },
 };
 
 static const char usage[] =
@@ -21,7 +136,7 @@ static const char usage[] =
     "       jailbox draft diff [--stat] [ID] [PATH...]\n"
     "       jailbox draft review [ID]\n"
     "       jailbox draft apply [--overwrite] [ID] [PATH...]\n"
-    "       jailbox draft drop [ID] [PATH...]\n\n"
+    "       jailbox draft drop [ID]\n\n"
     "See, apply or drop what `jailbox box --draft` has changed. ID is by default\n"
     "the latest draft of the project that holds the current directory.";
 

@@ -38,7 +38,7 @@ struct undo {
 	char *project; /* from the flag */
 	struct state state;
 	struct target target;
-	struct undo_worker worker;
+	struct worker worker;
 	struct undo_steps steps;
 	struct undo_report report;
 };

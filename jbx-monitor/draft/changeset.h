@@ -57,6 +57,8 @@ struct item {
 	uint8_t score;     /* the guard's */
 	char *flags;       /* the rules behind that score, or NULL */
 	bool unscanned;    /* too large for the guard, or SovGuard was down */
+	bool link_risk;    /* a link out of the project, or to what is hidden or
+			      runs */
 
 	/* What it stands for: more than itself if it sums up a directory. */
 	uint64_t changes;
@@ -89,6 +91,7 @@ struct changeset_request {
 	const char *id; /* NULL for the latest of the current project */
 	const struct strlist *paths; /* as typed; NULL or empty for all */
 	bool count_lines;
+	bool logs_refusals; /* even if nothing is chosen */
 	bool overwrite; /* take what would be a conflict for an ordinary change
 			 */
 };
@@ -97,7 +100,10 @@ struct changeset {
 	struct state state;
 	struct draft draft;
 	struct project project;
-	struct strlist paths; /* those that were named, clean */
+	struct strlist paths;   /* those that were named, clean */
+	struct policy *policy;  /* complete once it is read */
+	char *prefix;           /* see work_tree_prefix() */
+	bool nested_repository; /* the draft has a .git below its root */
 
 	/*
 	 * In the order of their paths. A directory that only comes or goes with
@@ -114,6 +120,10 @@ struct changeset {
 	struct changeset_private *private;
 };
 
+/* Open a draft's directory. `id` is as in a request. */
+must_check bool changeset_find(struct draft *draft, const struct state *state,
+    const char *id, struct error *error);
+
 /* Find the draft and start the children. Close the changeset in any case. */
 must_check bool changeset_open(struct changeset *set,
     const struct changeset_request *request, struct error *error);
@@ -123,12 +133,19 @@ void changeset_close(struct changeset *set);
 must_check bool changeset_read(
     struct changeset *set, bool confined, struct error *error);
 
+/* False for one that is summed up, unreadable or the project's hidden file. */
+bool item_has_contents(const struct item *item);
+
 /*
  * Replace `old` and `new` with an item's contents, checked against its hashes.
- * Fails for ITEM_NEVER and ITEM_IGNORED, and for a size above LIMIT_FILE.
+ * Fails if it has none, or one above LIMIT_FILE.
  */
 must_check bool changeset_load(struct changeset *set, const struct item *item,
     struct buf *old, struct buf *new, struct error *error);
+
+/* The same for its patch, which is empty if a patch cannot express it. */
+must_check bool changeset_patch(struct changeset *set, const struct item *item,
+    struct buf *out, struct error *error);
 
 /* The guard's score for `content` in place of what the item replaces. */
 must_check bool changeset_score(struct changeset *set, const struct item *item,

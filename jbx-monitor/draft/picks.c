@@ -89,16 +89,16 @@ review_list(struct draft_review *review)
 
 /* Have the differ compare the contents of a change, and check its reply. */
 static bool
-ask_differ(struct undo_worker *differ, const struct change *change,
-    struct comparison *c)
+ask_differ(
+    struct worker *differ, const struct change *change, struct comparison *c)
 {
 	autobuf struct buf body = { 0 };
 	bool ok;
 
 	buf_put_bytes(&body, change->before.content);
 	buf_put_length(&body, change->after.content.len);
-	undo_send(differ, MSG_COMPARE, true, &body, change->after.content);
-	ok = !undo_receive(differ, MSG_COMPARED, &body).bad &&
+	worker_send(differ, MSG_COMPARE, true, &body, change->after.content);
+	ok = !worker_receive(differ, MSG_COMPARED, &body).bad &&
 	    comparison_take(c, change, &body);
 	while (ok && !comparison_is_checked(c))
 		ok = comparison_check_more(c);

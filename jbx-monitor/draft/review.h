@@ -5,10 +5,13 @@
 #ifndef JBX_MONITOR_DRAFT_REVIEW_H
 #define JBX_MONITOR_DRAFT_REVIEW_H
 
+<<<<<<< HEAD
 #include "common/base/cli.h"
+=======
+#include "jbx-monitor/batch/worker.h"
+>>>>>>> 1935268 (List, show, apply and drop drafts)
 #include "jbx-monitor/console/picker.h"
 #include "jbx-monitor/draft/changeset.h"
-#include "jbx-monitor/undo/worker.h"
 
 int cmd_draft_review(int argc, char **argv);
 int cmd_draft_finish(int argc, char **argv);
@@ -16,7 +19,7 @@ int cmd_draft_finish(int argc, char **argv);
 /* What those two share. */
 struct draft_review {
 	struct changeset set;
-	struct undo_worker differ;
+	struct worker differ;
 	struct picks picks;     /* one for each item */
 	struct strlist texts;   /* that the picks borrow */
 	struct strlist commits; /* lines about the draft's */

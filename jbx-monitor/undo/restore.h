@@ -10,7 +10,7 @@
  */
 must_check bool undo_restore(const struct state *state,
     const struct session_dir *dir, const struct target *target,
-    const struct undo_steps *steps, struct undo_worker *worker,
+    const struct undo_steps *steps, struct worker *worker,
     struct undo_report *report, struct error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "jbx-monitor/undo/order.h"
+#include "jbx-monitor/batch/order.h"
 
 /* What is to become of one path that the session changed. */
 struct fate {
@@ -16,19 +16,19 @@ struct fate {
 struct planner {
 	const struct target *target;
 	const struct net_changes *effect;
-	struct undo_worker *worker;
+	struct worker *worker;
 	struct fate *fates; /* by a path's index in `effect` */
 };
 
 static void
 find_strays(struct strlist *strays, const struct strlist *temporaries,
-    struct undo_worker *worker)
+    struct worker *worker)
 {
 	for (size_t i = 0; i < temporaries->count; i++) {
 		struct file_state now;
 
 		if (!strlist_has(strays, temporaries->items[i]) &&
-		    undo_inspect(worker, temporaries->items[i], &now) ==
+		    worker_inspect(worker, temporaries->items[i], &now) ==
 			ST_OK &&
 		    state_has_content(&now))
 			strlist_add(strays, temporaries->items[i]);
@@ -40,7 +40,7 @@ find_strays(struct strlist *strays, const struct strlist *temporaries,
  * One that is not as intended either is then named as the buyer's.
  */
 static void
-settle(struct log_changes *logged, struct undo_worker *worker)
+settle(struct log_changes *logged, struct worker *worker)
 {
 	struct net_changes intent = { 0 };
 
@@ -55,7 +55,7 @@ settle(struct log_changes *logged, struct undo_worker *worker)
 		struct change *change = &intent.paths.items[i];
 		struct file_state now;
 
-		if (undo_inspect(worker, change->path, &now) != ST_OK ||
+		if (worker_inspect(worker, change->path, &now) != ST_OK ||
 		    change_settle(change, &now) ||
 		    !state_equal(&now, &change->before))
 			net_changes_add(&logged->effect, change);
@@ -147,7 +147,7 @@ parent_will_exist(const struct planner *p, const char *path)
 	if (fate != NULL && fate->goes_back)
 		return entry_of(p, fate)->before.type == FT_DIRECTORY;
 	return slash == NULL ||
-	    (undo_inspect(p->worker, parent, &now) == ST_OK &&
+	    (worker_inspect(p->worker, parent, &now) == ST_OK &&
 		now.type == FT_DIRECTORY);
 }
 
@@ -160,20 +160,38 @@ is_back(const struct change *entry, const struct file_state *now)
 		entry->after.type != FT_DIRECTORY);
 }
 
+/* Is a directory above `path` one that the session turned into a link, or back?
+ */
+static bool
+is_below_own_link(const struct planner *p, const char *path)
+{
+	autofree char *parent = xstrdup(path);
+
+	for (char *slash; (slash = strrchr(parent, '/')) != NULL;) {
+		const struct fate *fate;
+
+		*slash = '\0';
+		if ((fate = fate_of(p, parent)) != NULL &&
+		    fate->now.type == FT_SYMLINK && fate->obstacle == NULL)
+			return true;
+	}
+	return false;
+}
+
 static void
 judge(const struct planner *p, struct fate *fate, struct undo_report *report)
 {
 	const struct change *entry = entry_of(p, fate);
 	const enum status status =
-	    undo_inspect(p->worker, entry->path, &fate->now);
+	    worker_inspect(p->worker, entry->path, &fate->now);
 
 	/* Where an undo was cut short, between a file and a directory. */
 	const bool halfway = fate->now.type == FT_ABSENT &&
 	    entry->before.type != entry->after.type;
 
-	if (status == ST_LINK)
+	if (status == ST_LINK && !is_below_own_link(p, entry->path))
 		fate->obstacle = "the way to it is now a symbolic link";
-	else if (status != ST_OK)
+	else if (status != ST_OK && status != ST_LINK)
 		fate->obstacle = status_text(status);
 	else if (is_back(entry, &fate->now))
 		report->already++;
@@ -247,30 +265,50 @@ judge_all(const struct planner *p, struct undo_report *report)
 	strlist_free(&sorted);
 }
 
+/* A directory that the session left read-only has to be opened again. */
 static void
-order_steps(const struct planner *p, struct undo_steps *steps)
+add_read_only_parent(
+    const struct planner *p, const char *path, struct net_changes *back)
+{
+	const char *slash = strrchr(path, '/');
+	autofree char *parent =
+	    xstrndup(path, slash != NULL ? (size_t)(slash - path) : 0);
+	const struct fate *fate = fate_of(p, parent);
+	struct file_state now;
+
+	if (fate != NULL && !fate->goes_back &&
+	    !strmap_get(&back->index, span_of(parent), NULL) &&
+	    is_read_only_directory(&entry_of(p, fate)->after) &&
+	    worker_inspect(p->worker, parent, &now) == ST_OK &&
+	    state_equal(&now, &entry_of(p, fate)->after))
+		net_changes_add(
+		    back, &(struct change){ parent, NULL, now, now });
+}
+
+static void
+list_steps(const struct planner *p, struct undo_steps *steps)
 {
 	struct net_changes back = { 0 };
-	struct changes net = { 0 };
 
 	for (size_t i = 0; i < p->effect->paths.count; i++) {
 		const struct change *entry = &p->effect->paths.items[i];
 
-		if (p->fates[i].goes_back)
-			net_changes_add(&back,
-			    &(struct change){ .path = entry->path,
-				.before = p->fates[i].now,
-				.after = entry->before });
+		if (!p->fates[i].goes_back)
+			continue;
+		net_changes_add(&back,
+		    &(struct change){ .path = entry->path,
+			.before = p->fates[i].now,
+			.after = entry->before });
+		add_read_only_parent(p, entry->path, &back);
 	}
-	net_changes_list(&back, &net);
-	undo_order(steps, &net, &p->target->logged.moves);
-	changes_free(&net);
+	steps->needs =
+	    order_steps(&steps->changes, &back, &p->target->logged.moves);
 	net_changes_free(&back);
 }
 
 void
 undo_steps_plan(struct undo_steps *steps, struct target *target,
-    struct undo_worker *worker, struct undo_report *report)
+    struct worker *worker, struct undo_report *report)
 {
 	struct planner p = { target, &target->logged.effect, worker };
 
@@ -282,7 +320,7 @@ undo_steps_plan(struct undo_steps *steps, struct target *target,
 	keep_stranded(&p);
 	if (!worker->lost)
 		report_obstacles(&p, report);
-	order_steps(&p, steps);
+	list_steps(&p, steps);
 	free(p.fates);
 }
 

@@ -2,9 +2,9 @@
 #ifndef JBX_MONITOR_UNDO_STEPS_H
 #define JBX_MONITOR_UNDO_STEPS_H
 
+#include "jbx-monitor/batch/worker.h"
 #include "jbx-monitor/undo/report.h"
 #include "jbx-monitor/undo/target.h"
-#include "jbx-monitor/undo/worker.h"
 
 struct undo_steps {
 	struct strlist strays; /* the temporary files of a crash, to go first */
@@ -20,7 +20,7 @@ struct undo_steps {
  * the paths that must stay. The steps are of no use if the worker was lost.
  */
 void undo_steps_plan(struct undo_steps *steps, struct target *target,
-    struct undo_worker *worker, struct undo_report *report);
+    struct worker *worker, struct undo_report *report);
 void undo_steps_free(struct undo_steps *steps);
 
 #endif

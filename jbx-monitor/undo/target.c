@@ -40,11 +40,7 @@ touched(const struct log_changes *logged, const char *path)
 	    any_within(&logged->pending, path);
 }
 
-/*
- * An absolute path as one within the project, or NULL. The way to the project
- * may lead through links, and the path itself may be gone.
- */
-static char *
+char *
 within_project(const char *path, const char *project)
 {
 	char *clean = NULL;
@@ -184,6 +180,10 @@ open_named(
 	if (target->logged.unrecorded)
 		return unrecorded(
 		    target->dir.id, target->logged.project, NULL, error);
+	if (target->logged.box_draft != NULL)
+		return fail(error,
+		    "box %s changed only its draft; undo the session that applied it, or: jailbox draft drop %s",
+		    target->dir.id, target->logged.box_draft);
 	if (request->project != NULL) {
 		free(target->logged.project);
 		target->logged.project = xstrdup(request->project);

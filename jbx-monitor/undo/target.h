@@ -30,4 +30,10 @@ void target_close(struct target *target);
 /* Is clean `path` among those to undo? */
 bool target_covers(const struct target *target, const char *path);
 
+/*
+ * An absolute path as one within the project, or NULL. The way to the project
+ * may lead through links, and the path itself may be gone. The caller frees it.
+ */
+char *within_project(const char *path, const char *project);
+
 #endif

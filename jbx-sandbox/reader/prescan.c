@@ -54,23 +54,18 @@ why_unusable(enum status status)
 	}
 }
 
-/* Load the rules of `dir`, which the walk has just entered. */
-static enum status
-load_ignore(struct scan *scan, const char *dir)
+enum status
+prescan_load_ignore(struct job *job, int fd, const char *dir)
 {
-	struct job *job = scan->job;
 	autobuf struct buf path = { 0 };
 	autobuf struct buf text = { 0 };
 	autobuf struct buf body = { 0 };
 	struct error error;
 	enum status status;
 
-	if (!dir_has(walk_dir(scan->walk), IGNORE_FILE_NAME))
-		return ST_OK;
 	buf_add_str(&path, dir);
 	path_append(&path, IGNORE_FILE_NAME);
-	status = source_load_rules(
-	    job, walk_fd(scan->walk), IGNORE_FILE_NAME, &text);
+	status = source_load_rules(job, fd, IGNORE_FILE_NAME, &text);
 	if (status != ST_OK)
 		return job_fail(job, status, "cannot use %s: %s",
 		    buf_cstr(&path), why_unusable(status));
@@ -84,6 +79,15 @@ load_ignore(struct scan *scan, const char *dir)
 	buf_put_string(&body, buf_cstr(&text));
 	view_send(job->view, MSG_IGNORE_FILE, 0, &body);
 	return ST_OK;
+}
+
+/* Load the rules of `dir`, which the walk has just entered. */
+static enum status
+load_ignore(struct scan *scan, const char *dir)
+{
+	if (!dir_has(walk_dir(scan->walk), IGNORE_FILE_NAME))
+		return ST_OK;
+	return prescan_load_ignore(scan->job, walk_fd(scan->walk), dir);
 }
 
 /*
@@ -119,7 +123,7 @@ choose(void *arg, const struct walk_entry *entry)
 		return false;
 	if (directory && (scan->status = enter(scan, entry->path)) != ST_OK)
 		scan->walk->stopped = true;
-	return entry->type == FT_FILE;
+	return entry->type == FT_FILE && !scan->job->names_only;
 }
 
 static void

@@ -7,4 +7,7 @@
 /* Report to the monitor throughout, ending with MSG_PRESCANNED. */
 void prescan_run(struct job *job, bool report_config);
 
+/* Add the .jailboxignore of `fd`, the directory at `dir`, and report it. */
+enum status prescan_load_ignore(struct job *job, int fd, const char *dir);
+
 #endif

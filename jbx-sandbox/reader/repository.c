@@ -17,10 +17,13 @@ struct repository {
 	struct strlist tracked; /* in the index's order, which is bytewise */
 };
 
-/* The path named after `prefix` in the file `name` of `dir`, or NULL. */
+/*
+ * The path named after `prefix` in the file `name` of `dir`, or NULL. If it is
+ * absolute, it is taken from `root`.
+ */
 static char *
-follow_pointer(
-    struct view *view, const char *dir, const char *name, const char *prefix)
+follow_pointer(struct view *view, const char *dir, const char *name,
+    const char *prefix, const char *root)
 {
 	autofree char *file = xasprintf("%s/%s", dir, name);
 	autofree char *joined = NULL;
@@ -34,15 +37,14 @@ follow_pointer(
 	text.len = strcspn(buf_cstr(&text), "\r\n");
 	target = buf_cstr(&text) + strlen(prefix);
 	joined = xasprintf("%s/%s", target[0] == '/' ? "" : dir, target);
-	return path_clean(joined, view->host_path, &clean) == ST_OK ? clean :
-								      NULL;
+	return path_clean(joined, root, &clean) == ST_OK ? clean : NULL;
 }
 
 static void
 load_exclude(struct repository *repository, struct job *job)
 {
-	autofree char *common =
-	    follow_pointer(job->view, repository->git_dir, "commondir", "");
+	autofree char *common = follow_pointer(job->view, repository->git_dir,
+	    "commondir", "", job->view->host_path);
 	autofree char *path = xasprintf(
 	    "%s/info/exclude", common != NULL ? common : repository->git_dir);
 	autoplace struct place place = { 0 };
@@ -69,11 +71,25 @@ repository_open(struct job *job, const char *top)
 		return NULL;
 	repository = xcalloc(1, sizeof(*repository));
 	repository->view = job->view;
-	repository->git_dir =
-	    follow_pointer(job->view, dir, ".git", "gitdir: ");
+	repository->git_dir = follow_pointer(
+	    job->view, dir, ".git", "gitdir: ", job->view->host_path);
 	if (repository->git_dir == NULL)
 		repository->git_dir = xstrdup(place_path(&place));
 	load_exclude(repository, job);
+	return repository;
+}
+
+struct repository *
+repository_open_outside(struct job *job, struct job *git)
+{
+	struct repository *repository = xcalloc(1, sizeof(*repository));
+
+	repository->view = git->view;
+	repository->git_dir = follow_pointer(
+	    job->view, ".", ".git", "gitdir: ", git->view->host_path);
+	if (repository->git_dir == NULL)
+		repository->git_dir = xstrdup(".");
+	load_exclude(repository, git);
 	return repository;
 }
 

@@ -13,6 +13,9 @@ struct repository;
 
 /* The one whose work tree is the clean path `top`, or NULL. "" is the root. */
 struct repository *repository_open(struct job *job, const char *top);
+
+/* The project's own, whose directory is outside it, as the root of `git`. */
+struct repository *repository_open_outside(struct job *job, struct job *git);
 void repository_free(struct repository *repository);
 
 /* These take a path from the top of the work tree. */

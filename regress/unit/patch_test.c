@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "jbx-audit/patch.h"
+#include "common/txn/patch.h"
 
 #define FILE_OF(text) \
 	{ \

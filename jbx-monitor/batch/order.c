@@ -2,9 +2,13 @@
  * A file comes back under its old name before its new one is removed or
  * overwritten. Only what stands in the way of a change of type goes earlier.
  */
-#include "jbx-monitor/undo/order.h"
+#include "jbx-monitor/batch/order.h"
+
+#include <sys/stat.h>
 
 #include <string.h>
+
+#include "common/policy/path.h"
 
 #define NONE UINT64_MAX
 
@@ -111,8 +115,8 @@ find_homes(
 
 /* Append a step, after the chain of overwrites that put its file back. */
 static void
-place(struct undo_steps *out, const struct changes *net, struct slot *slots,
-    uint64_t at)
+place(struct changes *out, size_t *needs, const struct changes *net,
+    struct slot *slots, uint64_t at)
 {
 	slots[at].taken = true;
 	slots[at].waiter = NONE;
@@ -125,24 +129,85 @@ place(struct undo_steps *out, const struct changes *net, struct slot *slots,
 	for (; at != NONE; at = slots[at].waiter) {
 		const uint64_t home = slots[at].home;
 
-		out->needs[out->changes.count] =
-		    home != NONE ? slots[home].place : 0;
-		changes_add(&out->changes, &net->items[at]);
-		slots[at].place = out->changes.count;
+		needs[out->count] = home != NONE ? slots[home].place : 0;
+		changes_add(out, &net->items[at]);
+		slots[at].place = out->count;
 	}
 }
 
-void
-undo_order(struct undo_steps *steps, const struct changes *net,
+bool
+is_read_only_directory(const struct file_state *state)
+{
+	return state->type == FT_DIRECTORY &&
+	    (state->mode & S_IRWXU) != S_IRWXU;
+}
+
+/* Split the modes of read-only directories off the changes inside them. */
+static void
+list_phases(const struct net_changes *effect, struct changes *opening,
+    struct changes *net, struct changes *closing)
+{
+	struct net_changes first = { 0 }, middle = { 0 }, last = { 0 };
+	struct strmap parents = { 0 };
+
+	for (size_t i = 0; i < effect->paths.count; i++) {
+		const char *path = effect->paths.items[i].path;
+
+		if (path_name(path) > path)
+			strmap_put(&parents,
+			    SPAN(path, (size_t)(path_name(path) - path - 1)),
+			    0);
+	}
+	for (size_t i = 0; i < effect->paths.count; i++) {
+		const struct change *whole = &effect->paths.items[i];
+		const bool parent =
+		    strmap_get(&parents, span_of(whole->path), NULL);
+		struct change open = *whole;
+
+		if (parent && is_read_only_directory(&whole->before)) {
+			open.before.mode |= S_IRWXU;
+			net_changes_add(&first,
+			    &(struct change){
+				open.path, NULL, whole->before, open.before });
+		}
+		if (parent && is_read_only_directory(&whole->after)) {
+			open.after.mode |= S_IRWXU;
+			net_changes_add(&last,
+			    &(struct change){
+				open.path, NULL, open.after, whole->after });
+		}
+		net_changes_add(&middle, &open);
+	}
+	net_changes_list(&first, opening);
+	net_changes_list(&middle, net);
+	net_changes_list(&last, closing);
+	net_changes_free(&first);
+	net_changes_free(&middle);
+	net_changes_free(&last);
+	strmap_free(&parents);
+}
+
+size_t *
+order_steps(struct changes *steps, const struct net_changes *effect,
     const struct changes *moves)
 {
-	autofree struct slot *slots = xcalloc(net->count, sizeof(*slots));
+	struct changes net = { 0 }, closing = { 0 };
+	autofree struct slot *slots = NULL;
+	size_t *needs;
 
-	steps->needs = xcalloc(net->count, sizeof(*steps->needs));
-	find_stages(slots, net);
-	find_homes(slots, net, moves);
+	list_phases(effect, steps, &net, &closing);
+	needs =
+	    xcalloc(steps->count + net.count + closing.count, sizeof(*needs));
+	slots = xcalloc(net.count, sizeof(*slots));
+	find_stages(slots, &net);
+	find_homes(slots, &net, moves);
 	for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
-		for (size_t i = 0; i < net->count; i++)
+		for (size_t i = 0; i < net.count; i++)
 			if (slots[i].stage == stage && !slots[i].taken)
-				place(steps, net, slots, i);
+				place(steps, needs, &net, slots, i);
+	for (size_t i = closing.count; i > 0; i--)
+		changes_add(steps, &closing.items[i - 1]);
+	changes_free(&net);
+	changes_free(&closing);
+	return needs;
 }

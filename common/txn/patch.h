@@ -1,6 +1,6 @@
 /* One file's change as a patch in git's format, which patch(1) reads too. */
-#ifndef JBX_AUDIT_PATCH_H
-#define JBX_AUDIT_PATCH_H
+#ifndef COMMON_TXN_PATCH_H
+#define COMMON_TXN_PATCH_H
 
 #include "common/protocol/change.h"
 

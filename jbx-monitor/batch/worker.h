@@ -3,30 +3,30 @@
  * dies, stalls or breaks the protocol is lost: every request from then on
  * fails.
  */
-#ifndef JBX_MONITOR_UNDO_WORKER_H
-#define JBX_MONITOR_UNDO_WORKER_H
+#ifndef JBX_MONITOR_BATCH_WORKER_H
+#define JBX_MONITOR_BATCH_WORKER_H
 
 #include "common/base/status.h"
 #include "common/protocol/change.h"
 #include "common/spawn/spawn.h"
 
-struct undo_worker {
+struct worker {
 	struct child child;
 	uint64_t largest; /* a larger file is none that the session knew */
 	uint32_t request; /* the id of the last */
 	bool lost;
 };
 
-void undo_send(struct undo_worker *worker, enum msg_type type, bool request,
+void worker_send(struct worker *worker, enum msg_type type, bool request,
     const struct buf *body, struct span tail);
 
 /* Replace `body` with the reply to the last request. Bad if none came. */
-struct cursor undo_receive(
-    struct undo_worker *worker, enum msg_type type, struct buf *body);
+struct cursor worker_receive(
+    struct worker *worker, enum msg_type type, struct buf *body);
 
 /* These give ST_ENDED if the worker is lost. */
-enum status undo_inspect(
-    struct undo_worker *worker, const char *path, struct file_state *state);
-enum status undo_sweep(struct undo_worker *worker, const char *path);
+enum status worker_inspect(
+    struct worker *worker, const char *path, struct file_state *state);
+enum status worker_sweep(struct worker *worker, const char *path);
 
 #endif

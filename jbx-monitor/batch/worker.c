@@ -1,4 +1,4 @@
-#include "jbx-monitor/undo/worker.h"
+#include "jbx-monitor/batch/worker.h"
 
 #include "common/protocol/write_order.h"
 
@@ -6,7 +6,7 @@
 #define PATIENCE_MS 120000
 
 void
-undo_send(struct undo_worker *worker, enum msg_type type, bool request,
+worker_send(struct worker *worker, enum msg_type type, bool request,
     const struct buf *body, struct span tail)
 {
 	worker->lost = worker->lost ||
@@ -15,7 +15,7 @@ undo_send(struct undo_worker *worker, enum msg_type type, bool request,
 }
 
 struct cursor
-undo_receive(struct undo_worker *worker, enum msg_type type, struct buf *body)
+worker_receive(struct worker *worker, enum msg_type type, struct buf *body)
 {
 	struct msg msg = { 0 };
 
@@ -32,16 +32,15 @@ undo_receive(struct undo_worker *worker, enum msg_type type, struct buf *body)
 }
 
 static enum status
-conclude(
-    struct undo_worker *worker, const struct cursor *in, enum status status)
+conclude(struct worker *worker, const struct cursor *in, enum status status)
 {
 	worker->lost = !cursor_end(in);
 	return worker->lost ? ST_ENDED : status;
 }
 
 enum status
-undo_inspect(
-    struct undo_worker *worker, const char *path, struct file_state *state)
+worker_inspect(
+    struct worker *worker, const char *path, struct file_state *state)
 {
 	autobuf struct buf body = { 0 };
 	enum status status;
@@ -49,21 +48,21 @@ undo_inspect(
 
 	buf_put_string(&body, path);
 	buf_put_u64(&body, worker->largest);
-	undo_send(worker, MSG_INSPECT, true, &body, SPAN("", 0));
-	in = undo_receive(worker, MSG_INSPECTED, &body);
+	worker_send(worker, MSG_INSPECT, true, &body, SPAN("", 0));
+	in = worker_receive(worker, MSG_INSPECTED, &body);
 	status = cursor_enum(&in, ST_COUNT);
 	*state = state_get(&in);
 	return conclude(worker, &in, status);
 }
 
 enum status
-undo_sweep(struct undo_worker *worker, const char *path)
+worker_sweep(struct worker *worker, const char *path)
 {
 	autobuf struct buf body = { 0 };
 	struct cursor in;
 
 	buf_put_string(&body, path);
-	undo_send(worker, MSG_SWEEP, true, &body, SPAN("", 0));
-	in = undo_receive(worker, MSG_APPLIED, &body);
+	worker_send(worker, MSG_SWEEP, true, &body, SPAN("", 0));
+	in = worker_receive(worker, MSG_APPLIED, &body);
 	return conclude(worker, &in, write_outcome_get(&in).status);
 }

@@ -1,4 +1,4 @@
-#include "jbx-audit/patch.h"
+#include "common/txn/patch.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>

@@ -1,0 +1,202 @@
+#include "jbx-sandbox/draft/examine.h"
+
+#include <sys/param.h>
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/text/diff.h"
+#include "jbx-sandbox/draft/links.h"
+#include "jbx-sandbox/guard/danger.h"
+#include "jbx-sandbox/inspect.h"
+#include "jbx-sandbox/reader/resolve.h"
+#include "jbx-sandbox/reader/source.h"
+
+void
+examiner_free(struct examiner *examiner)
+{
+	buf_free(&examiner->old);
+	buf_free(&examiner->new);
+	buf_free(&examiner->flags);
+	free(examiner->reaches[0]);
+	free(examiner->reaches[1]);
+}
+
+enum status
+content_read(
+    int dir, const char *name, uint64_t offset, size_t most, struct buf *out)
+{
+	autoclose int fd = -1;
+	struct stat st;
+	const enum status status = open_entry(dir, name, &st, &fd);
+	ssize_t len;
+
+	out->len = 0;
+	if (status != ST_OK)
+		return status;
+	if (S_ISLNK(st.st_mode)) {
+		len = readlinkat(dir, name,
+		    (char *)buf_reserve(out, LIMIT_PATH), LIMIT_PATH);
+	} else if (S_ISREG(st.st_mode) && offset <= (uint64_t)st.st_size) {
+		most = (size_t)MIN(most, (uint64_t)st.st_size - offset);
+		len = pread(fd, buf_reserve(out, most), most, (off_t)offset);
+	} else {
+		return ST_CONFLICT;
+	}
+	if (len == -1)
+		return status_from_errno(errno);
+	out->len = (size_t)len;
+	return ST_OK;
+}
+
+bool
+content_is_binary(struct span content)
+{
+	return memchr(content.data, '\0', content.len) != NULL;
+}
+
+/* Hash one side. Its content is left in `content` if it is within LIMIT_FILE.
+ */
+static bool
+hash_side(int dir, const char *name, struct file_state *state, uint64_t *size,
+    struct buf *content)
+{
+	struct inspection found = { .fd = -1 };
+	enum status status;
+
+	content->len = 0;
+	if (!state_has_content(state))
+		return true;
+	if (*size <= LIMIT_FILE) {
+		status = content_read(dir, name, 0, LIMIT_FILE, content);
+		state->hash = digest_of(buf_span(content));
+		*size = content->len;
+		return status == ST_OK;
+	}
+	status = inspect_at(dir, name, LIMIT_DRAFT_FILE, &found);
+	state->hash = found.state.hash;
+	cleanup_close(&found.fd);
+	return status == ST_OK;
+}
+
+/* This also hides the file, here and in the monitor, if it holds a secret. */
+static enum status
+scan_for_secrets(struct job *job, int dir, const char *name, const char *path)
+{
+	autosource struct source source = { 0 };
+	autobuf struct buf buffer = { 0 };
+
+	if (source_open(&source, job, dir, name, path, &buffer) == ST_OK)
+		while (source_next(&source))
+			continue;
+	return source.status;
+}
+
+static void
+follow_link(struct examiner *e, struct draft_entry *entry)
+{
+	struct view *view = e->job->view;
+
+	for (size_t i = 0; i < nitems(e->reaches); i++) {
+		autoplace struct place place = { 0 };
+
+		free(e->reaches[i]);
+		entry->reaches[i] = e->reaches[i] = link_follow(e->root,
+		    view->host_path, entry->path, entry->new_target, i > 0);
+		if (e->reaches[i] != NULL &&
+		    resolve(view, e->reaches[i], GOAL_EXISTING, &place) ==
+			ST_OK &&
+		    place.type == FT_FILE &&
+		    (uint64_t)place.st.st_size <= LIMIT_FILE)
+			scan_for_secrets(
+			    e->job, place.dir, place.name, place_path(&place));
+	}
+}
+
+static void
+count_lines(struct span old, struct span new, struct draft_entry *entry)
+{
+	struct diff diff;
+
+	if (content_is_binary(old) || content_is_binary(new))
+		return;
+	diff_compute(&diff, old, new);
+	for (size_t i = 0; i < diff.count; i++) {
+		entry->lines_added += diff.edits[i].new_count;
+		entry->lines_removed += diff.edits[i].old_count;
+	}
+	diff_free(&diff);
+}
+
+static void
+judge_contents(struct examiner *e, struct draft_entry *entry)
+{
+	struct span old = buf_span(&e->old), new = buf_span(&e->new);
+
+	if (entry->before.type != FT_FILE)
+		old.len = 0;
+	if (entry->after.type != FT_FILE)
+		new.len = 0;
+	e->flags.len = 0;
+	if (new.len > 0)
+		entry->score =
+		    danger_score(entry->path, old, entry->path, new, &e->flags);
+	entry->flags = buf_cstr(&e->flags);
+	if (e->count_lines &&
+	    MAX(entry->old_size, entry->new_size) <= LIMIT_FILE)
+		count_lines(old, new, entry);
+	if (entry->after.type == FT_SYMLINK)
+		follow_link(e, entry);
+}
+
+static enum examined
+read_sides(struct examiner *e, const struct layers *dir,
+    const struct node *node, struct draft_entry *entry)
+{
+	if (MAX(entry->old_size, entry->new_size) > LIMIT_DRAFT_FILE)
+		return EXAMINED_TOO_LARGE;
+	if (e->bytes + entry->old_size + entry->new_size > LIMIT_DRAFT_BYTES)
+		return EXAMINED_TOO_MUCH;
+	e->bytes += entry->old_size + entry->new_size;
+	if (!hash_side(dir->project, node->name, &entry->before,
+		&entry->old_size, &e->old) ||
+	    !hash_side(dir->upper, node->name, &entry->after, &entry->new_size,
+		&e->new))
+		return EXAMINED_UNREADABLE;
+	if (state_equal(&entry->before, &entry->after))
+		entry->changes = 0;
+	if (entry->changes == 0 || entry->examined == EXAMINED_HIDDEN ||
+	    entry->before.type != FT_FILE)
+		return entry->examined;
+	switch (
+	    scan_for_secrets(e->job, dir->project, node->name, entry->path)) {
+	case ST_OK:
+		return EXAMINED_WHOLLY;
+	case ST_EXCLUDED:
+		return EXAMINED_HIDDEN;
+	default:
+		return EXAMINED_UNREADABLE;
+	}
+}
+
+void
+examine(struct examiner *e, const struct layers *dir, const struct node *node,
+    struct draft_entry *entry)
+{
+	entry->changes = 1;
+	entry->examined = read_sides(e, dir, node, entry);
+	entry->blank = entry->after.type == FT_FILE &&
+	    (e->new.len > 0 ? e->new.data[e->new.len - 1] == '\0' :
+			      entry->new_size == 0 || node->new.st_blocks == 0);
+	if (entry->examined != EXAMINED_WHOLLY) {
+		entry->before.hash = (struct digest){ 0 };
+		return;
+	}
+	if (entry->before.type == FT_SYMLINK)
+		entry->old_target = buf_cstr(&e->old);
+	if (entry->after.type == FT_SYMLINK)
+		entry->new_target = buf_cstr(&e->new);
+	if (entry->changes > 0)
+		judge_contents(e, entry);
+}
