@@ -5,11 +5,8 @@
 #ifndef JBX_MONITOR_DRAFT_REVIEW_H
 #define JBX_MONITOR_DRAFT_REVIEW_H
 
-<<<<<<< HEAD
 #include "common/base/cli.h"
-=======
 #include "jbx-monitor/batch/worker.h"
->>>>>>> 1935268 (List, show, apply and drop drafts)
 #include "jbx-monitor/console/picker.h"
 #include "jbx-monitor/draft/changeset.h"
 
