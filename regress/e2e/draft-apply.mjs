@@ -193,5 +193,5 @@ test('SovGuard is sent what a draft adds, and what it stops or cannot scan needs
   assert.deepEqual(classes((await draft(host, ['apply'], 1, { env })).stdout), { risky: ['created bad', 'modified fine'] });
   server.fault = null;
   assert.deepEqual(classes((await draft(host, ['apply'], 1, { env })).stdout), { applied: ['modified fine'], risky: ['created bad'] });
-  assert.deepEqual(server.scansOf('fine').map((scan) => scan.content), ['new line\n']);
+  assert.deepEqual(server.scansOf('fine').map((scan) => scan.text), ['new line\n']);
 });

@@ -44,7 +44,7 @@ test('a full disk, in the project or in the state directory, loses nothing', asy
   const host = new Host(t);
   const { status, output } = await host.run(which('unshare'), ['-Urm', 'sh', '-ec', `
     mount -t tmpfs -o size=1M tmpfs project; cd project; echo old >large
-    $J box --draft --no-net --quiet -- sh -c 'head -c 2000000 /dev/urandom >large; echo new >small' 2>/dev/null
+    $J box . --draft --no-net --quiet -- sh -c 'head -c 2000000 /dev/urandom >large; echo new >small'
     $J draft apply || echo "exit $?"; cat large small
     mount -o remount,size=9M .
     mount -t tmpfs -o size=1M,mode=700 tmpfs $S/sessions
