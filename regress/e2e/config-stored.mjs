@@ -248,6 +248,20 @@ test('nor make them, where XDG_CONFIG_HOME is in the project', async (t) => {
   assert.deepEqual(hidden(await run(['scan', host.project], { env: { XDG_CONFIG_HOME: host.path('other') } })), ['a.txt']);
 });
 
+test('nor can a draft, which keeps the stored rules of its box', async (t) => {
+  const { host, run } = begin(t);
+  const options = { cwd: host.project, env: { XDG_CONFIG_HOME: host.path('xdg') } };
+  host.write('xdg/jailbox/config', 'Draft\nAllow xdg/**\nExclude *.private\n', 0o644);
+  const before = host.read('xdg/jailbox/config');
+  for (const script of ['echo Write >>xdg/jailbox/config; echo >a.private', 'mv xdg moved; ln -s moved xdg']) {
+    await boxLines(host, [], `${script}; echo $$ >>b.txt`, options);
+    await run(['draft', 'apply'], options);
+    assert.equal(host.read('xdg/jailbox/config'), before);
+    assert.ok(fs.lstatSync(host.path('xdg')).isDirectory());
+  }
+  assert.deepEqual([host.exists('a.private'), host.read('b.txt').split('\n').length], [false, 4]);
+});
+
 test('a file that others could have written is refused', async (t) => {
   const { host, file, scan } = begin(t, 'Allow .env\n');
   for (const [place, loose, tight] of [[file, 0o666, 0o644], [path.dirname(file), 0o777, 0o755]]) {
