@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "common/policy/glob.h"
 #include "common/text/utf8.h"
@@ -35,14 +36,57 @@ trim_as_git(char *rule)
 	*end = '\0';
 }
 
+/* Take a character, giving a pasted space or quote as the one on the keyboard.
+ */
+static char
+take_as_typed(char **text)
+{
+	utf8proc_int32_t c;
+	const utf8proc_ssize_t len = utf8proc_iterate(
+	    (const uint8_t *)*text, (utf8proc_ssize_t)strnlen(*text, 4), &c);
+
+	*text += len > 0 ? len : 1;
+	if (c == '\t' || utf8proc_category(c) == UTF8PROC_CATEGORY_ZS)
+		return ' ';
+	if (c >= 0x2018 && c <= 0x201f)
+		return c < 0x201c ? '\'' : '"';
+	return '\0';
+}
+
 static char *
 trim_blanks(char *rule)
 {
-	size_t len = strlen(rule);
+	char *start = NULL, *end = rule;
 
-	while (len > 0 && (rule[len - 1] == ' ' || rule[len - 1] == '\t'))
-		rule[--len] = '\0';
-	return rule + strspn(rule, " \t");
+	for (char *p = rule; *p != '\0';) {
+		char *const here = p;
+
+		if (take_as_typed(&p) == ' ')
+			continue;
+		start = start != NULL ? start : here;
+		end = p;
+	}
+	*end = '\0';
+	return start != NULL ? start : rule;
+}
+
+/* Put typed spaces and quotes in place of those of a word processor. */
+static void
+retype(char *rule)
+{
+	char *out = rule;
+
+	while (*rule != '\0') {
+		const char *here = rule;
+		const char typed = take_as_typed(&rule);
+
+		if (typed != '\0' && *here != '\t')
+			*out++ = typed;
+		else
+			while (here < rule)
+				*out++ = *here++;
+	}
+	*out = '\0';
 }
 
 static char *
@@ -117,9 +161,17 @@ add_line(struct glob *rules, struct span line, size_t number, bool any_case,
 	trim_as_git(rule);
 	if (text[0] == '#' || rule[0] == '\0')
 		return true;
-	if (any_case && !negated)
-		return rule[strspn(rule, " \t")] == '#' ||
-		    add_hiding(rules, rule, 2 * number, error);
+	if (any_case && !negated) {
+		autofree char *typed = xstrdup(rule);
+		bool pasted;
+
+		retype(typed);
+		pasted = strcmp(typed, rule) != 0;
+		if (typed[strspn(typed, " \t")] == '#')
+			return true;
+		return add_hiding(rules, rule, 2 * number, error) &&
+		    (!pasted || add_hiding(rules, typed, 2 * number, error));
+	}
 
 	/* Git compares these with paths that never have such a name. */
 	if (strncmp(rule, "./", 2) == 0 || strstr(rule, "/./") != NULL ||

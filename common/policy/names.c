@@ -13,19 +13,26 @@
 
 const struct builtin_rule name_rules[] = {
 	/* clang-format off */
+	/* Other PEM and DER files are judged by their content. */
+	HIDE(KEY, "*key*.{pem,der}"),
+	SHOW("*{pub,cert}*.{pem,der}"),
+
 	HIDE(ENVIRONMENT, "{.env,.env.*,.env~,.env-*,.env_*,#.env#,#.env.*}"),
 	SHOW("{.env,.env.*}.{example,template,sample,dist}"),
 	SHOW(".env{-,_}{example,template,sample,dist}"),
 	SHOW(".env.{example,template,sample,dist}.{local,development,production,test}"),
 
-	HIDE(KEY, "*.{key,der,p8,p12,pfx,jks,keystore,ppk,kdbx}"),
-	HIDE(KEY, "*key*.pem"), /* other PEM files are judged by their content */
+	HIDE(KEY, "*.{key,p8,p12,pfx,pkcs12,jks,jceks,bks,keystore,ppk,pvk,keytab}"),
+	HIDE(KEY, "{*.{kdb,kdbx,keychain,keychain-db},secring.gpg,wallet.dat}"),
 	HIDE(KEY, "id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}"),
 
 	HIDE(CREDENTIALS, "{credentials.json,.git-credentials}"),
 	HIDE(CREDENTIALS, "{.npmrc,.pypirc,.netrc,_netrc,.pgpass,.htpasswd}"),
 	HIDE(CREDENTIALS, "secrets.{,*.}{json,yaml,yml,toml,ini,xml,properties,env}"),
 	HIDE(CREDENTIALS, "secrets.{jsonc,json5,cfg,conf,config,csv,tsv,txt,plist,tfvars,enc}"),
+	HIDE(CREDENTIALS, "{.vault-token,.vault{-,_}pass{,word}{,.txt},.erlang.cookie}"),
+	HIDE(CREDENTIALS, "{.mylogin.cnf,.authinfo,.smbcredentials,.dockercfg,.htdigest}"),
+	HIDE(CREDENTIALS, "{.*_history,.histfile,.rhistory,fish_history,consolehost_history.txt}"),
 
 	HIDE(DATABASE, "*.{sqlite,sqlite3,db}{,-wal,-shm,-journal}"),
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "jbx-sandbox/guard/ascii.h"
+#include "jbx-sandbox/guard/words.h"
 
 /* Lists of names and extensions. First, names with a misleading extension. */
 static const char *const exceptions[] = { "cmakelists.txt",
@@ -165,7 +165,8 @@ file_kind(const char *path)
 bool
 file_is_pem(const char *path)
 {
-	static const char *const endings[] = { ".cer", ".crt", ".pem", NULL };
+	static const char *const endings[] = { ".cer", ".crt", ".der", ".pem",
+		NULL };
 
 	return listed(endings, extension_of(last_component(span_of(path))));
 }
@@ -184,4 +185,48 @@ file_is_config(const char *path)
 			return true;
 	return before > 0 &&
 	    listed(config_words, last_component(SPAN(path, before - 1)));
+}
+
+struct file_role
+file_role(const char *path)
+{
+	/* Languages that file_kind() does not tell from any other file. */
+	static const char more_source[] =
+	    ".astro .cjsx .clj .cljs .coffee .cr .cshtml .cxx .d .dts .dtsi .el .elm "
+	    ".erb .erl .ex .flow .fs .gemspec .gradle .groovy .hh .hs .inc .ipynb .jl "
+	    ".jsp .kts .lisp .lock .m .map .ml .mm .nim .nix .pas .phtml .pm .po .proto "
+	    ".pyi .pyx .r .rake .razor .rbs .ru .s .sbt .sol .sum .svelte .twig .hbs .ejs .svg .css .scss .less .t .vb .vue .zig "
+	    "jenkinsfile rakefile vagrantfile fastfile";
+	static const char examples[] =
+	    "test tests testing testdata spec specs fixture fixtures mock mocks "
+	    "example examples sample samples template dist doc docs documentation "
+	    "readme locale locales lang translations selftests regress";
+	const enum file_kind kind = file_kind(path);
+	const struct span name = last_component(span_of(path));
+	const struct span extension = extension_of(name);
+	struct file_role role = {
+		.syntax = SYNTAX_SETTINGS,
+		.settings_by_name = kind == KIND_CONFIG || kind == KIND_SHELL,
+		.for_secrets = has_name_part(name,
+		    "env envrc secret secrets credentials creds passwords vault"),
+		.reference = has_name_part(name, "examples swagger openapi") ||
+		    ends_with_one_of(name, ".d.ts .pyi .rbs .rst.txt") ||
+		    is_one_of(name, "doc.go"),
+		.python = is_one_of(extension, ".py"),
+		.example = has_name_part(span_of(path), examples),
+	};
+
+	if (kind == KIND_SCRIPT || kind == KIND_C_LIKE || kind == KIND_PAGE ||
+	    is_one_of(extension, more_source) || listed(exceptions, name))
+		role.syntax = is_one_of(extension, ".mk") ? SYNTAX_SETTINGS :
+							    SYNTAX_SOURCE;
+	else if (is_one_of(extension, ".csv .tsv"))
+		role.syntax = SYNTAX_TABLE;
+	else if (kind == KIND_PROSE &&
+	    !(role.for_secrets && is_one_of(extension, ".txt")))
+		role.syntax = SYNTAX_PROSE;
+	role.plain = is_one_of(extension, ".txt") ||
+	    is_one_of(name, "credentials secrets") ||
+	    (kind == KIND_OTHER && role.syntax == SYNTAX_SETTINGS);
+	return role;
 }

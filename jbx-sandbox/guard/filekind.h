@@ -19,7 +19,28 @@ enum file_kind file_kind(const char *path);
 /* KIND_CONFIG, or source code that is named for settings, like "secrets.h". */
 bool file_is_config(const char *path);
 
-/* Is it named as PEM, which may hold certificates or keys? */
+/* How a value stands beside its name. */
+enum syntax {
+	SYNTAX_SOURCE, /* in quotes */
+	SYNTAX_PROSE,
+	SYNTAX_SETTINGS, /* with or without; any unknown kind of file, too */
+	SYNTAX_TABLE     /* or in a column under it */
+};
+
+/* What the scanner makes of a path. */
+struct file_role {
+	enum syntax syntax;
+	bool settings_by_name; /* and not merely for want of another syntax */
+	bool plain;            /* its extension, if any, names no format */
+	bool for_secrets;      /* named like "prod.env" or "credentials.ini" */
+	bool reference;        /* describes an API, with made-up values */
+	bool python;
+	bool example; /* a test, a sample, a manual or a translation */
+};
+
+struct file_role file_role(const char *path);
+
+/* Is it named as PEM or DER, which may hold certificates or keys? */
 bool file_is_pem(const char *path);
 
 #endif

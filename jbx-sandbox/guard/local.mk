@@ -1,10 +1,17 @@
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/ascii.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/assignment.c jbx-sandbox/guard/assignment.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/command.c jbx-sandbox/guard/command.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/danger.c jbx-sandbox/guard/danger.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/danger_rules.c jbx-sandbox/guard/danger_rules.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/filekind.c jbx-sandbox/guard/filekind.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/keyfile.c jbx-sandbox/guard/keyfile.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/lexer.c jbx-sandbox/guard/lexer.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/matcher.c jbx-sandbox/guard/matcher.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/plausible.c jbx-sandbox/guard/plausible.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/prefilter.c jbx-sandbox/guard/prefilter.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/secret_name.c jbx-sandbox/guard/secret_name.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/secret_rules.c jbx-sandbox/guard/secret_rules.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/secrets.c jbx-sandbox/guard/secrets.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/shape.c jbx-sandbox/guard/shape.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/wide.c jbx-sandbox/guard/wide.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/words.c jbx-sandbox/guard/words.h

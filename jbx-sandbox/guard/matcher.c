@@ -178,6 +178,12 @@ confirm(void *arg, uint16_t id, size_t offset)
 	if (!(run->matcher->patterns[id]->flags & PATTERN_MIDWORD) &&
 	    !starts_word(match.behind))
 		return false;
+	if (run->matcher->patterns[id]->flags & PATTERN_LITERAL) {
+		match.text = match.value = SPAN(view.data + behind, 0);
+		match.ahead = SPAN(view.data + behind, view.len - behind);
+		return search->found(search->arg, &match) &&
+		    end_run(run, SEARCH_STOPPED);
+	}
 	groups = match_within_budget(run, id, view, behind);
 	if (groups == PCRE2_ERROR_NOMATCH)
 		return false;

@@ -16,7 +16,10 @@
 
 enum pattern_flag {
 	PATTERN_ANY_CASE = 1 << 0,
-	PATTERN_MIDWORD = 1 << 1 /* the literal need not start a word */
+	PATTERN_MIDWORD = 1 << 1, /* the literal need not start a word */
+
+	/* Each literal gives an empty match. `rest` is only for other tools. */
+	PATTERN_LITERAL = 1 << 2
 };
 
 /* The expressions keep to the syntax that PCRE2 and ripgrep share. */

@@ -35,7 +35,7 @@ bool plausible_connection(const struct match *match);
 bool plausible_go_dsn(const struct match *match);
 bool plausible_libpq(const struct match *match);
 
-/* The name around the literal is a secret's, and the value is random. */
-bool plausible_assignment(const struct match *match);
+/* The value stands in a URL in place of a user's name, and is random. */
+bool plausible_url_token(const struct match *match);
 
 #endif

@@ -99,6 +99,15 @@ allow(struct prefilter *filter, unsigned int bucket, size_t i, uint8_t c)
 	filter->high[i][bucket / 8][c >> 4] |= bit;
 }
 
+/* Of the first PREFILTER_SHORTEST bytes, in either case. */
+static inline uint32_t
+hash_at(const uint8_t *p)
+{
+	const uint32_t bytes = (uint32_t)(p[0] | p[1] << 8 | p[2] << 16);
+
+	return (bytes | 0x202020) * 0x9e3779b1U >> (32 - PREFILTER_HASH_BITS);
+}
+
 void
 prefilter_add(
     struct prefilter *filter, struct span text, bool any_case, uint16_t id)
@@ -108,11 +117,12 @@ prefilter_add(
 	const unsigned int index = choose_bucket(filter, &alone);
 	struct bucket *bucket = &filter->buckets[index];
 
-	if (filter->count == PREFILTER_LITERALS || text.len == 0)
+	if (filter->count == PREFILTER_LITERALS ||
+	    text.len < PREFILTER_SHORTEST)
 		abort();
-	literal.next = bucket->first;
+	literal.next = filter->first[hash_at(text.data)];
 	filter->literals[filter->count++] = literal;
-	bucket->first = (uint8_t)filter->count;
+	filter->first[hash_at(text.data)] = (uint8_t)filter->count;
 
 	for (size_t i = 0; i < PREFILTER_WINDOW; i++) {
 		bucket->low[i] |= alone.low[i];
@@ -134,24 +144,20 @@ buckets_at(const struct prefilter *filter, const uint8_t *p)
 	    filter->allowed[2][p[2]] & filter->allowed[3][p[3]];
 }
 
-/* Report the literals of these buckets that really are at `offset`. */
-static bool
-report(const struct scan *scan, uint32_t buckets, size_t offset)
+/* Report the literals that really are at `offset`. */
+static inline bool
+report(const struct scan *scan, size_t offset)
 {
 	const struct prefilter *filter = scan->filter;
+	uint8_t next = filter->first[hash_at(scan->text.data + offset)];
 
-	for (; buckets != 0; buckets &= buckets - 1) {
-		uint8_t next = filter->buckets[__builtin_ctz(buckets)].first;
+	while (next != 0) {
+		const struct literal *l = &filter->literals[next - 1];
 
-		while (next != 0) {
-			const struct literal *l = &filter->literals[next - 1];
-
-			if (ascii_at(
-				scan->text, offset, l->text, l->any_case) &&
-			    scan->found(scan->arg, l->id, offset))
-				return true;
-			next = l->next;
-		}
+		if (ascii_at(scan->text, offset, l->text, l->any_case) &&
+		    scan->found(scan->arg, l->id, offset))
+			return true;
+		next = l->next;
 	}
 	return false;
 }
@@ -159,19 +165,13 @@ report(const struct scan *scan, uint32_t buckets, size_t offset)
 static bool
 scan_bytes(const struct scan *scan, size_t offset)
 {
-	const struct prefilter *filter = scan->filter;
 	const struct span text = scan->text;
 
-	for (; offset + PREFILTER_WINDOW <= text.len; offset++) {
-		const uint32_t buckets = buckets_at(filter, text.data + offset);
-
-		if (buckets != 0 && report(scan, buckets, offset))
+	for (; offset + PREFILTER_WINDOW <= text.len; offset++)
+		if (buckets_at(scan->filter, text.data + offset) != 0 &&
+		    report(scan, offset))
 			return true;
-	}
-	for (; offset < text.len; offset++)
-		if (report(scan, filter->allowed[0][text.data[offset]], offset))
-			return true;
-	return false;
+	return offset + PREFILTER_SHORTEST <= text.len && report(scan, offset);
 }
 
 #ifdef HAVE_AVX2_SCAN
@@ -224,14 +224,9 @@ scan_vectors(const struct scan *scan)
 	for (; base + 32 + PREFILTER_WINDOW <= text.len; base += 32) {
 		uint32_t bits = candidates(filter, text.data + base);
 
-		for (; bits != 0; bits &= bits - 1) {
-			const size_t at = base + (size_t)__builtin_ctz(bits);
-			const uint32_t buckets =
-			    buckets_at(filter, text.data + at);
-
-			if (buckets != 0 && report(scan, buckets, at))
+		for (; bits != 0; bits &= bits - 1)
+			if (report(scan, base + (size_t)__builtin_ctz(bits)))
 				return true;
-		}
 	}
 	return scan_bytes(scan, base);
 }

@@ -1,10 +1,11 @@
 /*
- * Finding any of a hundred or so literals in one pass.
+ * Finding any of some two hundred literals in one pass.
  *
  * The literals are dealt into 32 buckets. For each of the first four bytes of
  * a literal, a table says which buckets allow which values there, so four
  * look-ups rule out nearly every position. The vector version does the same by
- * half bytes, for 32 positions at once (the "Teddy" technique).
+ * half bytes, for 32 positions at once (the "Teddy" technique). At a position
+ * that is left, a hash of three bytes picks the literals to compare.
  */
 #ifndef JBX_SANDBOX_GUARD_PREFILTER_H
 #define JBX_SANDBOX_GUARD_PREFILTER_H
@@ -14,12 +15,14 @@
 #define PREFILTER_WINDOW 4
 #define PREFILTER_BUCKETS 32
 #define PREFILTER_GROUPS (PREFILTER_BUCKETS / 8)
-#define PREFILTER_LITERALS 192
+#define PREFILTER_LITERALS 255
+#define PREFILTER_SHORTEST 3
+#define PREFILTER_HASH_BITS 13
 
 struct literal {
 	struct span text; /* borrowed */
 	bool any_case;
-	uint8_t next; /* in its bucket, counted from 1 */
+	uint8_t next; /* with the same hash, counted from 1 */
 	uint16_t id;
 };
 
@@ -27,7 +30,6 @@ struct literal {
 struct bucket {
 	uint16_t low[PREFILTER_WINDOW];
 	uint16_t high[PREFILTER_WINDOW];
-	uint8_t first; /* literal, counted from 1 */
 };
 
 /* All zeros is empty. It owns no memory, and threads may share a built one. */
@@ -36,6 +38,7 @@ struct prefilter {
 	uint8_t high[PREFILTER_WINDOW][PREFILTER_GROUPS][16];
 	uint32_t allowed[PREFILTER_WINDOW][256];
 	struct bucket buckets[PREFILTER_BUCKETS];
+	uint8_t first[1 << PREFILTER_HASH_BITS]; /* literal, counted from 1 */
 	struct literal literals[PREFILTER_LITERALS];
 	size_t count;
 };

@@ -1,6 +1,9 @@
 #include "jbx-sandbox/guard/secret_rules.h"
 
+#include "jbx-sandbox/guard/assignment.h"
+#include "jbx-sandbox/guard/command.h"
 #include "jbx-sandbox/guard/plausible.h"
+#include "jbx-sandbox/guard/secret_name.h"
 
 #define ALNUM "[A-Za-z0-9]"
 #define BASE64 "[A-Za-z0-9+/]"
@@ -20,17 +23,6 @@
 	QUOTE "(?:\\]|,?\\s{1,40}\"?value\"?)?" \
 	      "[ \\t]{0,40}(?:=>|:=|[:=>])[ \\t]{0,40}" QUOTE
 
-/* What may end a secret's name: DB_PASSWORD_2, API_KEY_PROD, apiKeyProd. */
-#define SUFFIX \
-	"(?:[0-9]{1,2}|prod|production|staging|live|dev|(?:[_-][a-z0-9]{1,12}){1,3})?"
-
-/* Other forms of assignment. The last two count only after words like ENV. */
-#define YAML_BLOCK ":[ \\t]{1,8}[>|][+-]?[ \\t]{0,8}\\r?\\n[ \\t]{1,40}"
-#define TERRAFORM_DEFAULT \
-	"\" ?\\{[^{}]{0,400}?\\bdefault[ \\t]{0,40}=[ \\t]{0,8}\""
-#define NEXT_ARGUMENT "[\"'][ \\t]{0,8},[ \\t]{0,40}[\"']"
-#define NEXT_WORD "[ \\t]{1,40}[\"']?"
-
 #define URL_USER "[^\\x00-\\x20\"'/:<>\\\\`]{0,64}"
 #define URL_PASSWORD "[^\\x00-\\x20\"/<>\\\\`]{4,128}"
 #define LOOSE (PATTERN_ANY_CASE | PATTERN_MIDWORD)
@@ -45,6 +37,9 @@ const struct secret_rule secret_rules[] = {
 	    BASE64 "{28}(" BASE64 "{20})" } },
 	{ "putty-private-key", { "Private-Lines: ", "[0-9]{1,3}",
 	    PATTERN_MIDWORD }, plausible_key },
+	{ "xml-private-key", { "</InverseQ>", "\\s{0,40}<D>" AT_LEAST(BASE64, "80"),
+	    PATTERN_MIDWORD } },
+	{ "openvpn-private-key", { "OpenVPN Static key V1-", "-{4}[\\s\\\\rn]{1,8}(" HEX "{32})" } },
 	{ "age-secret-key", { "AGE-SECRET-KEY-1", BODY("[A-Z0-9]", "58") } },
 	{ "json-web-key", { "\"kty", "\\\\{0,3}\"", PATTERN_MIDWORD },
 	    plausible_json_key },
@@ -57,6 +52,7 @@ const struct secret_rule secret_rules[] = {
 	    plausible_mixed },
 	{ "aws-bedrock-key", { "ABSKQmVkcm9ja0FQSUtleS",
 	    AT_LEAST(BASE64, "80") } },
+	{ "aws-bedrock-key", { "bedrock-api-key-", AT_LEAST(BASE64, "40") } },
 	{ "alibaba-access-key", { "LTAI", BODY(ALNUM, "20") }, plausible_mixed },
 	{ "azure-storage-key", { "AccountKey=|SharedAccessKey=",
 	    "(" BASE64 "{43,86})=" } },
@@ -103,11 +99,12 @@ const struct secret_rule secret_rules[] = {
 	{ "github-token", { "ghp_|gho_|ghu_|ghs_|ghr_", AT_LEAST(ALNUM, "36") } },
 	{ "github-token", { "github_pat_", AT_LEAST("\\w", "82") } },
 	{ "gitlab-token", { "glpat-|gldt-|glrt-|glptt-|glcbt-|gloas-|glsoat-|"
-	    "glagent-|GR1348941", AT_LEAST(BASE64URL, "20") } },
+	    "glagent-|glft-|glimt-|glffct-|GR1348941", AT_LEAST(BASE64URL, "20") } },
 	{ "linear-key", { "lin_api_", BODY(ALNUM, "40") } },
 	{ "notion-token", { "ntn_", "[0-9]{11}" BODY(ALNUM, "35") } },
 	{ "postman-key", { "PMAK-", HEX "{24}-" BODY(HEX, "34") } },
 	{ "sonarqube-token", { "squ_|sqp_|sqa_", BODY(HEX, "40") } },
+	{ "sourcegraph-token", { "sgp_", "(?:" HEX "{16}_|local_)?" BODY(HEX, "40") } },
 
 	/* Payments and shops. */
 	{ "braintree-token", { "access_token$production$",
@@ -115,7 +112,7 @@ const struct secret_rule secret_rules[] = {
 	{ "shopify-token", { "shpat_|shpca_|shppa_|shpss_",
 	    BODY("[0-9a-fA-F]", "32") } },
 	{ "square-token", { "sq0atp-|sq0csp-", BODY(BASE64URL, "22,43") } },
-	{ "stripe-key", { "sk_live_|rk_live_|sk_test_|rk_test_",
+	{ "stripe-key", { "sk_live_|rk_live_|sk_test_|rk_test_|sk_prod_|rk_prod_",
 	    AT_LEAST(ALNUM, "24") } },
 	{ "stripe-webhook-secret", { "whsec_", AT_LEAST(BASE64, "32") } },
 
@@ -149,7 +146,8 @@ const struct secret_rule secret_rules[] = {
 	{ "anthropic-key", { "sk-ant-",
 	    "[a-z]{3,5}[0-9]{2}-" AT_LEAST(BASE64URL, "80") } },
 	{ "groq-key", { "gsk_", BODY(ALNUM, "52") } },
-	{ "hugging-face-token", { "hf_", BODY(ALNUM, "34") }, plausible_mixed },
+	{ "hugging-face-token", { "hf_|api_org_", BODY(ALNUM, "34") },
+	    plausible_mixed },
 	{ "langsmith-key", { "lsv2_", "(?:pt|sk)_(" HEX "{32})_" HEX "{10}" } },
 	{ "openai-key", { "sk-proj-|sk-svcacct-|sk-admin-",
 	    AT_LEAST(BASE64URL, "40") }, plausible_mixed },
@@ -174,12 +172,38 @@ const struct secret_rule secret_rules[] = {
 	/* The literal starts late because "pass" is common. */
 	{ "connection-password", { "ssword=", "'?([^\\x00-\\x20\"'`<>\\\\]{6,128})",
 	    PATTERN_MIDWORD, "[ \"'`]pa" }, plausible_libpq },
-	{ "secret-assignment", { "secret|pass|pwd|token|key|auth|credential",
-	    "(?:word|wd|phrase|orization|[_.-]?(?:base|value|data))?" SUFFIX
-	    "(?:" ASSIGN "|" YAML_BLOCK "|" TERRAFORM_DEFAULT "|" NEXT_ARGUMENT "|"
-	    NEXT_WORD ")"
-	    "(?:bearer |basic |token )?([^\\x00-\\x20\"'`,<\\\\\\x7f-\\xff]{12,256})",
-	    LOOSE }, plausible_assignment, true },
+	{ "password-hash", { ":$1$|:$5$|:$6$|:$y$|:$2a$|:$2b$|:$2y$|:$apr1$",
+	    "[\\w./$=]{2,48}\\$?([\\w./]{22,86})(?:[:\\r\\n]|$)", PATTERN_MIDWORD, "\\w" },
+	    plausible_mixed },
+	{ "url-token", { "://", "([\\w-]{20,128}):?(?:x-oauth-basic)?@\\w",
+	    PATTERN_MIDWORD }, plausible_url_token },
+	{ "url-signature", { "sig=|X-Amz-Signature=", "([A-Za-z0-9%+/]{43,128})",
+	    0, "[?&;]" }, plausible_random },
+
+	/* Places in text where a secret of no known form may be. */
+	{ "secret-assignment", { SECRET_NAME_LITERALS,
+	    "\\w*[\"']? *[:=] *[\"'][^\\s\"']{8,}[\"']", LOOSE | PATTERN_LITERAL },
+	    .locate = locate_assigned },
+	{ "call-password", { "connect|login|signin|authenticat|w pdo|mysqli|"
+	    "sequelize|ldap_bind|simple_bind|wifi.begin|superuser|hmac|jwt.|"
+	    "keyspec|fernet|cookieparser",
+	    "(?:e|ion|_s|\\.new|sign|encode|decode|verify)?\\(", LOOSE },
+	    .locate = locate_in_call },
+	{ "command-password", { " -p| -P| -a| -w| -s| -k| -N| -A| -u| -U|--user|"
+	    "-proxy-user", "", PATTERN_MIDWORD }, .locate = locate_after_flag },
+	{ "command-password", { "sqlplus |expdp |impdp |sqlldr |rman |oracle:thin:",
+	    "(?:-\\w+ |userid=|target )?[\"']?\\w{1,30}/" }, .locate = locate_next_word },
+	{ "command-password", { "identified by ", "", PATTERN_ANY_CASE },
+	    .locate = locate_next_word },
+	{ "command-password", { "expect ", "[^\\n]{0,60}ssword[^\\n]{0,20}\\s{1,40}"
+	    "send (?:-- )?" }, .locate = locate_next_word },
+	{ "command-password", { "user ", "[\\w.@-]{1,40} (?:on [^\\n>]{0,60}>)?",
+	    0, "(?m:^)" }, .locate = locate_next_word },
+	{ "connection-password", { "BUNDLE_", "\\w{1,80}: \"?[\\w.@%-]{1,64}:" },
+	    .locate = locate_next_word },
+	{ "command-password", { "htpasswd |chpasswd|smbpasswd|wpa_passphrase |"
+	    "word-stdin|passwd --stdin|sudo -S|rabbitmqctl |net use|-SecureString|mc alias ", "",
+	    PATTERN_MIDWORD }, .locate = locate_on_line },
 };
 /* clang-format on */
 

@@ -2,7 +2,12 @@
 #ifndef JBX_SANDBOX_GUARD_SECRET_RULES_H
 #define JBX_SANDBOX_GUARD_SECRET_RULES_H
 
+#include "jbx-sandbox/guard/filekind.h"
 #include "jbx-sandbox/guard/matcher.h"
+
+/* Find a secret within sight of the match, and point `value` at it. */
+typedef bool locate_fn(const struct match *match, const struct file_role *file,
+    struct span *value);
 
 struct secret_rule {
 	const char *name; /* rows may share one */
@@ -10,7 +15,9 @@ struct secret_rule {
 
 	/* Tells a secret from an example; NULL is plausible_token(). */
 	bool (*plausible)(const struct match *match);
-	bool config_only;
+
+	/* In place of that, for a pattern that only marks a place in text. */
+	locate_fn *locate;
 };
 
 extern const struct secret_rule secret_rules[];

@@ -5,10 +5,12 @@
 #include <assert.h>
 #include <string.h>
 
-#include "jbx-sandbox/guard/filekind.h"
+#include "jbx-sandbox/guard/keyfile.h"
 #include "jbx-sandbox/guard/plausible.h"
 #include "jbx-sandbox/guard/secret_rules.h"
+#include "jbx-sandbox/guard/shape.h"
 #include "jbx-sandbox/guard/wide.h"
+#include "jbx-sandbox/guard/words.h"
 
 /* Scan in pieces, so that a few wide strings in a large binary cost little. */
 #define WIDE_PIECE KIB(128)
@@ -16,23 +18,22 @@
 static_assert((MATCH_BEHIND + MATCH_AHEAD + 2) * 4 <= SECRET_OVERLAP,
     "what one piece leaves out, even of UTF-32, the next must cover");
 
-/* Two matchers, so that common words like "key" do not slow source code. */
-static struct matcher for_code, for_config;
+/* Base64 is decoded only so far, and only if there is so much of it. */
+#define ENCODED_MIN 8
+#define ENCODED_MAX 3000
+
+static struct matcher matcher;
 
 void
 secrets_init(void)
 {
-	if (for_code.filter.count > 0)
+	if (matcher.filter.count > 0)
 		return;
-	for (size_t i = 0; i < secret_rule_count; i++)
-		if (!secret_rules[i].config_only)
-			matcher_add(
-			    &for_code, &secret_rules[i].pattern, (uint16_t)i);
-	for_config = for_code;
-	for (size_t i = 0; i < secret_rule_count; i++)
-		if (secret_rules[i].config_only)
-			matcher_add(
-			    &for_config, &secret_rules[i].pattern, (uint16_t)i);
+
+	/* The last rules have the commonest literals, so they pick buckets
+	 * first. */
+	for (size_t i = secret_rule_count; i-- > 0;)
+		matcher_add(&matcher, &secret_rules[i].pattern, (uint16_t)i);
 }
 
 bool
@@ -42,10 +43,42 @@ secrets_is_config(const char *path)
 }
 
 struct hunt {
+	const struct file_role *file;
 	struct secret *secret;
-	size_t
-	    vague_until; /* 0, or the end of a match that names no provider */
+	struct span text;
+	bool formats_only; /* names and commands mean nothing in this text */
+
+	/* Python's triple quotes have been counted so far. */
+	size_t counted;
+	bool in_string, in_docstring;
+
+	/* 0, or the end of a value that was found but names no provider. */
+	size_t vague_until;
 };
+
+/* Is `offset`, which never goes back, in a triple-quoted string that starts a
+ * line? */
+static bool
+is_in_docstring(struct hunt *hunt, size_t offset)
+{
+	const uint8_t *quotes;
+
+	while (hunt->counted < offset &&
+	    (quotes = memmem(hunt->text.data + hunt->counted,
+		 offset - hunt->counted, "\"\"\"", 3)) != NULL) {
+		const size_t at = (size_t)(quotes - hunt->text.data);
+		const size_t seen = MIN(at, MATCH_BEHIND);
+		const struct span line = last_line(SPAN(quotes - seen, seen));
+
+		hunt->in_string = !hunt->in_string;
+		hunt->in_docstring = hunt->in_string &&
+		    count_class(line, ascii_space) + (last_byte(line) == 'r') ==
+			line.len;
+		hunt->counted = at + 3;
+	}
+	hunt->counted = MAX(hunt->counted, offset);
+	return hunt->in_docstring;
+}
 
 /* In `token = ghp_...`, go on to the rule that can say whose token it is. */
 static bool
@@ -53,23 +86,37 @@ judge(void *arg, const struct match *match)
 {
 	const struct secret_rule *rule = &secret_rules[match->id];
 	struct hunt *hunt = arg;
+	struct span value;
 
 	if (hunt->vague_until != 0 && match->offset >= hunt->vague_until)
 		return true;
-	if (!(rule->plausible != NULL ? rule->plausible : plausible_token)(
-		match))
-		return false;
-	*hunt->secret = (struct secret){ rule->name, match->offset };
-	if (rule->config_only && hunt->vague_until == 0)
-		hunt->vague_until = match->offset + match->text.len;
-	return !rule->config_only;
+	if (rule->locate == NULL) {
+		if (!(rule->plausible != NULL ? rule->plausible :
+						plausible_token)(match))
+			return false;
+		*hunt->secret = (struct secret){ rule->name, match->offset };
+		return true;
+	}
+	if (hunt->vague_until == 0 && !hunt->formats_only &&
+	    rule->locate(match, hunt->file, &value) &&
+	    !(hunt->file->python && is_in_docstring(hunt, match->offset))) {
+		const size_t offset = match->offset - match->behind.len +
+		    (size_t)(value.data - match->behind.data);
+
+		*hunt->secret =
+		    (struct secret){ rule->name, offset, value.len };
+		hunt->vague_until = offset + value.len;
+	}
+	return false;
 }
 
 static bool
-find_narrow(struct matcher *matcher, struct span text, bool first, bool last,
-    struct secret *secret)
+find_by_rules(const struct file_role *file, struct span text, bool first,
+    bool last, struct secret *secret)
 {
-	struct hunt hunt = { secret };
+	const bool binary = !file->settings_by_name &&
+	    memchr(text.data, '\0', MIN(text.len, KIB(1))) != NULL;
+	struct hunt hunt = { file, secret, text, binary || file->reference };
 	const struct search search = {
 		.text = text,
 		.from = first ? 0 : MATCH_BEHIND,
@@ -81,13 +128,54 @@ find_narrow(struct matcher *matcher, struct span text, bool first, bool last,
 
 	/* The result if matching fails: what cannot be judged is hidden. */
 	*secret = (struct secret){ "unscannable", 0 };
-	return matcher_search(matcher, &search) != SEARCH_FINISHED ||
+	return matcher_search(&matcher, &search) != SEARCH_FINISHED ||
 	    hunt.vague_until != 0;
 }
 
+/* Look inside each base64 value. In a Kubernetes Secret it needs no name. */
 static bool
-find_wide(struct matcher *matcher, struct span bytes, bool first, bool last,
-    struct secret *secret)
+find_encoded(
+    const struct file_role *file, struct span text, struct secret *secret)
+{
+	const bool all_secret = mentions(text, "\"Secret\",") ||
+	    memmem(text.data, text.len, "kind: Secret",
+		strlen("kind: Secret")) != NULL;
+	autobuf struct buf decoded = { 0 };
+	struct span run;
+
+	for (size_t at = 0; at < text.len; at += run.len + 1) {
+		run = alnum_run(text, at, "+/");
+		decoded.len = 0;
+		if (run.len < (all_secret ? ENCODED_MIN : 3 * ENCODED_MIN) ||
+		    !in_set(byte_at(text, at - 1), " \t\"'=>") ||
+		    !decode_text(&decoded, first_bytes(run, ENCODED_MAX)))
+			continue;
+		while (ascii_space(last_byte(buf_span(&decoded))))
+			decoded.len--;
+		if ((all_secret &&
+			meets_demand(buf_span(&decoded), DEMAND_PLAIN)) ||
+		    find_by_rules(
+			file, buf_span(&decoded), true, true, secret)) {
+			*secret =
+			    (struct secret){ "encoded-secret", at, run.len };
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool
+find_narrow(const char *path, const struct file_role *file, struct span text,
+    bool first, bool last, struct secret *secret)
+{
+	return find_by_rules(file, text, first, last, secret) ||
+	    (file->settings_by_name && find_encoded(file, text, secret)) ||
+	    (first && last && find_in_password_file(path, file, text, secret));
+}
+
+static bool
+find_wide(const char *path, const struct file_role *file, struct span bytes,
+    bool first, bool last, struct secret *secret)
 {
 	struct wide_form forms[WIDE_FORMS_MAX];
 	const size_t count = wide_detect(bytes, forms);
@@ -97,63 +185,23 @@ find_wide(struct matcher *matcher, struct span bytes, bool first, bool last,
 		narrow.len = 0;
 		wide_narrow(&narrow, bytes, forms[i]);
 		if (find_narrow(
-			matcher, buf_span(&narrow), first, last, secret)) {
+			path, file, buf_span(&narrow), first, last, secret)) {
 			secret->offset =
 			    forms[i].skip + secret->offset * forms[i].width;
+			secret->len = 0;
 			return true;
 		}
 	}
 	return false;
 }
 
-#define PEM_BEGIN "-----BEGIN "
-
-static bool
-has_public_label(struct span rest, bool last)
-{
-	static const char *const labels[] = { "CERTIFICATE-",
-		"CERTIFICATE REQUEST-", "TRUSTED CERTIFICATE-", "X509 CRL-",
-		"PUBLIC KEY-", "RSA PUBLIC KEY-", "DH PARAMETERS-" };
-
-	for (size_t i = 0; i < nitems(labels); i++) {
-		const size_t len = strlen(labels[i]);
-
-		if (rest.len < len ? !last :
-				     memcmp(rest.data, labels[i], len) == 0)
-			return true;
-	}
-	return false;
-}
-
-/* A file that is named as PEM counts as a key unless its blocks are public. */
-static bool
-find_in_pem(struct span bytes, bool first, bool last, struct secret *secret)
-{
-	const uint8_t *at = bytes.data, *end = bytes.data + bytes.len;
-	bool known = !first;
-
-	*secret = (struct secret){ "not-a-certificate", 0 };
-	while ((at = memmem(at, (size_t)(end - at), PEM_BEGIN,
-		    strlen(PEM_BEGIN))) != NULL) {
-		secret->offset = (size_t)(at - bytes.data);
-		at += strlen(PEM_BEGIN);
-		if (!has_public_label(SPAN(at, (size_t)(end - at)), last))
-			return true;
-		known = true;
-	}
-	return !known;
-}
-
 bool
 secrets_find(const char *path, struct span bytes, bool first, bool last,
     struct secret *secret)
 {
-	struct matcher *matcher =
-	    file_is_config(path) || file_kind(path) == KIND_SHELL ?
-	    &for_config :
-	    &for_code;
+	const struct file_role file = file_role(path);
 
-	if (find_narrow(matcher, bytes, first, last, secret) ||
+	if (find_narrow(path, &file, bytes, first, last, secret) ||
 	    (bytes.len > 0 && file_is_pem(path) &&
 		find_in_pem(bytes, first, last, secret)))
 		return true;
@@ -162,8 +210,8 @@ secrets_find(const char *path, struct span bytes, bool first, bool last,
 		    SPAN(bytes.data + at, MIN(bytes.len - at, WIDE_PIECE));
 		const bool ends = at + piece.len == bytes.len;
 
-		if (find_wide(matcher, piece, first && at == 0, last && ends,
-			secret)) {
+		if (find_wide(path, &file, piece, first && at == 0,
+			last && ends, secret)) {
 			secret->offset += at;
 			return true;
 		}

@@ -7,9 +7,13 @@
 /* Scan a large file in pieces that overlap by this much. */
 #define SECRET_OVERLAP KIB(16)
 
+#define PASSWORD_FILE_RULE "password-file"
+
 struct secret {
 	const char *rule; /* static */
 	size_t offset;    /* in the bytes given, on the secret's line */
+	size_t
+	    len; /* of the secret, if `offset` is just where it starts; or 0 */
 };
 
 /* Call once, before there are threads. */

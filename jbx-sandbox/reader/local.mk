@@ -6,6 +6,7 @@ jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/dir.c jbx-sandbox/reader/
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/filter.c jbx-sandbox/reader/filter.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/gitindex.c jbx-sandbox/reader/gitindex.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/grep.c jbx-sandbox/reader/grep.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/hard_links.c jbx-sandbox/reader/hard_links.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/image.c jbx-sandbox/reader/image.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/job.c jbx-sandbox/reader/job.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/reader/lines.c jbx-sandbox/reader/lines.h

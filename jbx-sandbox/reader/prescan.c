@@ -27,6 +27,7 @@ struct scan {
 	struct walk *walk;
 	enum status status;     /* the walking thread's, like the job's note */
 	struct aliases aliases; /* and these */
+	atomic_bool saw_hard_link;
 
 	pthread_mutex_t lock; /* over the rest */
 	struct strlist lines; /* "path:size" */
@@ -136,6 +137,7 @@ scan_content(struct source *source)
 	    !file_is_pem(source->path) &&
 	    head_is_binary(source_peek(source, 0, KIB(8))))
 		return;
+	source->links_deferred = true;
 	while (source_next(source))
 		continue;
 }
@@ -199,6 +201,8 @@ scan_file(struct scan *scan, struct batch *batch, const char *path,
 		view_send(scan->job->view, MSG_CONFIG_FILE, 0, &body);
 	}
 	note_foreign(scan, path, &source.st);
+	if (source.st.st_nlink > 1)
+		scan->saw_hard_link = true;
 	add_visible(scan, path, source.st.st_size);
 }
 
@@ -246,6 +250,7 @@ scan_project(struct scan *scan)
 	autoplace struct place root = { 0 };
 	struct job *job = scan->job;
 	enum status status;
+	bool more_hidden;
 
 	if ((status = resolve(job->view, ".", GOAL_EXISTING, &root)) != ST_OK ||
 	    (status = walk_open(scan->walk, job, &root,
@@ -255,7 +260,11 @@ scan_project(struct scan *scan)
 	if ((status = load_ignore(scan, ".")) != ST_OK)
 		return status;
 	parallel_walk_run(scan->walk, &ops, scan);
-	if (aliases_hide(&scan->aliases, job->view))
+	more_hidden = aliases_hide(&scan->aliases, job->view);
+	if (scan->saw_hard_link && scan->status == ST_OK &&
+	    !hard_links_hide(job, NULL))
+		scan->status = ST_CANCELLED;
+	if (more_hidden || scan->saw_hard_link)
 		drop_hidden(scan);
 	if (scan->status == ST_OK)
 		omissions_note(&scan->omitted, job);

@@ -15,7 +15,8 @@
 #define RANDOM_WORD_MIN 12
 
 static const char *const secret_words[] = { "pass", "pwd", "secret", "token",
-	"key", "auth", "cred", "salt", "private", "cookie", "session", "dsn" };
+	"key", "auth", "cred", "salt", "private", "cookie", "session", "dsn",
+	"pw", "psk" };
 
 struct editor {
 	struct buf text;
@@ -196,12 +197,14 @@ names_secret(const char *line, size_t len)
 
 /*
  * A line that still has a finding once its values are gone is blanked. A key's
- * body goes on for lines that no rule marks, so it cannot be overwritten.
+ * body, a list of passwords and a table go on for lines that no rule marks, so
+ * they cannot be overwritten.
  */
 static bool
 edit_findings(struct editor *editor, const char *path)
 {
 	char *const text = (char *)editor->text.data;
+	const bool is_table = file_role(path).syntax == SYNTAX_TABLE;
 	const char *edited = NULL;
 	struct secret secret;
 
@@ -211,11 +214,13 @@ edit_findings(struct editor *editor, const char *path)
 		char *line = text + secret.offset;
 
 		if (n == FINDINGS_MAX || strstr(secret.rule, "private-key") ||
-		    strcmp(secret.rule, "json-web-key") == 0)
+		    strcmp(secret.rule, "json-web-key") == 0 ||
+		    strcmp(secret.rule, PASSWORD_FILE_RULE) == 0 || is_table)
 			return false;
+		overwrite_string(line, secret.len);
 		while (line > text && line[-1] != '\n')
 			line--;
-		if (line == edited)
+		if (line == edited && secret.len == 0)
 			memset(line, ' ', strcspn(line, "\r\n"));
 		else
 			edit_block(editor, line);
@@ -227,9 +232,9 @@ edit_findings(struct editor *editor, const char *path)
 void
 redact_findings(struct buf *out, struct span text, const char *path)
 {
-	const enum file_kind kind = file_kind(path);
-	struct editor editor = { .bare_values = kind != KIND_SCRIPT &&
-		    kind != KIND_C_LIKE };
+	struct editor editor = { .bare_values =
+				     file_role(path).syntax != SYNTAX_SOURCE ||
+		    file_kind(path) == KIND_PAGE };
 	struct secret secret;
 
 	buf_add_span(&editor.text, text);

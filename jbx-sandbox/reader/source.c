@@ -81,6 +81,18 @@ source_peek(struct source *source, uint64_t offset, size_t len)
 	return buf_span(source->buffer);
 }
 
+/* Is the file a hard link to a hidden one? If so, it is now hidden too. */
+static bool
+has_hidden_name(struct source *source)
+{
+	if (source->st.st_nlink < 2 || source->links_deferred || !source->first)
+		return false;
+	source->status = hard_links_hide(source->job, &source->st) ?
+	    view_may_read(source->job->view, source->path, false) :
+	    ST_CANCELLED;
+	return source->status != ST_OK;
+}
+
 void
 source_scan(struct source *source)
 {
@@ -89,7 +101,7 @@ source_scan(struct source *source)
 	struct secret secret;
 
 	source->scan_deferred = false;
-	if (source->exempt)
+	if (source->exempt || has_hidden_name(source))
 		return;
 	if (!secrets_find(source->path, window, source->offset == 0,
 		source->last, &secret)) {

@@ -21,6 +21,9 @@ struct source {
 	/* Set to defer the scan of a one-piece file until source_scan(). */
 	bool scan_deferred;
 
+	/* Set by the pre-scan, which looks for hard links once, at its end. */
+	bool links_deferred;
+
 	struct span piece; /* valid until the next */
 	bool first;
 	bool last;

@@ -11,6 +11,7 @@ view_init(struct view *view, int socket, int root, const char *host_path)
 		.root = root,
 		.host_path = host_path,
 		.cache = { .lock = PTHREAD_MUTEX_INITIALIZER },
+		.links = { .lock = PTHREAD_MUTEX_INITIALIZER },
 		.socket = socket,
 		.send_lock = PTHREAD_MUTEX_INITIALIZER,
 		/* A busy walk must not keep a new rule waiting. */
@@ -25,6 +26,7 @@ view_free(struct view *view)
 {
 	threadpool_free(&view->pool);
 	hashset_free(&view->cache.files);
+	strmap_free(&view->links.walked);
 	policy_free(view->policy);
 	strmap_free(&view->trusted);
 	strmap_free(&view->secret_index);

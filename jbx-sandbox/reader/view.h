@@ -11,6 +11,7 @@
 #include "common/base/strmap.h"
 #include "common/protocol/codec.h"
 #include "common/protocol/messages.h"
+#include "jbx-sandbox/reader/hard_links.h"
 #include "jbx-sandbox/reader/scan_cache.h"
 #include "jbx-sandbox/reader/threadpool.h"
 
@@ -18,6 +19,7 @@ struct view {
 	int root;
 	const char *host_path; /* of the project, to follow absolute links */
 	struct scan_cache cache;
+	struct hard_links links;
 	struct threadpool pool;
 	atomic_bool closing; /* the monitor has gone; give up all work */
 

@@ -37,16 +37,16 @@ test('so do Jailbox\'s own programs, where the project holds them', async (t) =>
 
 test('a secret stays hidden under a backup name and behind a link', async (t) => {
   const [env, yaml] = [`DB_PASSWORD=${password()}\n`, `password: "${password()}"\n`];
-  const hidden = { '.env~': env, '#.env#': env, '.env-prod': env, '.env_backup': env, 'envs/dev': env, 'keys/id': 'x',
-    'ctl.yml~': yaml, '#ctl.yml#': yaml, 'ctl.yml.save': yaml, '.ctl.yml.swp': yaml, 'data/app': yaml };
+  const hidden = { '.env~': env, '#.env#': env, '.env-prod': env, '.env_backup': env, 'envs/dev': 'A=1\n', 'keys/id': 'x',
+    'ctl.yml~': yaml, '#ctl.yml#': yaml, 'ctl.yml.save': yaml, '.ctl.yml.swp': yaml, 'data/app.c': yaml.replaceAll('"', '') };
   const host = new Host(t, { ...hidden, '.env-example': 'A=\n', 'data/plain': 'a: 1\n' });
-  link(host, { '.env': 'envs/dev', '.ssh': 'keys', 'app.yml': 'data/app', 'plain.yml': 'data/plain' });
+  link(host, { '.env': 'envs/dev', '.ssh': 'keys', 'app.yml': 'data/app.c', 'plain.yml': 'data/plain' });
   const agent = await host.agent();
   for (const path of [...Object.keys(hidden), 'app.yml']) await agent.fails('read_file', { path }, /excluded/);
   assert.deepEqual(await agent.json('find_files', { glob: '*' }), ['.env-example', 'data/plain', 'plain.yml']);
 
   const scan = JSON.parse((await host.run('jailbox', ['scan', host.project, '--json'])).stdout);
-  assert.deepEqual(scan.hidden.filter((f) => f.reason === 'linked').map((f) => f.path), ['data/app', 'envs/dev', 'keys']);
+  assert.deepEqual(scan.hidden.filter((f) => f.reason === 'linked').map((f) => f.path), ['data/app.c', 'envs/dev', 'keys']);
   assert.deepEqual([scan.files, scan.bytes], [2, 8]);
 });
 

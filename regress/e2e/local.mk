@@ -34,6 +34,7 @@ e2e_tests += regress/e2e/relayd-share.mjs
 e2e_tests += regress/e2e/relayd-time.mjs
 e2e_tests += regress/e2e/relayd.mjs
 e2e_tests += regress/e2e/rules.mjs
+e2e_tests += regress/e2e/secret-kinds.mjs
 e2e_tests += regress/e2e/skips.mjs
 e2e_tests += regress/e2e/slow-disk.mjs
 e2e_tests += regress/e2e/smoke.sh

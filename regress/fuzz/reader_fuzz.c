@@ -209,7 +209,8 @@ fuzz_secrets(struct cursor *in)
 
 	start_scanner();
 	if (secrets_find(path, before, true, true, &secret))
-		check(secret.rule != NULL && secret.offset < before.len);
+		check(secret.rule != NULL && secret.offset < before.len &&
+		    secret.len <= before.len - secret.offset);
 	if (secrets_find(path, after, false, false, &secret))
 		check(secret.rule != NULL && secret.offset < after.len);
 	buf_add_span(&file, before);

@@ -17,12 +17,13 @@
 #include "regress/guard/samples.h"
 
 static const char usage[] = "usage: survey secrets|planted|writes DIR, "
-			    "or survey patterns|config-patterns";
+			    "or survey patterns";
 
 /* nftw() passes no argument along. */
 static struct {
 	void (*visit)(const char *path, struct span bytes);
 	struct buf file;
+	size_t root_len; /* paths are judged from the root, as in a project */
 	uint64_t seed;
 	size_t files;
 	size_t listed;
@@ -121,20 +122,20 @@ on_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
 	if ((fd = open(path, O_RDONLY | O_CLOEXEC)) == -1 ||
 	    (len = read_full(fd, buf_reserve(&survey.file, size), size)) == -1)
 		fatal("%s: %s", path, strerror(errno));
-	survey.visit(path, SPAN(survey.file.data, (size_t)len));
+	survey.visit(
+	    path + survey.root_len, SPAN(survey.file.data, (size_t)len));
 	return 0;
 }
 
 /* One a line, for `rg --no-unicode -f`. */
 static int
-print_patterns(bool config_only)
+print_patterns(void)
 {
 	for (size_t i = 0; i < secret_rule_count; i++) {
 		autobuf struct buf text = { 0 };
 
 		pattern_format(&text, &secret_rules[i].pattern);
-		if (secret_rules[i].config_only == config_only)
-			puts(buf_cstr(&text));
+		puts(buf_cstr(&text));
 	}
 	return EXIT_SUCCESS;
 }
@@ -150,15 +151,16 @@ main(int argc, char **argv)
 	double set_up;
 
 	if (argc == 2 && strcmp(argv[1], "patterns") == 0)
-		return print_patterns(false);
-	if (argc == 2 && strcmp(argv[1], "config-patterns") == 0)
-		return print_patterns(true);
-	for (size_t i = 0; argc == 3 && i < nitems(modes); i++)
+		return print_patterns();
+	for (size_t i = 0; argc == 3 && argv[2][0] != '\0' && i < nitems(modes);
+	     i++)
 		if (strcmp(argv[1], modes[i].name) == 0)
 			survey.visit = modes[i].visit;
 	if (survey.visit == NULL)
 		fatal_usage("%s", usage);
 
+	survey.root_len =
+	    strlen(argv[2]) + (argv[2][strlen(argv[2]) - 1] != '/');
 	set_up = cpu_seconds();
 	secrets_init();
 	set_up = cpu_seconds() - set_up;

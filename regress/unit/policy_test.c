@@ -93,7 +93,7 @@ TEST(names_hide_at_any_depth_and_in_any_case)
 	    ".\u017f\u017fh/");
 	HIDDEN(ENVIRONMENT, ".env", "a/.ENV", ".env.local", ".env.example.bak",
 	    ".env/a.example");
-	HIDDEN(KEY, "privkey.pem", "tls.\u212aey", "a/b.DER", "a.p12",
+	HIDDEN(KEY, "privkey.pem", "tls.\u212aey", "a/key.DER", "a.p12",
 	    "id_ed25519", "\xff.pfx");
 	HIDDEN(CREDENTIALS, "credentials.json", "secrets.yaml",
 	    "Secrets.prod.json", ".npmrc", ".pypirc", ".netrc");
@@ -102,8 +102,8 @@ TEST(names_hide_at_any_depth_and_in_any_case)
 	VISIBLE("./", ".gitignore", ".github/", ".envrc", "env", ".environment",
 	    ".env.example", ".env.TEMPLATE", ".env.prod.sample", ".env.dist",
 	    "secrets.py", "secrets.c", "secrets/", "id_rsa.pub", "key",
-	    "cacert.pem", "a.crt", "db/a.sql", ".jailboxignore", "\u200b",
-	    "\u200b/a");
+	    "cacert.pem", "ca.der", "pubkey.pem", "a.crt", "db/a.sql",
+	    ".jailboxignore", "\u200b", "\u200b/a");
 	assert_int_equal(policy_may_read(policy, ".env", false), ST_EXCLUDED);
 }
 

@@ -74,8 +74,8 @@ TEST(both_versions_find_what_a_naive_search_finds)
 		autofree char *text = xmalloc(len);
 
 		for (size_t id = 0; id < count; id++) {
-			scribble(trial->words[id], 1 + random_below(&seed, 6),
-			    &seed);
+			scribble(trial->words[id],
+			    PREFILTER_SHORTEST + random_below(&seed, 4), &seed);
 			trial->any_case[id] = random_below(&seed, 2);
 			prefilter_add(&trial->filter, span_of(trial->words[id]),
 			    trial->any_case[id], (uint16_t)id);

@@ -110,8 +110,10 @@ TEST(every_row_of_the_table_has_a_sample)
 		const char *name = secret_rules[i].name;
 		size_t rows = 0, found = 0;
 
+		/* The files of regress/guard/kinds cover the other rows. */
 		for (size_t j = 0; j < secret_rule_count; j++)
-			rows += strcmp(secret_rules[j].name, name) == 0;
+			rows += strcmp(secret_rules[j].name, name) == 0 &&
+			    secret_rules[j].locate == NULL;
 		for (size_t j = 0; j < nitems(samples); j++)
 			found += strcmp(samples[j].rule, name) == 0;
 		if (found < rows)
@@ -326,6 +328,16 @@ TEST(stored_secrets_are_found_in_each_syntax_and_kind_of_file)
 		{ "a.json", "\"sessionKey\": \"<b43>=\"", "secret-assignment" },
 		{ "a.go", "Open(\"mysql\", \"app:<a16>@unix(/run/db)/app\")",
 		    "connection-password" },
+		{ "a.c", "const char *password = \"<a24>\";",
+		    "secret-assignment" },
+		{ "a.py",
+		    "\"\"\"Doc.\"\"\"\nA = \"\"\"\npassword=<a16>\n\"\"\"\ntoken = '<a32>'",
+		    "secret-assignment" },
+		{ "a.ini", "password=\x93Maple<d4>!\x94", "secret-assignment" },
+		{ "a.sh", "curl -u bob:<a14> https://acme.test",
+		    "command-password" },
+		{ "a.py", "smtp.login(user, '<a14>')", "call-password" },
+		{ "secrets/db", "<a20>\r\n", "password-file" },
 		{ "a.py", "connect(\"password=<a16> dbname=app\")",
 		    "connection-password" },
 		{ "a.py", "connect(\"host=db password='<a16>'\")",
@@ -382,7 +394,32 @@ TEST(placeholders_examples_and_code_stay_visible)
 		    "secret = \"arn:aws:secretsmanager:eu:1:secret:Db-<a16>\"" },
 		{ "App.config", "PublicKeyToken=<h16>" },
 		{ "users.yml", "password: $2b$12$<a53>" },
-		{ "a.c", "const char *password = \"<a24>\";" },
+		{ "a.c",
+		    "debug(\"pass\", \"MAC80211_LINKING\"); key = \"ctrl+F12\";" },
+		{ "a.c", "/* Or pass \"video=fb:0x31B\" to the kernel. */" },
+		{ "a.js",
+		    "log('Password: ' + a1.b + '!'); token = next(\"T_STRING2\")" },
+		{ "a.js",
+		    "const PASSWORD_RE = '^(?=.*[0-9])[A-Za-z0-9!]{8,}$'" },
+		{ "a.js", "/**\n * connect({ password: 'Maple2024!' })\n */" },
+		{ "a.py",
+		    "def f():\n    \"\"\"Like\n    token = '<a32>'\n    \"\"\"" },
+		{ "a.py",
+		    "smtp.login('shop2@acme.test', pw); secret = get('prod/db2')" },
+		{ "de.json", "{\"password\": \"Passwort (mind. 8 Zeichen)\"}" },
+		{ "a.json", "{\"result_key\": \"knowledgeBaseSummaries\"}" },
+		{ "a.yml",
+		    "password: ${DB_PASSWORD:?not set}\nsecretName: tls-2024" },
+		{ "a.yml",
+		    "password:\n  type: string\nzone:\n  default: Maple2024!" },
+		{ "a.yml", "kind: Secret\ndata:\n  password: Y2hhbmdlbWU=" },
+		{ "a.tf", "password = random_password.db2.result" },
+		{ "a.sh",
+		    "mkdir -p Build2024; mysql -u root -p shop; docker run -u 1:1" },
+		{ "prod.env",
+		    "DB_PASSWORD=\nAPI_SECRET=changeme\nUSE_PASSWORD=true" },
+		{ "secrets/README.txt", "Put db_password2 here." },
+		{ "password.txt", "changeme\n" },
 		{ "a.md",
 		    "AKIA"
 		    "IOSFODNN7EXAMPLE" },
@@ -415,11 +452,38 @@ TEST(placeholders_examples_and_code_stay_visible)
 	expect_cases(cases, nitems(cases));
 }
 
+TEST(a_quoted_password_may_have_any_punctuation)
+{
+	static const char *const forms[][2] = { { "a.yml", "password: \"%s\"" },
+		{ "a.py", "DB_PASSWORD = '%s'" } };
+	static const char alphabet[] =
+	    LOWER UPPER DIGITS "!#$%&()*+,-./:;<=>?@[]^_{|}~";
+	uint64_t seed = 7;
+	size_t missed = 0;
+
+	for (size_t i = 0; i < 1000; i++) {
+		const char *const form = forms[i % 2][1];
+		const size_t start = strcspn(form, "%");
+		autobuf struct buf text = { 0 };
+
+		buf_add(&text, form, start);
+		for (size_t j = 0; j < 16; j++)
+			buf_add(&text,
+			    &alphabet[sample_random(&seed) % strlen(alphabet)],
+			    1);
+		buf_add_str(&text, form + start + 2);
+		missed += rule_of(forms[i % 2][0], buf_span(&text))[0] == '\0';
+	}
+
+	/* A few look by chance like a template, such as "{...}". */
+	assert_in_range(missed, 0, 10);
+}
+
 TEST(a_secret_is_found_behind_a_flood_of_near_misses)
 {
 	static const char *const floods[] = { "ghp_",
 		"://a:", "key=", " PRIVATE KEY----", "\"kty\"",
-		"AAAAAAAAAAAAAAAA.eyJ" };
+		"AAAAAAAAAAAAAAAA.eyJ", "password:'", "login(", "mysql -p" };
 	uint64_t seed = 6;
 
 	for (size_t i = 0; i < nitems(floods); i++) {
@@ -462,6 +526,7 @@ main(void)
 		cmocka_unit_test(placeholders_examples_and_code_stay_visible),
 		cmocka_unit_test(
 		    a_secret_is_found_behind_a_flood_of_near_misses),
+		cmocka_unit_test(a_quoted_password_may_have_any_punctuation),
 		cmocka_unit_test(configuration_is_told_by_name),
 	};
 
