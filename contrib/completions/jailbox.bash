@@ -93,6 +93,16 @@ _jailbox() {
 		    find_files get_file_info list_directory move_file read_file
 		    search_files write_file'
 		;;
+	*' draft diff:0' | *' draft apply:0')
+		_jailbox_drafts
+		_jailbox_files -f
+		;;
+	*' draft diff:'* | *' draft apply:'*)
+		_jailbox_files -f
+		;;
+	*' draft drop:0' | *' draft review:0')
+		_jailbox_drafts
+		;;
 	*' undo:0' | *' attest:0' | *' diff:0' | *'audit show:0' | *'audit verify:0')
 		_jailbox_sessions
 		_jailbox_files -f

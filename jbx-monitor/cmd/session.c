@@ -15,6 +15,7 @@ static const char usage[] =
     "\n"
     "commands:\n"
     "  run      start a coding agent in a box, on a draft that you then review\n"
+    "  draft    see, apply or drop what a box has changed\n"
     "  mcp      be an MCP server on standard input and output\n"
     "  call     make one tool call, to see what an agent sees\n"
     "  scan     show what would be hidden, and why\n"

@@ -203,8 +203,7 @@ copy_if_given(const char *s)
 	return s[0] != '\0' ? xstrdup(s) : NULL;
 }
 
-/* False unless it is new, and follows the directory that holds it. */
-static bool
+bool
 take_entry(struct changeset *set, struct cursor *in)
 {
 	struct changeset_private *p = set->private;

@@ -69,6 +69,9 @@ path_of(const struct item *item)
 /* changeset.c. NULL if the reader has not reported it. */
 struct draft_path *find_path(const struct changeset *set, struct span path);
 
+/* Add a MSG_DRAFT_ENTRY. False unless it is new, and follows its directory. */
+must_check bool take_entry(struct changeset *set, struct cursor *in);
+
 /* Say that the reader is lost. Returns false. */
 bool reader_lost(struct error *error);
 

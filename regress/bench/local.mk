@@ -31,6 +31,12 @@ bench-box: stage
 
 EXTRA_DIST += regress/bench/box.mjs
 
+.PHONY: bench-draft
+bench-draft: stage
+	@export LINUX_TREE='$(LINUX_TREE)'; $(run_benchmark)/draft.mjs $(PARTS)
+
+EXTRA_DIST += regress/bench/draft.mjs
+
 .PHONY: bench-secret
 bench-secret: stage
 	@$(run_benchmark)/secret.mjs $(PARTS)

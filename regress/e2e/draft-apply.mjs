@@ -112,7 +112,7 @@ test('what the user has changed is a conflict, and what was applied leaves the d
   const host = new Host(t, { changed: '1\n', deleted: '1\n', both: '1\n', touched: '1\n', 'dir/f': '1\n', 'redone/a': '1\n',
     'redone/b': '1\n', 'redone/c': '1\n', 'redone/sub/d': '1\n', 'untouched': '1\n', 'doomed/f': '1\n' }, { unprivileged: true });
   const id = await makeDraft(host, `for f in changed deleted both made touched dir/new; do echo box >$f; done
-    rm -r redone doomed; mkdir -p redone/sub; echo box >redone/a; echo 1 >redone/b; echo x >redone/.envrc; chmod 555 redone`);
+    rm -r redone doomed; mkdir -p redone/sub; echo box >redone/a; echo 2 >redone/b; echo x >redone/.envrc; chmod 555 redone`);
   assert.deepEqual(classes((await draft(host, ['apply', 'a'], 0, { cwd: host.path('redone') })).stdout), { applied: ['modified redone/a'] });
   await draft(host, ['apply', 'untouched'], 1);
   shell(host, 'for f in changed made redone/a redone/b untouched doomed/mine; do echo user >$f; done; echo box >both; rm -r deleted dir');

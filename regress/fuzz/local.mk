@@ -7,6 +7,7 @@ fuzz_targets += regress/fuzz/box_fuzz
 fuzz_targets += regress/fuzz/broker_fuzz
 fuzz_targets += regress/fuzz/config_fuzz
 fuzz_targets += regress/fuzz/console_fuzz
+fuzz_targets += regress/fuzz/draft_fuzz
 fuzz_targets += regress/fuzz/ipc_fuzz
 fuzz_targets += regress/fuzz/mcp_fuzz
 fuzz_targets += regress/fuzz/monitor_fuzz
