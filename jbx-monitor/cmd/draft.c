@@ -9,6 +9,7 @@
 #include "common/base/print.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/draft/commands.h"
+#include "jbx-monitor/draft/review.h"
 
 bool
 draft_operands(
@@ -128,7 +129,9 @@ static const struct {
 	{ "apply", draft_apply },
 	{ "diff", draft_diff },
 	{ "drop", draft_drop },
+	{ "finish", cmd_draft_finish },
 	{ "list", draft_list },
+	{ "review", cmd_draft_review },
 };
 
 static const char usage[] =

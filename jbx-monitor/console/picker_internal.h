@@ -41,7 +41,7 @@ void print_part(struct console *console, const struct picks *picks,
 
 /* Paint "3 changes (1 new, 2 deleted)", and return the 3. */
 size_t paint_totals(struct buf *out, const struct picks *picks, enum part part);
-void paint_pick(struct buf *out, const struct pick *pick);
+void paint_pick_name(struct buf *out, const struct pick *pick);
 void pager_open_picks(struct console *console, const struct picks *picks);
 size_t pick_hunks_taken(const struct pick *pick);
 

@@ -192,7 +192,7 @@ rewind_page(void *source)
 		diffview_rewind(page->view);
 		diffview_row(page->view, &page->above, SIZE_MAX);
 	} else
-		paint_pick(&page->above, pick_of(picker));
+		paint_pick_name(&page->above, pick_of(picker));
 	buf_add_str(&page->above, "\n");
 	paint_remarks(&page->above, picker);
 	paint_keys(&page->below, picker);
@@ -283,6 +283,8 @@ picker_paint_prompt(const void *arg, struct buf *out, size_t width)
 
 	if (mark != NULL)
 		paint(out, style, "! %s: ", mark);
+	else if (pick->danger != NULL)
+		paint(out, STYLE_ALARM, "! careful: ");
 	if (picker->hunk > 0)
 		paint(out, STYLE_BOLD, "Take hunk %zu of ", picker->hunk);
 	else

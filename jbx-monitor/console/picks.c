@@ -130,13 +130,9 @@ paint_kind(struct buf *out, enum pick_kind kind)
 }
 
 void
-paint_pick(struct buf *out, const struct pick *pick)
+paint_pick_name(struct buf *out, const struct pick *pick)
 {
-	const bool some = pick->answer == ANSWER_SOME_HUNKS;
-	const struct review review = pick_review(pick, some);
 	const char *slash = pick->directory ? "/" : "";
-	enum style style;
-	const char *mark = review_mark(&review, &style);
 
 	paint_kind(out, pick->kind);
 	if (pick->from != NULL) {
@@ -144,6 +140,17 @@ paint_pick(struct buf *out, const struct pick *pick)
 		paint(out, STYLE_ACCENT, " to ");
 	}
 	paint(out, STYLE_PLAIN, "%s%s", pick->path, slash);
+}
+
+static void
+paint_pick(struct buf *out, const struct pick *pick)
+{
+	const bool some = pick->answer == ANSWER_SOME_HUNKS;
+	const struct review review = pick_review(pick, some);
+	enum style style;
+	const char *mark = review_mark(&review, &style);
+
+	paint_pick_name(out, pick);
 	if (some)
 		paint(out, STYLE_BOLD, "  %zu of %zu hunks",
 		    pick_hunks_taken(pick), pick->hunk_count);

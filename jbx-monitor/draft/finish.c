@@ -55,22 +55,32 @@ ask(struct draft_review *review, const char *text)
 	return NULL;
 }
 
+static bool
+can_apply_unseen(const struct draft_review *review)
+{
+	return changeset_left(&review->set, ITEM_READY) > 0 ||
+	    review->commits.count > 0;
+}
+
 static void
 print_offer(struct draft_review *review)
 {
-	const size_t ready = changeset_left(&review->set, ITEM_READY);
 	const size_t risky = changeset_left(&review->set, ITEM_RISKY);
 	autobuf struct buf line = { 0 };
 
 	console_print(review->console, &line, 0);
 	paint(&line, STYLE_PLAIN, "Nothing is applied yet.");
-	if (risky > 0)
-		paint(&line, STYLE_PLAIN,
-		    " %zu of the %zu change%s can be taken only in a review.",
-		    risky, ready + risky, ready + risky == 1 ? "" : "s");
+	if (risky > 0) {
+		paint(&line, STYLE_PLAIN, " ");
+		paint_count(&line, STYLE_PLAIN, risky, "change");
+		paint(&line, STYLE_PLAIN, " can be taken only in a review.");
+	}
 	console_print(review->console, &line, 0);
-	paint_choice(&line, "r", "review one by one");
-	paint_choice(&line, "a", risky > 0 ? "apply the others" : "apply");
+	if (review_can_apply(review))
+		paint_choice(&line, "r", "review one by one");
+	if (can_apply_unseen(review))
+		paint_choice(
+		    &line, "a", risky > 0 ? "apply the others" : "apply");
 	paint_choice(&line, "k", "keep for later");
 	paint_choice(&line, "d", "drop");
 	console_print(review->console, &line, 2);
@@ -79,7 +89,10 @@ print_offer(struct draft_review *review)
 static enum offer
 ask_offer(struct draft_review *review)
 {
-	autofree char *line = ask(review, "What now? [r/a/k/d, then Enter]");
+	autofree char *question = xasprintf("What now? [%s%sk/d, then Enter]",
+	    review_can_apply(review) ? "r/" : "",
+	    can_apply_unseen(review) ? "a/" : "");
+	autofree char *line = ask(review, question);
 	enum offer offer = 0;
 
 	if (line == NULL || line_is(line, "quit", true))

@@ -66,11 +66,12 @@ pick_of(struct draft_review *review, size_t index)
 		.obstacle = obstacle_of(review, item) };
 
 	/* The screen has words of its own for hazards and scores. */
-	if (item->class == ITEM_RISKY && !pick_needs_own_answer(&pick))
+	if (item->link_risk ||
+	    (item->class == ITEM_RISKY && !pick_needs_own_answer(&pick)))
 		pick.danger = item->note;
 	if (item->instructions)
 		pick.note = "agents follow this file";
-	else if (item->unscanned)
+	else if (item->unscanned && pick.danger == NULL)
 		pick.note = "not fully scanned";
 	return pick;
 }

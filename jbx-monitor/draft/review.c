@@ -151,7 +151,7 @@ static void
 print_command(
     const struct draft *draft, const char *purpose, const char *command)
 {
-	fprintf(stderr, "  %-12s jailbox draft %s %s\n", purpose, command,
+	fprintf(stderr, "  %-13s jailbox draft %s %s\n", purpose, command,
 	    draft->id);
 }
 
@@ -168,11 +168,15 @@ review_keep(struct draft_review *review)
 	print_command(draft, "to review it", "review");
 	print_command(draft, "to apply it", "apply");
 	print_command(draft, "to drop it", "drop");
+	if (changeset_left(&review->set, ITEM_CONFLICT) > 0)
+		fprintf(stderr,
+		    "  %-13s jailbox draft apply --overwrite %s PATH\n",
+		    "in a conflict", draft->id);
 
 	/* An agent's next run continues its draft by itself. */
 	paint_quoted(&project, STYLE_PLAIN, draft->project);
 	if (draft->agent == NULL)
-		fprintf(stderr, "  %-12s jailbox box %s --continue %s\n",
+		fprintf(stderr, "  %-13s jailbox box %s --continue %s\n",
 		    "to go on", buf_cstr(&project), draft->id);
 	return true;
 }
@@ -181,6 +185,14 @@ bool
 review_is_empty(const struct draft_review *review)
 {
 	return review->set.count == 0 && !review->set.keep;
+}
+
+bool
+review_can_apply(const struct draft_review *review)
+{
+	return changeset_left(&review->set, ITEM_READY) > 0 ||
+	    changeset_left(&review->set, ITEM_RISKY) > 0 ||
+	    review->commits.count > 0;
 }
 
 bool
@@ -260,5 +272,7 @@ cmd_draft_review(int argc, char **argv)
 	if (review_is_empty(&review))
 		return review_close(&review, review_drop(&review));
 	review_summarise(&review);
-	return review_close(&review, review_choose(&review));
+	return review_close(&review,
+	    review_can_apply(&review) ? review_choose(&review) :
+					review_keep(&review));
 }

@@ -46,6 +46,9 @@ void review_summarise(struct draft_review *review);
 /* Has it neither changes nor commits? */
 bool review_is_empty(const struct draft_review *review);
 
+/* Has it any that could be applied? */
+bool review_can_apply(const struct draft_review *review);
+
 /* Call this before a question, so that a signal leaves the terminal in order.
  */
 void review_catch_signals(struct draft_review *review);

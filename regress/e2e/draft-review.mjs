@@ -44,9 +44,10 @@ test('each kind of change is put in words, the gravest first, and only what is t
     echo x >"$(printf 'z\\033[8m')"`);
   const { host } = terminal;
   await play(terminal,
-    ['r\n', /-- 1 of 12 -+\n +new symlink out\n.*! Careful: .*\n +the link points to \/etc\/hosts\n[^]*Take out\? .*$/],
-    ['A', /needs an answer of its own.*\nTake out\? .*$/],
-    ['n', /-- 2 of 12 -- 0 taken, 1 not -+\n.*AGENTS\.md \+1\n.*agents follow this file[^]*Take AGENTS\.md\? .*$/],
+    ['r\n', /too large to compare[^]*Take huge\? .*$/],
+    ['n', /-- 2 of 12 .*\n +new symlink out\n.*! Careful: .*\n +the link points to \/etc\/hosts\n[^]*Take out\? .*$/],
+    ['A', /needs an answer of its own.*\n! careful: Take out\? .*$/],
+    ['n', /-- 3 of 12 -- 0 taken, 2 not -+\n.*AGENTS\.md \+1\n.*agents follow this file[^]*Take AGENTS\.md\? .*$/],
     ['n', /\n! runs on build: Take Makefile\? .*$/],
     ['y', /delete flat -1\n[^]*new directory flat\n.*\nTake flat\? .*$/],
     ['y', asks('the deletion of gone')],
@@ -54,8 +55,7 @@ test('each kind of change is put in words, the gravest first, and only what is t
     ['p', /gone\? \(now: yes\).*$/],
     ['n', asks('data')],
     ['y', /new directory empty\n.*\nTake empty\? .*$/],
-    ['y', /too large to compare[^]*Take huge\? .*$/],
-    ['n', /the link points to tool\n.*\nTake link\? .*$/],
+    ['y', /the link points to tool\n.*\nTake link\? .*$/],
     ['y', /rename old name to new name\n.*\nTake new name\? .*$/],
     ['y', /0644 to 0755: it becomes executable\n.*\nTake tool\? .*$/],
     ['y', asks(String.raw`z\\x1b\[8m`)],
@@ -65,7 +65,7 @@ test('each kind of change is put in words, the gravest first, and only what is t
   assert.deepEqual(fs.readdirSync(host.project).sort(),
     ['Makefile', 'data', 'empty', 'flat', 'gone', 'link', 'new name', 'tool']);
   assert.equal(fs.statSync(host.path('tool')).mode & 0o777, 0o755);
-  await play(terminal, ['jailbox draft review\n', /-- 1 of 5 [^]*Take out\? .*$/], ['q', /is kept[^]*\n\$$/]);
+  await play(terminal, ['jailbox draft review\n', /-- 1 of 5 [^]*Take huge\? .*$/], ['q', /is kept[^]*\n\$$/]);
 });
 
 test('some hunks make a new file, which the guard scores again', async (t) => {
@@ -95,9 +95,9 @@ test('some hunks make a new file, which the guard scores again', async (t) => {
 });
 
 test('the rest of a directory is taken at once, but not what runs unasked', async (t) => {
-  const terminal = await finished(t, {}, `mkdir -p a/sub b; cd a; seq 100 >0long; for i in $(seq 300); do : >sub/$i; done
-    echo ls >.envrc; : >../b/x; : >../b/y`);
-  await play(terminal, ['r\n', /\n! runs unasked: Take a\/\.envrc\? .*$/]);
+  const terminal = await finished(t, { 'a/notes': 'ls\n' }, `mkdir -p a/sub b; cd a; seq 100 >0long; for i in $(seq 300); do : >sub/$i; done
+    mv notes .envrc; : >../b/x; : >../b/y`);
+  await play(terminal, ['r\n', /rename a\/notes to a\/\.envrc[^]*\+ls\n.*\n! runs unasked: Take a\/\.envrc\? .*$/]);
   terminal.press('Right');
   await terminal.sees(/\+19\nTake a\/0long\? .*Space: more --$/);
   await play(terminal,

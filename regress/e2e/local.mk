@@ -50,6 +50,7 @@ e2e_tests += regress/e2e/mcp.mjs
 e2e_tests += regress/e2e/reconnect.mjs
 e2e_tests += regress/e2e/relay.mjs
 e2e_tests += regress/e2e/resolve.mjs
+e2e_tests += regress/e2e/draft-review.mjs
 e2e_tests += regress/e2e/faults.mjs
 e2e_tests += regress/e2e/resume.mjs
 e2e_tests += regress/e2e/run.mjs
