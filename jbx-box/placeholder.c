@@ -36,7 +36,7 @@ begins(struct span text, const char *prefix)
 }
 
 static size_t
-count_of(struct span text, char c)
+count_of(struct span text, uint8_t c)
 {
 	size_t count = 0;
 

@@ -146,7 +146,7 @@ secrets_wipe(const struct secrets *secrets)
 
 	for (char **pair = environ; *pair != NULL; pair++)
 		buf_put_u8(&found, holds_any(*pair, secrets));
-	for (size_t i = 0; i < found.len; i++) {
+	for (size_t i = 0; i < found.len && environ[i] != NULL; i++) {
 		char *value = strchr(environ[i], '=');
 
 		if (found.data[i] && value != NULL)
@@ -329,13 +329,14 @@ bool
 secrets_available(struct error *error)
 {
 	struct child broker;
-	autoclose const int gateway = start_broker(&broker);
+	const int gateway = start_broker(&broker);
 	struct msg msg = { 0 };
 	maybe_unused const bool sent =
 	    msg_send(broker.fd, MSG_BROKER_START, 0, NULL);
 	const bool available = await_authority(&broker, &msg, error);
 
 	buf_free(&msg.body);
+	close(gateway);
 	child_stop(&broker);
 	return available;
 }
