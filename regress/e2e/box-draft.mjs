@@ -124,7 +124,7 @@ test('drafts run side by side, each once, and survive a kill', async (t) => {
   assert.deepEqual([busy.status, busy.stderr.includes(`draft ${ids[0]} is in use`)], [1, true]);
   boxes[1].type('');
   assert.equal(await boxes[1].exited, 7);
-  assert.match(boxes[1].stderr, new RegExp(`${ids[1]}.*\\n$`));
+  assert.match(boxes[1].stderr, new RegExp(`^.*${ids[1]}.*\\n$`));
   const all = [boxes[0].pid, ...descendants(boxes[0].pid).map(({ pid }) => pid)];
   spawnSync('kill', ['-KILL', ...all.map(String)]);
   await boxes[0].exited;
@@ -233,7 +233,7 @@ test('on a full disk a rename loses nothing, and a start leaves nothing',
     const { stdout } = await withMounts(host, `exec 2>&1; mkdir small; mount -t tmpfs -o size=8m x small
       export XDG_STATE_HOME=$PWD/small; "$J" box "$P" --no-net --draft --quiet -- sh inside.sh
       cat /dev/zero >small/fill 2>/dev/null || ! "$J" box "$P" --no-net --draft -- true; ls small/jailbox/drafts | wc -l`);
-    assert.match(stdout, /^No space left on device\na\ninside.sh\n[^]*room.*XDG_STATE_HOME\n1\n$/);
+    assert.match(stdout, /^No space left on device\na\ninside.sh\n.*\n.*room.*\n1\n$/);
   });
 
 test('a draft that was stored earlier is continued, and a damaged one is refused', async (t) => {
