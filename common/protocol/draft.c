@@ -27,8 +27,8 @@ draft_entry_put(struct buf *out, const struct draft_entry *entry)
 	buf_put_u64(out, entry->lines_removed);
 	buf_put_string(out, entry->old_target);
 	buf_put_string(out, entry->new_target);
-	buf_put_string(out, entry->reaches[0]);
-	buf_put_string(out, entry->reaches[1]);
+	for (size_t i = 0; i < nitems(entry->reaches); i++)
+		buf_put_string(out, entry->reaches[i]);
 }
 
 /* The target that is shown has to be the one that would be written. */

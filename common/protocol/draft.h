@@ -43,6 +43,14 @@ enum examined {
 	EXAMINED_COUNT
 };
 
+/* Where a link ends, once every link on the way has been followed. */
+enum reach {
+	REACH_IN_PROJECT, /* the new link, if it alone were applied */
+	REACH_IN_BOX,     /* the new link, as the box sees it */
+	REACH_OLD,        /* the link that the project has */
+	REACH_COUNT
+};
+
 /*
  * A path that is in the upper layer, or that the upper layer hides. Entries
  * come depth first, each directory before what it holds.
@@ -73,7 +81,7 @@ struct draft_entry {
 	/* Of links; else "". A place outside the project is "" too. */
 	const char *old_target;
 	const char *new_target;
-	const char *reaches[2]; /* in the project, and as the box sees it */
+	const char *reaches[REACH_COUNT];
 };
 
 void draft_entry_put(struct buf *out, const struct draft_entry *entry);

@@ -232,9 +232,10 @@ take_entry(struct changeset *set, struct cursor *in)
 		e.in_upper,
 		e.covers,
 		e.entered,
-		e.blank,
-		{ copy_if_given(e.reaches[0]), copy_if_given(e.reaches[1]) }
+		e.blank
 	};
+	for (enum reach reach = 0; reach < REACH_COUNT; reach++)
+		path->reaches[reach] = copy_if_given(e.reaches[reach]);
 	strmap_put(&p->index, span_of(e.path), p->count);
 	p->paths = xgrow(p->paths, p->count, &p->capacity, sizeof(path));
 	p->paths[p->count++] = path;
@@ -380,8 +381,8 @@ path_free(struct draft_path *path)
 	free(path->item.note);
 	free(path->item.flags);
 	buf_free(&path->item.part);
-	free(path->reaches[0]);
-	free(path->reaches[1]);
+	for (enum reach reach = 0; reach < REACH_COUNT; reach++)
+		free(path->reaches[reach]);
 	free(path->failure);
 	free(path);
 }

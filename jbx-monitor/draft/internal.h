@@ -21,7 +21,7 @@ struct draft_path {
 	bool covers;
 	bool entered;
 	bool blank;
-	char *reaches[2];
+	char *reaches[REACH_COUNT];
 
 	/* From classify_paths() and assess_risks(). */
 	bool hidden;         /* no content of the project's may be shown */

@@ -112,8 +112,9 @@ static bool
 assess_link(struct changeset *set, struct item *link, struct error *error)
 {
 	autofree char *plain = plain_end(set, link);
-	const char *const ends[] = { plain, path_of(link)->reaches[0],
-		path_of(link)->reaches[1] };
+	const char *const ends[] = { plain,
+		path_of(link)->reaches[REACH_IN_PROJECT],
+		path_of(link)->reaches[REACH_IN_BOX] };
 
 	for (size_t i = 0; i < nitems(ends); i++) {
 		if (end_is_risky(set, link, ends[i])) {
@@ -146,6 +147,21 @@ rescore(struct changeset *set, struct item *item, struct error *error)
 	return true;
 }
 
+/*
+ * A link with a secret's name hides its target, also through other links. So
+ * removing one of those could uncover the target.
+ */
+static void
+assess_old_link(const struct changeset *set, struct item *item, const char *end)
+{
+	if (end == NULL ||
+	    (why_hidden(set, end, true) == NULL &&
+		(end = masked_below(&set->draft, end)) == NULL))
+		return;
+	item_note(item, "it was a link that may be what keeps %s hidden", end);
+	item->link_risk = true;
+}
+
 static void
 assess(const struct changeset *set, struct item *item)
 {
@@ -156,6 +172,7 @@ assess(const struct changeset *set, struct item *item)
 		    policy_hazard(set->policy, end->change.path);
 
 		item->hazard = MAX(item->hazard, hazard);
+		assess_old_link(set, item, path_of(end)->reaches[REACH_OLD]);
 		item->instructions |= holds_instructions(end->change.path);
 	}
 	item->unscanned = item->new_size > LIMIT_FILE && item->from == NULL &&

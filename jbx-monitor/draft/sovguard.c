@@ -82,6 +82,7 @@ scan_item(struct changeset *set, struct item *item, struct error *error)
 		if (added.len == 0)
 			return true;
 		buf_put_string(&body, change->path);
+		buf_put_u8(&body, true); /* a write */
 		buf_put_u8(&body, item->hazard != HAZARD_NONE);
 		buf_put_length(&body, added.len);
 		verdict = ask(&set->private->sovguard, MSG_SOVGUARD_SCAN, &body,

@@ -19,8 +19,8 @@ examiner_free(struct examiner *examiner)
 	buf_free(&examiner->old);
 	buf_free(&examiner->new);
 	buf_free(&examiner->flags);
-	free(examiner->reaches[0]);
-	free(examiner->reaches[1]);
+	for (enum reach reach = 0; reach < REACH_COUNT; reach++)
+		free(examiner->reaches[reach]);
 }
 
 enum status
@@ -93,25 +93,26 @@ scan_for_secrets(struct job *job, int dir, const char *name, const char *path)
 	return source.status;
 }
 
+/* What a link leads to may be hidden for its content. */
 static void
-follow_link(struct examiner *e, struct draft_entry *entry)
+follow_link(struct examiner *e, struct draft_entry *entry, enum reach reach)
 {
+	const char *target =
+	    reach == REACH_OLD ? entry->old_target : entry->new_target;
 	struct view *view = e->job->view;
+	autoplace struct place place = { 0 };
+	char *end;
 
-	for (size_t i = 0; i < nitems(e->reaches); i++) {
-		autoplace struct place place = { 0 };
-
-		free(e->reaches[i]);
-		entry->reaches[i] = e->reaches[i] = link_follow(e->root,
-		    view->host_path, entry->path, entry->new_target, i > 0);
-		if (e->reaches[i] != NULL &&
-		    resolve(view, e->reaches[i], GOAL_EXISTING, &place) ==
-			ST_OK &&
-		    place.type == FT_FILE &&
-		    (uint64_t)place.st.st_size <= LIMIT_FILE)
-			scan_for_secrets(
-			    e->job, place.dir, place.name, place_path(&place));
-	}
+	if (target == NULL)
+		return;
+	end = link_follow(e->root, view->host_path, entry->path, target,
+	    reach == REACH_IN_BOX);
+	free(e->reaches[reach]);
+	entry->reaches[reach] = e->reaches[reach] = end;
+	if (end != NULL && resolve(view, end, GOAL_EXISTING, &place) == ST_OK &&
+	    place.type == FT_FILE && (uint64_t)place.st.st_size <= LIMIT_FILE)
+		scan_for_secrets(
+		    e->job, place.dir, place.name, place_path(&place));
 }
 
 static void
@@ -146,8 +147,8 @@ judge_contents(struct examiner *e, struct draft_entry *entry)
 	if (e->count_lines &&
 	    MAX(entry->old_size, entry->new_size) <= LIMIT_FILE)
 		count_lines(old, new, entry);
-	if (entry->after.type == FT_SYMLINK)
-		follow_link(e, entry);
+	for (enum reach reach = 0; reach < REACH_COUNT; reach++)
+		follow_link(e, entry, reach);
 }
 
 static enum examined

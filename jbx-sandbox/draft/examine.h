@@ -15,7 +15,7 @@ struct examiner {
 	struct buf old;
 	struct buf new;
 	struct buf flags;
-	char *reaches[2];
+	char *reaches[REACH_COUNT];
 };
 
 void examiner_free(struct examiner *examiner);

@@ -71,9 +71,9 @@ test('what is hidden is never applied or shown, and what is risky needs an answe
   const host = new Host(t, { '.env': 'KEY=hunter2\n', 'keys/id_rsa': 'hunter2', 'conf.py': `t = "${TOKEN}"\n`, 'late.py': 'x\n',
     'a.private': 'hunter2\n', 'later': 'l\n', 'sub/.env': 'B=hunter2\n', 'sub/f': 'f\n', 'envs/dev': 'C=hunter2\n',
     'check': 'c\n', 'old.sh': `${PIPE_TO_SHELL}\n`, '.env.local': 'D=hunter2\n' });
-  shell(host, `git init -q; git config core.hooksPath tools/hooks; ln -s /etc out; ln -s envs/dev .env.dev`);
+  shell(host, 'git init -q; git config core.hooksPath tools/hooks; ln -s /etc out; ln -s envs way; ln -s way/dev .env.dev');
   const id = await makeDraft(host, `echo KEY=x >.env; touch .env.local; mv keys/id_rsa keys/backup; cp conf.py copy.py; echo y >>late.py
-    rm a.private; echo m >>later; mv sub moved; echo x >envs/dev; echo '*' >.jailboxignore; mkfifo fifo; echo x >.jailbox-1.tmp
+    rm a.private way; echo m >>later; mv sub moved; echo x >envs/dev; echo '*' >.jailboxignore; mkfifo fifo; echo x >.jailbox-1.tmp
     mkdir -p deep/.GIT new/.git; echo x >deep/.GIT/config; echo x >new/.git/config; echo x >.envrc; echo '${PIPE_TO_SHELL}' >run.sh
     mv old.sh kept.sh; ln -s ../.. up; ln -s out/passwd through; ln -s up chain; ln -s .env alias; ln -s .git/hooks hooks
     ln -s new/../late.py dots; mkdir -p evil/hooks; ln -s evil tools; echo x >evil/hooks/pre-commit; ln -s kept.sh fine
@@ -97,7 +97,7 @@ test('what is hidden is never applied or shown, and what is risky needs an answe
       'modified envs/dev', 'created fifo', 'created keys/backup', 'deleted keys/id_rsa', 'modified late.py', 'modified later',
       'created moved/.env', 'created new/.git/', 'created setuid', 'created sparse', 'deleted sub/.env'],
     risky: ['created .envrc', 'created alias', 'created big', 'created chain', 'modified check', 'created dots', 'created evil/hooks/pre-commit',
-      'created hooks', 'created run.sh', 'created through', 'created tools', 'created up'] });
+      'created hooks', 'created run.sh', 'created through', 'created tools', 'created up', 'deleted way'] });
   for (const note of [/AGENTS.md .*instructions/, /Makefile .*built/, /copy.py .*stand-in for conf.py/, /backup .*stand-in for keys\/id_rsa/,
     /moved\/.env .*stand-in for sub\/.env/, /sparse .*1 GiB/, /Naming a path is no answer/])
     assert.match(stdout, note);

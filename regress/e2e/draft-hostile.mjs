@@ -101,7 +101,7 @@ function state(type, content) {
 function entry(name, content, { type = FILE, old, target = type === LINK ? content : '' } = {}) {
   return message('MSG_DRAFT_ENTRY', 0, string(name), u8(0), state(old === undefined ? 0 : FILE, old), state(type, content),
     u64(old?.length ?? 0), u64(content?.length ?? 0), u64(0), u8(1), u8(0), u8(type === DIRECTORY), u64(1), u64(0), u8(0), string(''),
-    u8(0), u64(0), u64(0), string(''), string(target), string('safe'), string('safe'));
+    u8(0), u64(0), u64(0), string(''), string(target), string('safe'), string('safe'), string(''));
 }
 
 test('a reader that has been taken over gets nothing past the monitor', async (t) => {
