@@ -14,6 +14,7 @@
 #include "jbx-sandbox/reader/redact.h"
 
 #define RANDOM_WORD_MIN 12
+#define SECRET_MIN_LEN 4 /* so that a rule such as Bash(gh auth:*) stays */
 #define NUMBER_MAX_LEN 8
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 #define NAME_CHARACTERS CAPITALS "abcdefghijklmnopqrstuvwxyz-"
@@ -104,7 +105,7 @@ word_is_secret(struct parser *p, const char *word)
 			   strcspn(url + strlen("://"), "/@")] == '@' ||
 		    strchr(url, '?') != NULL;
 	return (expected && !is_reference(word)) ||
-	    (named && value[0] != '\0' && !is_reference(value));
+	    (named && strlen(value) >= SECRET_MIN_LEN && !is_reference(value));
 }
 
 static bool

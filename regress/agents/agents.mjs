@@ -1,7 +1,6 @@
 // The real agents, from this package's own install. Importing this enters the
 // sealed lab, where they get a fresh home, made-up keys and a scripted model.
 
-import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';

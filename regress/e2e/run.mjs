@@ -129,7 +129,7 @@ test('settings are copied without their secrets, and a login never', async (t) =
       "env": { "ANY": "private", "LIMIT": "4096", "A_URL": "https://proxy.test/v1", "B_URL": "https://a:private@b.test", "C": "\${C}" },
       "mcp": { "args": ["-y", "--token", "private", "X_KEY=private", "Authorization: Bearer private", "${token}"],
         "url": "https://a.test/?k=private", "headers": { "X-Id": "private", "Authorization": "Bearer $D" } },
-      "auth": { "type": "api-key" }, }`,
+      "auth": { "type": "api-key" }, "deny": ["Bash(gh auth:*)"], }`,
     '.robot/config.toml': `max_tokens = 5 # private\nnote = """a\nb"""\n[providers.a]\nenv_key = "A_KEY"\nbearer_token = 'private'
       env.B = "private"\n[mcp.b.env]\nC = "private"\n[projects."/private"]\nlevel = 1\n`,
     '.robot/RULES.md': `Be brief.\nUse ${token}\n`, '.robot/skills/a/run': '#!/bin/sh\necho ran\n', '.robot/skills/a/.env': 'private',
@@ -140,7 +140,7 @@ test('settings are copied without their secrets, and a login never', async (t) =
   const copy = (name) => fs.readFileSync(path.join(homesOf(host)[0], '.robot', name), 'utf8');
   assert.deepEqual(JSON.parse(copy('settings.json')), { model: 'big-4-20260101',
     env: { LIMIT: '4096', A_URL: 'https://proxy.test/v1', C: '${C}' },
-    mcp: { args: ['-y', '--token'], headers: { Authorization: 'Bearer $D' } }, auth: { type: 'api-key' } });
+    mcp: { args: ['-y', '--token'], headers: { Authorization: 'Bearer $D' } }, auth: { type: 'api-key' }, deny: ['Bash(gh auth:*)'] });
   assert.equal(copy('config.toml'), 'max_tokens = 5\nnote = """a\nb"""\n\n[providers.a]\nenv_key = "A_KEY"\n\n[mcp.b.env]\n');
   assert.match(copy('RULES.md'), /^Be brief/);
   assert.match(stderr, /settings.json leaves out apiKey, ANY, B_URL, args, url, X-Id\n/);
