@@ -14,6 +14,7 @@ const DOWNLOADS = 5;
 const DOWNLOAD_MIB = 1024;
 const DRAFT_TURNS = 5;
 const SOURCES = 100;
+const TOOLCHAIN_FILES = 20_000;
 
 // From the spawn of `jailbox box` to its command's first output.
 async function timeStart(host, flags) {
@@ -83,7 +84,20 @@ async function draftBuild(host) {
   printRatio(`build of ${SOURCES} C files in a draft`, draft, outside, '', 1.15);
 }
 
-const parts = { start, download, 'draft-start': draftStart, 'draft-build': draftBuild };
+// The size of a toolchain must cost nothing.
+async function runStart(host) {
+  for (let i = 0; i < TOOLCHAIN_FILES; i++) host.write(`${host.home}/.rustup/toolchains/stable/${i % 200}/${i}`, '');
+  const time = async (...flags) => {
+    const [taken, { status }] = await clocked(() =>
+      host.run('jailbox', ['run', 'shell', host.project, '--write', '--quiet', ...flags, '--', 'true']));
+    assert.equal(status, 0);
+    return taken;
+  };
+  const [whole, bare] = await alternate({ turns: DRAFT_TURNS }, () => time(), () => time('--no-toolchains'));
+  printRatio(`\`run\` with a toolchain of ${TOOLCHAIN_FILES} files`, whole, bare, ' with none', 1.2);
+}
+
+const parts = { start, 'run-start': runStart, download, 'draft-start': draftStart, 'draft-build': draftBuild };
 const names = chosen(parts);
 if (names.includes('draft-start') && !process.env.LINUX_TREE)
   refuse('The draft-start part needs LINUX_TREE; docs/performance.md says how.');
