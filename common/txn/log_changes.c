@@ -69,6 +69,9 @@ log_changes_visit(void *arg, const json_t *entry)
 		logged->malformed = logged->project == NULL;
 	} else if (record_is(entry, "intent")) {
 		logged->malformed = !get_changes(entry, &logged->pending);
+	} else if (record_is(entry, "branch") &&
+	    strcmp(record_get_word(entry, "status"), "ok") == 0) {
+		strlist_add(&logged->branches, record_get_word(entry, "ref"));
 	} else if (is_outcome(entry)) {
 		logged->malformed = !add_outcome(logged, entry);
 	}
@@ -80,6 +83,7 @@ log_changes_free(struct log_changes *logged)
 {
 	free(logged->project);
 	free(logged->undoes);
+	strlist_free(&logged->branches);
 	free(logged->box_draft);
 	net_changes_free(&logged->effect);
 	changes_free(&logged->moves);

@@ -11,10 +11,11 @@ struct log_changes {
 	char *undoes;    /* the session that this one took back */
 	char *box_draft; /* if it is a box, the draft that took its writes */
 	struct net_changes effect; /* the changes that were applied */
-	struct changes moves;   /* those of them that have `from`, in order */
-	struct changes pending; /* of a last intent that has no outcome */
-	bool unrecorded;        /* it is a box that could write past the log */
-	bool malformed;         /* an entry's changes made no sense */
+	struct changes moves;    /* those of them that have `from`, in order */
+	struct changes pending;  /* of a last intent that has no outcome */
+	struct strlist branches; /* that a draft's commits arrived on */
+	bool unrecorded;         /* it is a box that could write past the log */
+	bool malformed;          /* an entry's changes made no sense */
 };
 
 /* A logfile_visitor, which stops at a malformed entry. */

@@ -113,7 +113,7 @@ git_spawn(const struct repository *repository, int in, int out,
 	    xasprintf("GIT_OBJECT_DIRECTORY=%s", repository->objects),
 	    xasprintf(
 		"GIT_ALTERNATE_OBJECT_DIRECTORIES=%s", repository->alternate));
-	if (dup2(in, STDIN_FILENO) == -1 || dup2(out, STDOUT_FILENO) == -1 ||
+	if (dup2(out, STDOUT_FILENO) == -1 || dup2(in, STDIN_FILENO) == -1 ||
 	    dup2(creat(ERRORS, 0600), STDERR_FILENO) == -1)
 		launch_fail("set up git's descriptors");
 	launch_keep(NULL, 0);

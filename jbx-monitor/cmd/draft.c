@@ -86,12 +86,35 @@ draft_apply(int argc, char **argv)
 	}
 	for (enum item_class class = 0; class < ITEM_IGNORED; class ++)
 		left += changeset_left(&set, class);
+	left += paths.count == 0 && commits_remain(&set.commits);
 	changeset_close(&set);
 	strlist_free(&paths);
 	return draft_exit(ok, left == 0, &error);
 }
 
-/* It reads neither the record nor the project, so that it always works. */
+static void
+name_lost_commits(struct draft *draft)
+{
+	struct commits commits;
+	struct project project;
+	struct error error;
+
+	if (!draft_load(draft, &error))
+		return;
+	if (!project_open(&project, draft->project, &error)) {
+		if (draft_has_git_state(draft, "objects"))
+			print_line("Any commits go with the draft, unread.");
+		return;
+	}
+	commits_start(&commits, draft, &project);
+	commits_check(&commits, NULL, true);
+	if (commits.touched || commits.error.text[0] == '\0')
+		commits_print(stdout, &commits, COMMITS_LOST);
+	commits_close(&commits);
+	project_close(&project);
+}
+
+/* It depends on neither the record nor the project, so that it always works. */
 static int
 draft_drop(int argc, char **argv)
 {
@@ -114,8 +137,10 @@ draft_drop(int argc, char **argv)
 	if (!state_open(&state, true, &error))
 		fatal("%s", error.text);
 	ok = changeset_find(&draft, &state, id, &error) &&
-	    draft_lock(&draft, &error) && draft_remove(&draft, &error);
+	    draft_lock(&draft, &error);
 	if (ok)
+		name_lost_commits(&draft);
+	if (ok && (ok = draft_remove(&draft, &error)))
 		print_line("Dropped draft %s.", draft.id);
 	state_close(&state);
 	return draft_exit(ok, true, &error);

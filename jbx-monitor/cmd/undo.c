@@ -9,6 +9,7 @@
 #include "common/base/cli.h"
 #include "common/base/log.h"
 #include "common/base/print.h"
+#include "common/policy/path.h"
 #include "jbx-monitor/cmd/commands.h"
 #include "jbx-monitor/undo/restore.h"
 
@@ -102,6 +103,10 @@ announce(const struct undo *undo)
 		print_line(
 		    "That was itself an undo, so this brings back the changes of %s.",
 		    logged->undoes);
+	for (size_t i = 0; i < logged->branches.count; i++)
+		print_line(
+		    "The branch jailbox/%s stays; `git branch -D` removes it.",
+		    path_name(logged->branches.items[i]));
 }
 
 static void

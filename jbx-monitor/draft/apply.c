@@ -261,6 +261,13 @@ run(struct applier *a, struct error *error)
 		error);
 }
 
+/* Commits cannot be applied in part, so they wait while paths are named. */
+static bool
+delivers_commits(const struct changeset *set)
+{
+	return set->paths.count == 0 && commits_can_arrive(&set->commits);
+}
+
 static bool
 run_session(struct applier *a, struct error *error)
 {
@@ -276,6 +283,8 @@ run_session(struct applier *a, struct error *error)
 		return false;
 	strays_mark(&set->state, set->project.path, a->dir.id);
 	ok = run(a, error);
+	if (ok && delivers_commits(set))
+		commits_deliver(&set->commits, &a->runner.log);
 	if (!a->runner.writer->lost)
 		strays_unmark(&set->state, set->project.path, a->dir.id);
 	return runner_finish(
@@ -291,7 +300,8 @@ has_work(const struct changeset *set)
 		    (set->private->request.logs_refusals &&
 			set->items[i]->class <= ITEM_RISKY))
 			return true;
-	return strays_possible(&set->state, set->project.path);
+	return delivers_commits(set) ||
+	    strays_possible(&set->state, set->project.path);
 }
 
 /* Whatever failed is listed, even a directory or the old end of a rename. */
@@ -341,7 +351,7 @@ static bool
 tidy(struct changeset *set, struct error *error)
 {
 	struct changeset_private *p = set->private;
-	bool empty = !set->keep;
+	bool empty = !commits_remain(&set->commits);
 
 	for (size_t i = 0; i < p->count; i++)
 		empty = empty && path_is_settled(p->paths[i]);

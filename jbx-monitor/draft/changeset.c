@@ -116,6 +116,7 @@ start_children(struct changeset *set, struct error *error)
 {
 	struct changeset_private *p = set->private;
 
+	commits_start(&set->commits, &set->draft, &set->project);
 	if (!spawn_draft_worker(&p->reader.child, &set->project, &set->draft,
 		DRAFT_READER, error))
 		return false;
@@ -369,7 +370,14 @@ changeset_read(struct changeset *set, bool confined, struct error *error)
 	classify_paths(set);
 	if (writes && !set->private->request.overwrite)
 		learn_contents(set);
-	return assess_risks(set, error) && list_items(set, error);
+	if (!assess_risks(set, error) || !list_items(set, error))
+		return false;
+
+	/* The reader names nothing in an ignored directory. */
+	commits_check(&set->commits, set->policy,
+	    set->nested_repository ||
+		(writes && changeset_left(set, ITEM_IGNORED) > 0));
+	return true;
 }
 
 static void
@@ -405,6 +413,7 @@ changeset_close(struct changeset *set)
 	}
 	for (size_t i = 0; i < nitems(children); i++)
 		child_stop(children[i]);
+	commits_close(&set->commits);
 	while (p->count > 0)
 		path_free(p->paths[--p->count]);
 	free(p->paths);

@@ -17,6 +17,7 @@
 #include "common/protocol/change.h"
 #include "common/spawn/spawn.h"
 #include "common/state/draft.h"
+#include "jbx-monitor/draft/commits.h"
 
 /* The gravest come first. */
 enum item_class {
@@ -112,10 +113,8 @@ struct changeset {
 	struct item **items;
 	size_t count;
 
-	/* Set it if the draft holds more than files, so that it is not removed.
-	 */
-	bool keep;
-	bool removed; /* the draft is gone */
+	struct commits commits; /* checked once it is read */
+	bool removed;           /* the draft is gone */
 
 	struct changeset_private *private;
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/audit/log_writer.h"
 #include "common/policy/path.h"
 #include "common/spawn/launch.h"
 
@@ -113,7 +114,8 @@ commits_check(struct commits *commits, const struct policy *policy, bool nested)
 	    !await(commits, NULL))
 		return;
 	for (struct cursor in = cursor_over(buf_span(&commits->report.paths));
-	     cursor_more(&in) && committed_get(&in, &change);) {
+	     policy != NULL && cursor_more(&in) &&
+	     committed_get(&in, &change);) {
 		const enum concern concern =
 		    concern_of(commits, policy, &change);
 
@@ -190,23 +192,24 @@ log_branches(const struct commits_report *report, struct log_writer *log,
 }
 
 /* As for a file, the intent is on the disk before the repository changes. */
-bool
+void
 commits_deliver(struct commits *commits, struct log_writer *log)
 {
-	if (!commits_can_arrive(commits))
-		return commits->error.text[0] == '\0';
 	if (!renew_report(commits))
-		return false;
+		return;
 	log_branches(&commits->report, log, "intended");
-	if (log->failed || fdatasync(logfile_fd(log->file)) == -1)
-		return fail(&commits->error, "the log cannot be written");
+	if (log->failed || fdatasync(logfile_fd(log->file)) == -1) {
+		fail(&commits->error, "the log cannot be written");
+		return;
+	}
 	commits->delivered =
 	    msg_send(commits->helper.fd, MSG_COMMITS_AGREED, 0, NULL) ?
 	    await(commits, NULL) :
 	    give_up(commits, false);
 	log_branches(
 	    &commits->report, log, commits->delivered ? "ok" : "failed");
-	return commits->delivered && ask(commits, COMMITS_CLEAR, NULL);
+	if (commits->delivered)
+		ask(commits, COMMITS_CLEAR, NULL);
 }
 
 void

@@ -6,11 +6,14 @@
 #ifndef JBX_MONITOR_DRAFT_COMMITS_H
 #define JBX_MONITOR_DRAFT_COMMITS_H
 
-#include "common/audit/log_writer.h"
+#include <stdio.h>
+
 #include "common/policy/policy.h"
 #include "common/protocol/commits.h"
 #include "common/spawn/spawn.h"
 #include "common/state/draft.h"
+
+struct log_writer;
 
 enum commits_tense {
 	COMMITS_WAITING, /* taken for the next, once that holds */
@@ -46,7 +49,8 @@ void commits_start(struct commits *commits, const struct draft *draft,
 /*
  * Find and check the commits, changing nothing. `nested` says that the draft
  * has a .git below its root. Git runs only if refs were written. A failure is
- * kept for commits_describe(), and counts as commits that remain.
+ * kept for commits_describe(), and counts as commits that remain. With a NULL
+ * `policy`, no path is judged.
  */
 void commits_check(
     struct commits *commits, const struct policy *policy, bool nested);
@@ -59,13 +63,18 @@ bool commits_remain(const struct commits *commits);
 
 /*
  * Copy the checked objects, log each branch and set it, and then clear the
- * draft's git state. The caller holds the draft's lock. False if one failed.
+ * draft's git state. The caller holds the draft's lock, and has asked
+ * commits_can_arrive(). A failure is kept as above.
  */
-bool commits_deliver(struct commits *commits, struct log_writer *log);
+void commits_deliver(struct commits *commits, struct log_writer *log);
 
 /* Append lines for a person. They hold untrusted text, and are not escaped. */
 void commits_describe(const struct commits *commits, enum commits_tense tense,
     struct strlist *lines);
+
+/* Print those lines, escaped. */
+void commits_print(
+    FILE *out, const struct commits *commits, enum commits_tense tense);
 void commits_close(struct commits *commits);
 
 #endif

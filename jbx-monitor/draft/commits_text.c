@@ -1,6 +1,7 @@
 /* What the user is told of a draft's commits: see commits.h. */
 #include <stdlib.h>
 
+#include "common/base/print.h"
 #include "jbx-monitor/draft/commits.h"
 
 #define PATHS_SHOWN_MAX 10
@@ -130,4 +131,16 @@ commits_describe(const struct commits *commits, enum commits_tense tense,
 		add_line(lines,
 		    "  git --git-dir=PATH bundle create commits.bundle --all");
 	}
+}
+
+void
+commits_print(
+    FILE *out, const struct commits *commits, enum commits_tense tense)
+{
+	struct strlist lines = { 0 };
+
+	commits_describe(commits, tense, &lines);
+	for (size_t i = 0; i < lines.count; i++)
+		print_line_to(out, "%s", lines.items[i]);
+	strlist_free(&lines);
 }

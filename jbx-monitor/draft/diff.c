@@ -88,6 +88,9 @@ draft_diff(int argc, char **argv)
 		changeset_print(stdout, &set);
 	else if (ok)
 		whole = print_patch(&set);
+	if (ok && (set.count == 0 || !request.count_lines))
+		commits_print(request.count_lines ? stdout : stderr,
+		    &set.commits, COMMITS_WAITING);
 	changeset_close(&set);
 	strlist_free(&paths);
 	return draft_exit(ok, whole, &error);

@@ -58,7 +58,8 @@ print_row(const char *id)
 		changes += set.items[i]->changes;
 	}
 	size = in_units(bytes, sizes);
-	count = xasprintf("%" PRIu64, changes);
+	count = xasprintf("%" PRIu64 "%s", changes,
+	    commits_remain(&set.commits) ? "+git" : "");
 	print_line(ROW, id, running ? "running" : "idle",
 	    set.draft.made != 0 ? age : "-", ok ? size : "-", ok ? count : "-",
 	    set.draft.project != NULL ? set.draft.project : "-");

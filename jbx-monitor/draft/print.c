@@ -154,4 +154,5 @@ changeset_print(FILE *out, const struct changeset *set)
 	if (totals.len > 0)
 		print_line_to(
 		    out, "In draft %s: %s.", set->draft.id, buf_cstr(&totals));
+	commits_print(out, &set->commits, COMMITS_WAITING);
 }

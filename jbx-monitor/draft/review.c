@@ -106,6 +106,8 @@ review_read(struct draft_review *review, const char *id)
 	    !changeset_read(&review->set, true, &review->error))
 		return false;
 	review_list(review);
+	commits_describe(
+	    &review->set.commits, COMMITS_WAITING, &review->commits);
 	return true;
 }
 
@@ -184,7 +186,7 @@ review_keep(struct draft_review *review)
 bool
 review_is_empty(const struct draft_review *review)
 {
-	return review->set.count == 0 && !review->set.keep;
+	return review->set.count == 0 && !commits_remain(&review->set.commits);
 }
 
 bool
@@ -225,7 +227,7 @@ review_apply(struct draft_review *review)
 			set->items[i]->choice == CHOICE_APPROVE) &&
 		    !set->items[i]->applied)
 			return false;
-	return true;
+	return set->commits.error.text[0] == '\0';
 }
 
 static void
