@@ -160,6 +160,9 @@ deliver(struct import *import)
 	for (size_t i = 0; i < import->report.count; i++) {
 		const struct branch *branch = &import->report.branches[i];
 
+		/* The name is this draft's, so a lock is a killed apply's. */
+		unlink(xasprintf(
+		    USERS_REPOSITORY "/" HEADS "%s.lock", branch->name));
 		if (branch->previous[0] == '\0')
 			buf_printf(&updates, "create " HEADS "%s %s\n",
 			    branch->name, branch->commit);

@@ -13,9 +13,9 @@ const BRANCHES = 'git for-each-ref --format="%(refname:short) %(subject)" refs/h
 
 // Work in a draft, and apply it.
 async function arrive(host, script, flags) {
-  const { lines, stderr: summary } = await inDraft(host, script, flags);
+  const { lines } = await inDraft(host, script, flags);
   const [id] = draftIds(host);
-  return { id, lines, summary, ...await draft(host, 'apply') };
+  return { id, lines, ...await draft(host, 'apply') };
 }
 
 // Run the command that the output gives after `words`.
@@ -71,12 +71,13 @@ test('branches, tags, stashes and worktrees all arrive, under safe names', async
 
 test('what a checkout would bring past the review is named first', async (t) => {
   const host = await repository(t);
-  const { summary, output } = await arrive(host, `mkdir .vscode; echo {} >.vscode/tasks.json; cp .env.test copy; ln -s /etc link
+  await inDraft(host, `mkdir .vscode; echo {} >.vscode/tasks.json; cp .env.test copy; ln -s /etc link
     git add -A; git rm -q --cached .ssh/id; git commit -qm one; git rm -qr .vscode copy link; git commit -qm two`);
-  for (const text of [summary, output])
-    assert.match(text, /run unasked:\n +\.vscode\/tasks\.json\n.*hidden paths:\n +\.ssh\/id\n.*stand-in.*\n +copy\n.*links:\n +link\n/);
+  assert.match((await draft(host, 'list')).stdout, / 0\+git /);
+  for (const args of [['diff', '--stat'], ['apply']])
+    assert.match((await draft(host, ...args)).stdout, /run unasked:\n +\.vscode\/tasks\.json\n.*hidden paths:\n +\.ssh\/id\n.*stand-in.*\n +copy\n.*links:\n +link\n/);
   host.project = host.path('sub');
-  assert.match((await inDraft(host, 'git rm -q --cached ../a; git commit -qm out')).stderr, /outside the project:\n +a\n/);
+  assert.match((await arrive(host, 'git rm -q --cached ../a; git commit -qm out')).output, /outside the project:\n +a\n/);
 });
 
 test('the advice fits a branch that has moved, and undo leaves the commits', async (t) => {
@@ -180,7 +181,6 @@ test('a branch in the way is named, and the commits wait', async (t) => {
 });
 
 for (const [moment, reached] of [
-  ['as git starts', (host, apply) => descendants(apply.pid).some(({ argv }) => argv[1] === 'importer')],
   ['before the pack', (host) => host.exists('.git/refs/heads/jailbox')],
   ['with the pack', (host) => fs.readdirSync(host.path('.git/objects/pack')).length > 0],
 ]) {
@@ -189,12 +189,13 @@ for (const [moment, reached] of [
     await inDraft(host, 'git commit -q --allow-empty -m agent');
     const [id] = draftIds(host);
     const apply = host.start('jailbox', ['draft', 'apply', id]);
-    await until(() => apply.child.exitCode !== null || reached(host, apply));
+    await until(() => apply.child.exitCode !== null || reached(host));
     const helpers = descendants(apply.pid);
     await apply.kill();
     await until(() => helpers.every(({ pid }) => descendants(pid).length === 0));
     await outside(host, 'git fsck --strict');
-    await draft(host, 'apply', id);
-    assert.deepEqual([await outside(host, BRANCHES), draftIds(host)], [[`jailbox/${id} agent`], []]);
+    host.write(`.git/refs/heads/jailbox/${id}.lock`, ''); // as a kill in git itself leaves
+    const { output } = await draft(host, 'apply', id);
+    assert.deepEqual([await outside(host, BRANCHES), draftIds(host)], [[`jailbox/${id} agent`], []], output);
   });
 }

@@ -30,10 +30,11 @@ test('a git day gives the same commits in a draft as outside, and the pushed one
   const flags = ['--draft', ...await serveRemote(t, host)];
   const before = snapshot(host.project);
   const { lines, stderr } = await inDraft(host, DAY, flags);
+  const { stdout } = await draft(host, 'diff', '--stat');
   assert.deepEqual(lines, await outside(control, DAY));
   assert.deepEqual(snapshot(host.project), before);
-  assert.match(stderr, /jailbox\/\w{8} +\w{7} +4 commits/);
-  assert.match(stderr, /other repositories.*\n +\.git\/modules\/lib\n/);
+  assert.match(stdout, /jailbox\/\w{8} +\w{7} +4 commits/);
+  assert.match(stdout, /other repositories.*\n +\.git\/modules\/lib\n/);
   assert.doesNotMatch(stderr, /Held back/);
 });
 
@@ -52,6 +53,16 @@ test('git copies none of the user\'s packs into the draft', async (t) => {
   await inDraft(host, 'cp a c; echo new >d; git add c d; git gc -q; git cat-file -e HEAD:a');
   const packs = fs.readdirSync(path.join(host.state, 'drafts', draftIds(host)[0], 'upper/.git/objects/pack'));
   assert.deepEqual(packs.filter((name) => host.exists(`.git/objects/pack/${name}`)), []);
+});
+
+test('git is needed only once a draft has written refs', async (t) => {
+  const host = await repository(t);
+  const withoutGit = () => outside(host, `unshare -m sh -ec 'mount --bind /dev/null "$(command -v git)"
+    "$0" draft list; "$0" draft diff --stat' ${host.bindir}/jailbox 2>&1`);
+  await inDraft(host, 'echo two >a; git add a; git status');
+  assert.doesNotMatch((await withoutGit()).join('\n'), /git/);
+  await inDraft(host, 'git commit -m two', ['--continue']);
+  assert.match((await withoutGit()).join('\n'), /1\+git[^]*the system has no git/);
 });
 
 test('an excluded repository shows no object', async (t) => {
