@@ -137,7 +137,8 @@ add_rest_key(struct buf *out, const struct picker *picker, const char *key,
 		count +=
 		    picker_covers(picker, prefix, &picker->picks->items[i]) &&
 		    !pick_needs_own_answer(&picker->picks->items[i]);
-	buf_printf(&meaning, "take all %zu%s", count, prefix > 0 ? " in " : "");
+	buf_printf(&meaning, "take all %zu%s", count,
+	    prefix > 0 ? " in " : " remaining");
 	paint_tail(&name, STYLE_PLAIN, directory, DIRECTORY_WIDTH);
 	painted_wrap(&meaning, buf_span(&name), (struct layout){ 0 });
 	if (count > 1)

@@ -29,6 +29,16 @@ kind_of(const struct item *item)
 							   PICK_REPLACE;
 }
 
+static bool
+is_directory(const struct item *item)
+{
+	const struct change *change = &item->change;
+
+	return (change->after.type != FT_ABSENT ? change->after :
+						  change->before)
+		   .type == FT_DIRECTORY;
+}
+
 static const char *
 obstacle_of(struct draft_review *review, const struct item *item)
 {
@@ -37,8 +47,11 @@ obstacle_of(struct draft_review *review, const struct item *item)
 	if (item->class == ITEM_READY || item->class == ITEM_RISKY)
 		return NULL;
 	if (item->class == ITEM_IGNORED)
-		buf_printf(&text, "%" PRIu64 " change%s", item->changes,
-		    item->changes == 1 ? "" : "s");
+		buf_printf(&text, "%" PRIu64 " change%s%s", item->changes,
+		    item->changes == 1 ? "" : "s",
+		    item->changes > 1 && !is_directory(item) ?
+			", with the files beside it" :
+			"");
 	else
 		buf_printf(&text, "%s%s",
 		    item->class == ITEM_CONFLICT ? "conflict: " : "",
@@ -58,9 +71,7 @@ pick_of(struct draft_review *review, size_t index)
 		.kind = kind_of(item),
 		.path = change->path,
 		.from = item->from != NULL ? item->from->change.path : NULL,
-		.directory = (change->after.type != FT_ABSENT ?
-				     change->after.type :
-				     change->before.type) == FT_DIRECTORY,
+		.directory = is_directory(item),
 		.hazard = item->hazard,
 		.guard = { item->score, item->flags },
 		.obstacle = obstacle_of(review, item) };
