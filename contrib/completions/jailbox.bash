@@ -100,7 +100,7 @@ _jailbox() {
 	*' draft diff:'* | *' draft apply:'*)
 		_jailbox_files -f
 		;;
-	*' draft drop:0' | *' draft review:0')
+	*' draft drop:0' | *' draft finish:0' | *' draft review:0')
 		_jailbox_drafts
 		;;
 	*' undo:0' | *' attest:0' | *' diff:0' | *'audit show:0' | *'audit verify:0')

@@ -67,7 +67,7 @@ function __jailbox_complete
             printf '%s\n' create_directory delete_file directory_tree edit_file \
                 find_files get_file_info list_directory move_file read_file \
                 search_files write_file
-        case 'jailbox draft '{apply,diff,drop,review}:0
+        case 'jailbox draft '{apply,diff,drop,finish,review}:0
             command $program draft list 2>/dev/null | string match -r '^[0-9a-f]{8}'
             string match -qr 'apply|diff' $name; and __fish_complete_path $current
         case 'jailbox undo:0' 'jbx-audit '{attest,diff,show,verify}:0

@@ -164,7 +164,8 @@ static const char usage[] =
     "       jailbox draft diff [--stat] [ID] [PATH...]\n"
     "       jailbox draft review [ID]\n"
     "       jailbox draft apply [--overwrite] [ID] [PATH...]\n"
-    "       jailbox draft drop [ID]\n\n"
+    "       jailbox draft drop [ID]\n"
+    "       jailbox draft finish [--quiet] [ID]\n\n"
     "See, apply or drop what `jailbox box --draft` has changed. ID is by default\n"
     "the latest draft of the project that holds the current directory.";
 

@@ -439,9 +439,14 @@ static void
 ask_to_apply(struct picker *picker)
 {
 	autobuf struct buf line = { 0 };
-	const bool any = paint_totals(&line, picker->picks, PART_TAKEN) > 0;
+	const struct strlist *extras = picker->client.extras;
+	const bool taken = paint_totals(&line, picker->picks, PART_TAKEN) > 0;
+	const bool any = taken || (extras != NULL && extras->count > 0);
 
-	paint(&line, STYLE_PLAIN, " will be applied.");
+	if (!taken)
+		line.len = 0;
+	paint(&line, STYLE_PLAIN,
+	    taken ? " will be applied." : "No file will change.");
 	screen_print(picker->console, PRIORITY_ALWAYS, &line, 2);
 	paint_choice(&line, "y", any ? "apply" : "finish");
 	if (any)

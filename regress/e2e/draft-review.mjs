@@ -129,6 +129,17 @@ test('what the box does to the terminal hides nothing and answers nothing', asyn
   assert.ok(terminal.host.exists('a'));
 });
 
+test('commits are named before they arrive, and before they are dropped', async (t) => {
+  const terminal = new Terminal(t, { a: 'x' });
+  const commit = 'git -c user.name=T -c user.email=t@example.invalid commit -q --allow-empty -m';
+  await terminal.sees(/\$$/);
+  await play(terminal,
+    [`git init -q; ${commit} one; jailbox box . --no-net --draft -- ${commit} two\n`, /jailbox\/\w+ .* 1 commit\n[^]*\nWhat now.*\]$/],
+    ['d\n', /\nDrop it and its commits\? .*$/], ['n\n', OFFER],
+    ['r\n', /-- The end -+\nCommits[^]*\nApply\? .*$/], ['y\n', /Commits have arrived[^]*\n\$$/],
+    ['git -P log --format=%s --branches=jailbox\n', /\ntwo\none\n\$$/]);
+});
+
 test('every way of leaving keeps the draft and restores the terminal', async (t) => {
   const terminal = await finished(t, { a: 'x' }, 'rm a; exit 7', '; echo status $?');
   const { host } = terminal;
