@@ -15,6 +15,7 @@
 #include "jbx-box/files.h"
 
 #define QUARANTINE "/tmp/objects"
+#define PACK_PREFIX (USERS_REPOSITORY "/objects/pack/pack")
 #define HEADS "refs/heads/"
 #define NAMES_TRIED_MAX 1000
 
@@ -154,7 +155,7 @@ deliver(struct import *import)
 	writing.alternate = QUARANTINE;
 	if (!git_run(&writing,
 		GIT("pack-objects", "--quiet", "--revs", "--delta-base-offset",
-		    USERS_REPOSITORY "/objects/pack/pack"),
+		    PACK_PREFIX),
 		buf_cstr(&import->revisions), NULL))
 		git_fatal("git cannot write them to your repository");
 	for (size_t i = 0; i < import->report.count; i++) {
