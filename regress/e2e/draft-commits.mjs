@@ -22,11 +22,10 @@ async function arrive(host, script, flags) {
 const follow = (host, output, words) => outside(host, output.match(`${words}: (git .*)`)[1]);
 
 for (const [layout, script, dir, init, options] of [
-  ['packed refs, as an ordinary user', 'git gc -q', '.', '', { unprivileged: true }],
-  ['SHA-256', '', '.', '--object-format=sha256'],
+  ['SHA-256, packed refs and a detached HEAD, as an ordinary user', 'git gc -q; git switch -q --detach', '.',
+    '--object-format=sha256', { unprivileged: true }],
   ['a shallow clone', 'git commit -q --allow-empty -m two; git clone -q --depth 1 "file://$PWD" ../clone', '../clone'],
   ['an unborn branch', 'git init -q ../new', '../new'],
-  ['a detached HEAD', 'git switch -q --detach', '.'],
   ['a linked worktree', 'git worktree add -q ../wt', '../wt'],
   ['a subdirectory', '', 'sub'],
   ['a submodule', 'git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib', 'lib'],
