@@ -96,7 +96,7 @@ for (const name of chosen) {
     assert.equal(host.read('sum.sh'), PROJECT['sum.sh'].replace(' - ', ' + '));
     assert.equal(execFileSync('git', ['log', '-1', '--format=%s', '--branches=jailbox/*'], { cwd: host.project, encoding: 'utf8' }),
       'Add, as the name says\n');
-    const undone = await host.run('jailbox', ['undo', '--yes'], { cwd: host.project });
+    const undone = await host.run('jailbox', ['undo'], { cwd: host.project });
     assert.equal(undone.status, 0, undone.output);
     assert.equal(host.read('sum.sh'), PROJECT['sum.sh']);
   });
