@@ -71,7 +71,7 @@ draft_entry_get(struct cursor *in, struct draft_entry *entry)
 		in->bad |= entry->reaches[i][0] != '\0' &&
 		    !path_is_clean(entry->reaches[i]);
 	}
-	if (!cursor_end(in) || !path_is_clean(entry->path) ||
+	if (in->bad || !path_is_clean(entry->path) ||
 	    strcmp(entry->path, ".") == 0 ||
 	    entry->deletions > entry->changes ||
 	    (entry->entered && entry->before.type != FT_DIRECTORY &&

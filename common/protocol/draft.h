@@ -24,6 +24,8 @@
 #define LIMIT_DRAFT_BYTES (UINT64_C(8) << 30)
 #define LIMIT_DRAFT_NAMED MIB(4) /* the encoded paths that the user names */
 
+#define ENTRY_BATCH KIB(64)
+
 /* Of the paths of a project whose state is recorded. */
 #define LIMIT_STAMPS 16000000
 #define STAMP_BATCH KIB(256)

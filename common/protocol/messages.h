@@ -116,14 +116,15 @@ there is none), bool resumed, bytes session key */
 	/* To a draft's reader, and the replies: see draft.h. */
 	MSG_DRAFT_SURVEY,   /* bool count lines, string git directory, string
 			       prefix in the work tree, any number of paths */
-	MSG_DRAFT_ENTRY,    /* {draft_entry} */
+	MSG_DRAFT_ENTRY,    /* any number of {draft_entry} */
 	MSG_DRAFT_SURVEYED, /* string failure or "" */
-	MSG_DRAFT_READ,     /* string path, bool the draft's side, u64 offset */
-	MSG_DRAFT_RENDER,   /* u8 rendering, string path, string its name in the
-			       patch, string old name or "", two {file_state} */
-	MSG_DRAFT_BYTES,    /* u8 status, bytes; answers those two */
-	MSG_DRAFT_SCORE,    /* string old path, string path, bytes content */
-	MSG_DRAFT_SCORED,   /* u8 score, string the rules behind it */
+	MSG_DRAFT_READ,   /* any number of: string path, bool the draft's side,
+			     u64 offset, u32 length */
+	MSG_DRAFT_RENDER, /* u8 rendering, string path, string its name in the
+			     patch, string old name or "", two {file_state} */
+	MSG_DRAFT_BYTES,  /* u8 status, bytes: for each that was asked */
+	MSG_DRAFT_SCORE,  /* string old path, string path, bytes content */
+	MSG_DRAFT_SCORED, /* u8 score, string the rules behind it */
 	MSG_DRAFT_STAMPS, /* pairs of u64 path and u64 stamp; none at the end */
 
 	/* To a draft's pruner, which replies with MSG_APPLIED. */

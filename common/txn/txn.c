@@ -15,9 +15,11 @@
 
 /*
  * The size of a group under TXN_EACH. The writer has a descriptor open for each
- * change, and the longest paths, escaped, must fit in one log entry.
+ * change, and their paths, escaped, must fit in one log entry.
  */
 #define GROUP_CHANGES 256
+#define GROUP_CHANGES_MAX 2048
+#define GROUP_PATH_BYTES MIB(1)
 #define GROUP_BYTES MIB(256)
 
 /* The content that is saved or sent in one turn of the event loop. */
@@ -45,8 +47,8 @@ enum fate {
 /* What starts afresh with each group. */
 struct group {
 	struct changes changes;
-	size_t indices[GROUP_CHANGES]; /* in the job, under TXN_EACH */
 	struct strmap paths;
+	size_t path_bytes;
 	uint64_t bytes;
 	uint32_t shut_out; /* the read bits of those whom its directories bar */
 	bool opens;        /* it makes a read-only directory writable */
@@ -76,9 +78,10 @@ struct txn {
 
 	enum step step;
 	struct group group;
-	size_t staged;             /* of the group's changes */
-	bool awaiting;             /* a reply from the writer */
-	uint64_t locked_out_since; /* by now_ms(), or 0 */
+	size_t indices[GROUP_CHANGES_MAX]; /* of its changes, under TXN_EACH */
+	size_t staged;                     /* of the group's changes */
+	bool awaiting;                     /* a reply from the writer */
+	uint64_t locked_out_since;         /* by now_ms(), or 0 */
 	uint64_t store_ticket;
 	uint64_t log_ticket;
 
@@ -151,7 +154,8 @@ txn_begin(struct txn *txn, const struct txn_job *job)
 	txn->next = 0;
 	free(txn->fates);
 	txn->fates = xcalloc(job->changes->count, sizeof(*txn->fates));
-	txn->group_size = GROUP_CHANGES;
+	txn->group_size =
+	    MIN(MAX(job->group_size, GROUP_CHANGES), GROUP_CHANGES_MAX);
 	txn->stopped = false;
 	txn->step = STEP_SAVING;
 }
@@ -335,6 +339,7 @@ group_takes(const struct txn *txn, const struct change *change)
 	return txn->job.mode != TXN_EACH ||
 	    (group->changes.count < txn->group_size &&
 		group->bytes < GROUP_BYTES &&
+		group->path_bytes < GROUP_PATH_BYTES &&
 		(change->after.type != FT_FILE ||
 		    !(change->after.mode & group->shut_out)) &&
 		!(group->opens && change_writes_content(change)) &&
@@ -349,7 +354,8 @@ group_add(struct txn *txn, const struct change *change)
 	struct group *group = &txn->group;
 
 	if (txn->job.mode == TXN_EACH) {
-		group->indices[group->changes.count] = txn->next;
+		txn->indices[group->changes.count] = txn->next;
+		group->path_bytes += strlen(change->path);
 		group->bytes += store_size(txn->store, &change->after.hash);
 		if (change->after.type == FT_DIRECTORY)
 			group->shut_out |=
@@ -442,8 +448,9 @@ needs_in_group(const struct txn *txn, size_t n)
 
 	if (txn->job.mode != TXN_EACH)
 		return (uint32_t)n;
-	needs = needs_of(txn, txn->group.indices[n]);
-	while (n > 0 && txn->group.indices[n - 1] + 1 != needs)
+	if ((needs = needs_of(txn, txn->indices[n])) == 0)
+		return 0;
+	while (n > 0 && txn->indices[n - 1] + 1 != needs)
 		n--;
 	return (uint32_t)n;
 }
@@ -614,7 +621,7 @@ take_outcomes(struct txn *txn, struct cursor in)
 	for (size_t i = 0; i < group->changes.count; i++) {
 		const struct write_outcome outcome = write_outcome_get(&in);
 		const size_t index =
-		    txn->job.mode == TXN_EACH ? group->indices[i] : i;
+		    txn->job.mode == TXN_EACH ? txn->indices[i] : i;
 
 		if (group->taking_back) {
 			if (!write_outcome_failed(&outcome))

@@ -39,6 +39,9 @@ struct txn_job {
 	/* May be NULL. For each change, 0 or one more than the index of an
 	 * earlier one without which it is skipped. */
 	const size_t *needs;
+
+	/* 0 for the usual. The writer must be able to open this many files. */
+	size_t group_size;
 };
 
 /* How a group ended. */

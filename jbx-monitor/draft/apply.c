@@ -193,7 +193,7 @@ save_item(struct applier *a, const struct item *item, struct error *error)
 static bool
 save_contents(struct applier *a, struct error *error)
 {
-	for (size_t i = 0; i < a->set->count; i++) {
+	for (size_t i = 0, fetched = 0; i < a->set->count; i++) {
 		const struct item *item = a->set->items[i];
 		enum status status;
 		struct error why;
@@ -203,6 +203,8 @@ save_contents(struct applier *a, struct error *error)
 		if (!runner_may_go_on(&a->runner, error) ||
 		    (a->store = txn_store(a->runner.txn, error)) == NULL)
 			return false;
+		if (i >= fetched)
+			fetched = contents_prefetch(a->set, i, a->store);
 		status = save_item(a, item, &why);
 		if (status == ST_ENDED || status == ST_NO_SPACE)
 			return fail(error, "%s; nothing was applied", why.text);
@@ -257,7 +259,8 @@ run(struct applier *a, struct error *error)
 	record_string(&intent, "path", ".");
 	return (a->store = txn_store(a->runner.txn, error)) != NULL &&
 	    runner_run(&a->runner,
-		&(struct txn_job){ TXN_EACH, &a->steps, &intent, NULL, needs },
+		&(struct txn_job){ TXN_EACH, &a->steps, &intent, NULL, needs,
+		    a->set->private->group_size },
 		error);
 }
 

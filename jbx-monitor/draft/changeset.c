@@ -1,6 +1,9 @@
 /* Opening a draft, starting its children, and taking the reader's survey. */
 #include "jbx-monitor/draft/changeset.h"
 
+#include <sys/param.h>
+#include <sys/resource.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,6 +12,7 @@
 #include "common/base/directory.h"
 #include "common/config/places.h"
 #include "common/policy/path.h"
+#include "common/protocol/write_order.h"
 #include "common/spawn/launch.h"
 #include "jbx-monitor/draft/internal.h"
 #include "jbx-monitor/strays.h"
@@ -111,11 +115,25 @@ changeset_drop(struct changeset *set, struct error *error)
 	return set->removed = child_verdict(remover, error);
 }
 
+/* The writer has a directory open for each change of a group. */
+static size_t
+raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == -1)
+		return 0;
+	limit.rlim_cur = MIN(limit.rlim_max, LIMIT_GROUP);
+	return setrlimit(RLIMIT_NOFILE, &limit) == 0 ? (size_t)limit.rlim_cur :
+						       0;
+}
+
 static bool
 start_children(struct changeset *set, struct error *error)
 {
 	struct changeset_private *p = set->private;
 
+	p->group_size = raise_file_limit() / 2;
 	commits_start(&set->commits, &set->draft, &set->project);
 	if (!spawn_draft_worker(&p->reader.child, &set->project, &set->draft,
 		DRAFT_READER, error))
@@ -253,6 +271,23 @@ reader_lost(struct error *error)
 }
 
 static bool
+take_entries(
+    struct changeset *set, struct cursor *in, size_t *text, struct error *error)
+{
+	for (*text += in->rest.len; cursor_more(in);) {
+		if (set->private->count == LIMIT_DRAFT_ENTRIES ||
+		    *text > LIMIT_DRAFT_TEXT)
+			return fail(error,
+			    "the draft has over %d paths, or 256 MiB of their names, that the project does not ignore; "
+			    "name a part of it, or add to the project's .gitignore",
+			    LIMIT_DRAFT_ENTRIES);
+		if (!take_entry(set, in))
+			return reader_lost(error);
+	}
+	return true;
+}
+
+static bool
 take_message(struct changeset *set, const struct msg *msg, size_t *text,
     struct error *error)
 {
@@ -263,13 +298,7 @@ take_message(struct changeset *set, const struct msg *msg, size_t *text,
 
 	switch (msg->type) {
 	case MSG_DRAFT_ENTRY:
-		if (set->private->count == LIMIT_DRAFT_ENTRIES ||
-		    (*text += msg->body.len) > LIMIT_DRAFT_TEXT)
-			return fail(error,
-			    "the draft has over %d paths, or 256 MiB of their names, that the project does not ignore; "
-			    "name a part of it, or add to the project's .gitignore",
-			    LIMIT_DRAFT_ENTRIES);
-		return take_entry(set, &in) || reader_lost(error);
+		return take_entries(set, &in, text, error);
 	case MSG_DRAFT_SURVEYED:
 		failure = cursor_string(&in, LIMIT_NOTE);
 		if (!cursor_end(&in))

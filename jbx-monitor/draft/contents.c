@@ -24,6 +24,17 @@ ask_for_bytes(struct changeset *set, enum msg_type type, struct buf *body,
 	return reader->lost ? ST_ENDED : status;
 }
 
+static void
+put_read(struct buf *body, const struct item *item, bool new, uint64_t offset)
+{
+	buf_put_string(body, item->change.path);
+	buf_put_u8(body, new);
+	buf_put_u64(body, offset);
+	buf_put_u32(body,
+	    (uint32_t)MIN(
+		(new ? item->new_size : item->old_size) - offset, LIMIT_FILE));
+}
+
 static enum status
 read_piece(struct changeset *set, const struct item *item, bool new,
     uint64_t offset, struct buf *body, struct span *piece)
@@ -32,9 +43,7 @@ read_piece(struct changeset *set, const struct item *item, bool new,
 	enum status status;
 
 	body->len = 0;
-	buf_put_string(body, item->change.path);
-	buf_put_u8(body, new);
-	buf_put_u64(body, offset);
+	put_read(body, item, new, offset);
 	status = ask_for_bytes(set, MSG_DRAFT_READ, body, piece);
 	return status == ST_OK && piece->len != MIN(size - offset, LIMIT_FILE) ?
 	    ST_CONFLICT :
@@ -216,4 +225,55 @@ contents_save(struct changeset *set, const struct item *item,
 	if (status != ST_OK || item->in_part)
 		return status;
 	return save_side(set, item, true, store, error);
+}
+
+/* Ask for one side, and append the hash that it must have to `hashes`. */
+static uint64_t
+want_side(
+    struct buf *body, struct buf *hashes, const struct item *item, bool new)
+{
+	const struct file_state *state =
+	    new ? &item->change.after : &item->change.before;
+	const uint64_t size = new ? item->new_size : item->old_size;
+
+	if (!path_of(item)->chosen || !state_has_content(state) ||
+	    size > LIMIT_SLICE)
+		return 0;
+	put_read(body, item, new, 0);
+	buf_add_span(hashes, digest_span(&state->hash));
+	return size;
+}
+
+size_t
+contents_prefetch(struct changeset *set, size_t next, struct store *store)
+{
+	struct worker *reader = &set->private->reader;
+	autobuf struct buf body = { 0 }, hashes = { 0 };
+	struct cursor in, wanted;
+	uint64_t bytes = 0;
+
+	for (; next < set->count && bytes < LIMIT_SLICE &&
+	     body.len < MSG_SMALL / 2;
+	     next++) {
+		bytes += want_side(&body, &hashes, set->items[next], false);
+		bytes += want_side(&body, &hashes, set->items[next], true);
+	}
+	if (body.len == 0)
+		return next;
+	worker_send(reader, MSG_DRAFT_READ, true, &body, SPAN("", 0));
+	in = worker_receive(reader, MSG_DRAFT_BYTES, &body);
+	for (wanted = cursor_over(buf_span(&hashes));
+	     cursor_more(&wanted) && !in.bad;) {
+		const struct digest hash = cursor_digest(&wanted);
+		const enum status status = cursor_enum(&in, ST_COUNT);
+		const struct span content = cursor_bytes(&in, LIMIT_SLICE);
+		maybe_unused bool saved;
+		struct error ignored;
+
+		saved = status == ST_OK &&
+		    (store_has(store, &hash) ||
+			store_save(store, content, &hash, &ignored));
+	}
+	reader->lost = !cursor_end(&in);
+	return next;
 }

@@ -47,6 +47,7 @@ struct changeset_private {
 	struct base base;
 	struct settings sovguard_settings;
 	bool consulted;
+	size_t group_size; /* for the transaction */
 
 	struct worker reader;
 	struct worker writer;
@@ -69,7 +70,7 @@ path_of(const struct item *item)
 /* changeset.c. NULL if the reader has not reported it. */
 struct draft_path *find_path(const struct changeset *set, struct span path);
 
-/* Add a MSG_DRAFT_ENTRY. False unless it is new, and follows its directory. */
+/* Add an entry. False unless it is new, and follows its directory. */
 must_check bool take_entry(struct changeset *set, struct cursor *in);
 
 /* Say that the reader is lost. Returns false. */
@@ -97,6 +98,13 @@ void item_needs_answer(struct item *item, enum status refusal);
 /* contents.c. Stream what applying the item needs into `store`. */
 must_check enum status contents_save(struct changeset *set,
     const struct item *item, struct store *store, struct error *error);
+
+/*
+ * Save the small contents of the chosen items from `first` on, in one exchange.
+ * Returns the next item. What fails is left for contents_save() to explain.
+ */
+size_t contents_prefetch(
+    struct changeset *set, size_t first, struct store *store);
 must_check bool contents_render(struct changeset *set, const struct item *item,
     enum rendering rendering, struct buf *out, struct error *error);
 

@@ -87,15 +87,15 @@ on_survey(struct server *server, struct cursor *in)
 }
 
 static enum status
-read_side(const struct server *server, const char *path, bool new,
-    uint64_t offset, size_t most, struct buf *out)
+read_side(
+    const struct server *server, const char *path, bool new, struct buf *out)
 {
 	autolayers struct layers dir = LAYERS_CLOSED;
 
 	if (!layers_parent(server->root, path, &dir))
 		return status_from_errno(errno);
 	return content_read(
-	    new ? dir.upper : dir.project, path_name(path), offset, most, out);
+	    new ? dir.upper : dir.project, path_name(path), 0, LIMIT_FILE, out);
 }
 
 static void
@@ -111,20 +111,42 @@ send_bytes(struct server *server, enum status status, struct span bytes)
 	    &server->view, MSG_DRAFT_BYTES, server->job.id, &body, bytes);
 }
 
+/* A run of paths in one directory opens it once. */
 static bool
 on_read(struct server *server, struct cursor *in)
 {
-	const char *path = cursor_path(in);
-	const bool new = cursor_bool(in);
-	const uint64_t offset = cursor_u64(in);
-	struct buf *data = &server->job.data;
-	enum status status;
+	autolayers struct layers dir = LAYERS_CLOSED;
+	struct span opened = { 0 };
+	struct job *job = &server->job;
+	autobuf struct buf reply = { 0 };
+	enum status entered = ST_OK;
 
-	if (!cursor_end(in))
-		return false;
-	status = read_side(server, path, new, offset, LIMIT_FILE, data);
-	send_bytes(server, status, buf_span(data));
-	return true;
+	while (cursor_more(in) && reply.len <= LIMIT_FILE) {
+		const char *path = cursor_path(in), *name = path_name(path);
+		const struct span parent = SPAN(path, (size_t)(name - path));
+		const bool new = cursor_bool(in);
+		const uint64_t offset = cursor_u64(in);
+		const uint32_t most = cursor_u32(in);
+
+		if (in->bad || most > LIMIT_FILE)
+			return false;
+		if (opened.data == NULL || !span_equal(opened, parent)) {
+			layers_close(&dir);
+			entered = layers_parent(server->root, path, &dir) ?
+			    ST_OK :
+			    status_from_errno(errno);
+			opened = parent;
+		}
+		job->data.len = 0;
+		buf_put_u8(&reply,
+		    (uint8_t)(entered != ST_OK ?
+			    entered :
+			    content_read(new ? dir.upper : dir.project, name,
+				offset, most, &job->data)));
+		buf_put_bytes(&reply, buf_span(&job->data));
+	}
+	view_send(job->view, MSG_DRAFT_BYTES, job->id, &reply);
+	return cursor_end(in);
 }
 
 /* Point `state` at its content, if the path still has that. */
@@ -138,7 +160,7 @@ load_side(const struct server *server, const char *path, bool new,
 	state->content = buf_span(content);
 	if (!state_has_content(state))
 		return ST_OK;
-	status = read_side(server, path, new, 0, LIMIT_FILE, content);
+	status = read_side(server, path, new, content);
 	state->content = buf_span(content);
 	hash = digest_of(state->content);
 	return status != ST_OK || digest_equal(&hash, &state->hash) ?
@@ -199,8 +221,7 @@ on_score(struct server *server, struct cursor *in)
 
 	if (!cursor_end(in))
 		return false;
-	if (read_side(server, old_path, false, 0, LIMIT_FILE, &job->data) !=
-	    ST_OK)
+	if (read_side(server, old_path, false, &job->data) != ST_OK)
 		job->data.len = 0;
 	buf_put_u8(&body,
 	    danger_score(

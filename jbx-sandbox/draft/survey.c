@@ -19,6 +19,7 @@ struct survey {
 	struct job *job;
 	struct policy_memo *memo;
 	struct buf path;
+	struct buf batch; /* of entries that are yet to be sent */
 	bool failed;
 };
 
@@ -140,6 +141,13 @@ choose(const struct survey *s, const struct layers *dir,
 	return EXAMINED_WHOLLY;
 }
 
+static void
+send_batch(struct survey *s)
+{
+	view_send(s->job->view, MSG_DRAFT_ENTRY, 0, &s->batch);
+	s->batch.len = 0;
+}
+
 static void survey_directory(struct survey *s, const struct layers *dir,
     struct listing *listing, unsigned int zone);
 
@@ -150,7 +158,6 @@ survey_name(struct survey *s, const struct layers *dir, const char *name,
 {
 	autolayers struct layers inner = LAYERS_CLOSED;
 	autolisting struct listing listing = { 0 };
-	autobuf struct buf body = { 0 };
 	struct node node;
 	const bool seen = layers_look(dir, name, &node);
 	struct draft_entry entry =
@@ -179,8 +186,9 @@ survey_name(struct survey *s, const struct layers *dir, const char *name,
 			entry.changes = 1;
 		}
 	}
-	draft_entry_put(&body, &entry);
-	view_send(s->job->view, MSG_DRAFT_ENTRY, 0, &body);
+	draft_entry_put(&s->batch, &entry);
+	if (s->batch.len >= ENTRY_BATCH)
+		send_batch(s);
 	if (entry.entered)
 		survey_directory(s, &inner, &listing, zone);
 }
@@ -201,7 +209,7 @@ survey_directory(struct survey *s, const struct layers *dir,
 		len > 0 ? buf_cstr(&s->path) : ".") != ST_OK)
 		s->failed = true;
 	ignored_enter(s->ignored, dir->project, buf_cstr(&s->path));
-	while (!s->failed && !s->job->view->closing &&
+	while (!s->failed && job_tick(s->job, 1, 0) &&
 	    (name = listing_next(listing)) != NULL) {
 		s->path.len = len;
 		path_append(&s->path, name);
@@ -225,6 +233,8 @@ survey_draft(struct examiner *examiner, struct ignored *ignored,
 	else
 		survey_directory(
 		    &s, examiner->root, &listing, all ? ZONE_NAMED : 0);
+	send_batch(&s);
+	buf_free(&s.batch);
 	policy_memo_free(s.memo);
 	buf_free(&s.path);
 	return !s.failed;

@@ -6,7 +6,7 @@
 #include "jbx-sandbox/draft/ignored.h"
 
 /*
- * Send a MSG_DRAFT_ENTRY for each path. `named` is empty, or as naming_add()
+ * Send an entry for each path. `named` is empty, or as naming_add()
  * fills it. After a failure the job's note says why.
  */
 must_check bool survey_draft(struct examiner *examiner, struct ignored *ignored,

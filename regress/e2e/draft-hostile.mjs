@@ -112,10 +112,10 @@ test('a reader that has been taken over gets nothing past the monitor', async (t
   const before = tree(host);
 
   // It sends all its answers at once, whatever it is asked.
-  const apply = async (entries, contents = []) => {
+  const apply = async (entries, replies = []) => {
     const script = Buffer.concat([message('MSG_READY', 0, u32(0)), message('MSG_PRESCANNED', 1, u8(0), string(''), Buffer.alloc(48)),
       ...entries, entry('.jailboxignore', ''), message('MSG_DRAFT_SURVEYED', 1, string('')),
-      ...contents.map((content, i) => message('MSG_DRAFT_BYTES', 2 + i, u8(0), bytes(content)))]);
+      ...replies.map((contents, i) => message('MSG_DRAFT_BYTES', 2 + i, ...contents.flatMap((content) => [u8(0), bytes(content)])))]);
     const program = path.join(host.helperdir, 'jbx-sandbox');
     fs.rmSync(program);
     fs.writeFileSync(program, `#!${fs.realpathSync('/bin/sh')}\nprintf '${[...script].map((byte) => `\\${byte.toString(8)}`).join('')}' >&0
@@ -130,7 +130,7 @@ test('a reader that has been taken over gets nothing past the monitor', async (t
   assert.deepEqual(classes(await apply([entry('.env', 'x', { old: 'A=1\n' }), entry('.envrc', 'x'), entry('.git', undefined, { type: DIRECTORY }),
     entry('.git/config', 'x'), entry('link', '/etc', { type: LINK })])),
   { never: ['modified .env', 'created .git/', 'created .git/config', 'created .jailboxignore'], risky: ['created .envrc', 'created link'] });
-  assert.match(await apply([entry('swapped', 'shown')], ['other']), /swapped .*not applied: .*just changed/);
-  assert.match(await apply([entry('mine', 'new', { old: 'fake' })], ['fake', 'new']), /mine .*not applied/);
-  assert.match(await apply([entry('way', undefined, { type: DIRECTORY }), entry('way/f', 'x')], ['x']), /way\/f .*not applied/);
+  assert.match(await apply([entry('swapped', 'shown')], [['other'], ['other']]), /swapped .*not applied: .*just changed/);
+  assert.match(await apply([entry('mine', 'new', { old: 'fake' })], [['fake', 'new']]), /mine .*not applied/);
+  assert.match(await apply([entry('way', undefined, { type: DIRECTORY }), entry('way/f', 'x')], [['x']]), /way\/f .*not applied/);
 });

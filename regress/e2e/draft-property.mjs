@@ -25,7 +25,7 @@ function work(random, count) {
     (p = quoted()) => `rm -rf ${p}; mkdir ${p}`,
     () => `mv -T ${quoted()} ${quoted()}`,
     () => `cp -RT ${quoted()} ../spare; cp -RT ../spare ${quoted()}; chmod -R u+w ../spare; rm -rf ../spare`.replaceAll('../spare', '"$T/s"'),
-    (p = quoted()) => `rm -rf ${p}; ln -s ${pick(['x', 'y'])} ${p}`,
+    (p = quoted()) => `rm -rf ${p}; ln -sT ${pick(['x', 'y'])} ${p}`,
     () => `chmod ${pick([755, 700, 555, 750])} ${quoted()}`,
     () => `touch ${quoted()}`,
   ];

@@ -15,7 +15,7 @@ fuzz_entry(struct cursor *in)
 	autobuf struct buf again = { 0 };
 	struct draft_entry entry;
 
-	if (!draft_entry_get(in, &entry))
+	if (!draft_entry_get(in, &entry) || !cursor_end(in))
 		return;
 	check(path_is_clean(entry.path));
 	draft_entry_put(&again, &entry);
