@@ -18,6 +18,9 @@
 #include "jbx-monitor/strays.h"
 #include "jbx-monitor/undo/target.h"
 
+/* In paths. Some disks take longer to remove files than to apply them. */
+#define LARGE_DRAFT 1000
+
 bool
 changeset_find(struct draft *draft, const struct state *state, const char *id,
     struct error *error)
@@ -79,21 +82,38 @@ open_project(struct changeset *set, struct error *error)
 	return true;
 }
 
+/* The draft is gone with its record. A copy of this process clears the rest. */
+static bool
+continues_in_background(const struct draft *draft)
+{
+	pid_t pid;
+
+	if (unlinkat(draft->fd, DRAFT_RECORD, 0) == -1 ||
+	    fsync(draft->fd) == -1 || (pid = fork()) == -1)
+		return false;
+	for (int fd = IPC_FD; pid == 0 && fd <= STDERR_FILENO; fd++)
+		close(fd);
+	return pid > 0;
+}
+
 /*
  * A confined process cannot remove a whole draft, whose modes and owner are the
- * box's. This child does, if it is sent a byte. It has no key and no lock.
+ * box's. This child, which has no key, does if it is sent a byte: whether the
+ * draft is large.
  */
 static bool
 start_remover(struct changeset *set, struct error *error)
 {
 	const pid_t pid = launch_fork(&set->private->remover, error);
-	char order;
+	uint8_t large;
 
 	if (pid != 0)
 		return pid != -1;
-	launch_keep(&(int){ open_directory(set->draft.fd, ".") }, 1);
+	launch_keep(&set->draft.fd, 1);
 	set->draft.fd = 3;
-	if (read(IPC_FD, &order, 1) == 1 && !draft_remove(&set->draft, error)) {
+	if (read(IPC_FD, &large, 1) == 1 &&
+	    !(large && continues_in_background(&set->draft)) &&
+	    !draft_remove(&set->draft, error)) {
 		dprintf(STDERR_FILENO, "%s\n", error->text);
 		_exit(EXIT_FAILURE);
 	}
@@ -104,10 +124,11 @@ bool
 changeset_drop(struct changeset *set, struct error *error)
 {
 	struct child *remover = &set->private->remover;
+	const uint8_t large = set->private->count > LARGE_DRAFT;
 	char none;
 
-	/* A large draft takes longer than child_verdict() would wait. */
-	if (!write_all(remover->fd, "", 1) ||
+	/* What is ignored can take longer than child_verdict() would wait. */
+	if (!write_all(remover->fd, &large, 1) ||
 	    read_full(remover->fd, &none, 1) != 0)
 		return fail(error,
 		    "cannot remove draft %s; try: jailbox draft drop %s",

@@ -1,6 +1,7 @@
 // Seeing and applying a draft, against the tools that do the like.
 
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 
 import { draft, inDraft, makeDraft, shell } from '../lib/draft.mjs';
@@ -44,7 +45,10 @@ async function apply(host) {
     async () => {
       const id = await makeDraft(host, 'echo >>note');
       shell(host, `cp -a ../source ${inDraft(host, id, 'upper', 'applied')}; sync`);
-      return (await clocked(() => draft(host, ['apply'])))[0];
+      const [time] = await clocked(() => draft(host, ['apply']));
+      // A large draft's space is freed in the background, under its lock.
+      spawnSync('flock', [inDraft(host, id, '.'), 'true']);
+      return time;
     },
     async () => {
       shell(host, 'rm -rf applied copied; sync');

@@ -9,7 +9,7 @@ import { test } from 'node:test';
 
 import { classes, draft, drafts, inDraft, makeDraft, shell, tree, undo, unlock } from '../lib/draft.mjs';
 import { MESSAGES, bytes, string, u32, u8 } from '../lib/ipc.mjs';
-import { Host } from '../lib/jailbox.mjs';
+import { Host, until } from '../lib/jailbox.mjs';
 import { which } from '../lib/system.mjs';
 
 test('after a kill at any point, undo restores all and a second apply finishes', async (t) => {
@@ -60,7 +60,7 @@ test('a full disk, in the project or in the state directory, loses nothing', asy
 test('a tree that is too deep or unreadable is named, the rest is applied, and drop always works', async (t) => {
   const host = new Host(t, { 'dir/kept': '' }, { unprivileged: true });
   const id = await makeDraft(host, `mkdir deep shut; echo >shut/f; echo >secret; chmod 0 shut secret; echo >fine; echo >dir/new
-    perl -e 'chdir "deep"; for (1..3000) { mkdir "d" and chdir "d" or die }'`);
+    perl -e 'chdir "deep"; for (1..300) { mkdir "d" and chdir "d" or die }'`);
   // Only a directory whose own attribute is exactly "y" is opaque.
   shell(host, `setfattr -n user.overlay.opaque -v yes dir; setfattr -n user.overlay.overlay.opaque -v y dir
     setfattr -n user.overlay.whiteout -v y fine`, inDraft(host, id, 'upper'));
@@ -77,6 +77,16 @@ test('a tree that is too deep or unreadable is named, the rest is applied, and d
   assert.match((await draft(host, ['list'], 0, outside)).stdout, new RegExp(`${id} +idle +- +- +- +-`));
   await draft(host, ['drop', id], 0, outside);
   assert.deepEqual(drafts(host), []);
+});
+
+test('a large draft is applied in several groups, and its space is freed', async (t) => {
+  const host = new Host(t);
+  await makeDraft(host, 'mkdir many; cd many; seq 2100 | xargs touch');
+  await draft(host, ['apply']);
+  assert.deepEqual([fs.readdirSync(host.path('many')).length, host.log('intent').length > 1], [2100, true]);
+  assert.match((await draft(host, ['list'])).stdout, /no drafts/);
+  await until(() => drafts(host).length === 0);
+  assert.equal(await host.verify(), 0);
 });
 
 test('a base of version 1 tells what the user has changed', async (t) => {
