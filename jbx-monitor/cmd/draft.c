@@ -160,14 +160,16 @@ static const struct {
 };
 
 static const char usage[] =
-    "usage: jailbox draft list\n"
-    "       jailbox draft diff [--stat] [ID] [PATH...]\n"
-    "       jailbox draft review [ID]\n"
-    "       jailbox draft apply [--overwrite] [ID] [PATH...]\n"
-    "       jailbox draft drop [ID]\n"
-    "       jailbox draft finish [--quiet] [ID]\n\n"
+    "usage: jailbox draft COMMAND [ID] ...\n\n"
     "See, apply or drop what `jailbox box --draft` has changed. ID is by default\n"
-    "the latest draft of the project that holds the current directory.";
+    "the latest draft of the project that holds the current directory.\n\n"
+    "commands:\n"
+    "  list     name the drafts of all projects\n"
+    "  diff     print the changes as a patch, or a line each with --stat\n"
+    "  review   take or leave each change, and apply those taken\n"
+    "  apply    apply all that needs no answer, and name the rest\n"
+    "  drop     remove a draft\n"
+    "  finish   sum up a draft and offer what to do, as its box does at the end";
 
 int
 cmd_draft(int argc, char **argv)
