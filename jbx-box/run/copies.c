@@ -255,10 +255,11 @@ read_record(struct strlist *lines, const char *path)
 static void
 remove_if_gone(const struct copying *c, const char *line)
 {
-	const char *path = strchr(line, ' ');
+	const char *blank = strchr(line, ' ');
+	const char *path = blank != NULL ? blank + 1 : "";
 	autoclose int dir = -1;
 
-	if (path++ != NULL && !strmap_get(&c->seen, span_of(path), NULL) &&
+	if (!strmap_get(&c->seen, span_of(path), NULL) &&
 	    (dir = open_parent(c->plan, path, false)) != -1)
 		unlinkat(dir, basename(path), 0);
 }
