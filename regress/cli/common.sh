@@ -100,7 +100,7 @@ check_completion() {
 		"$JBX_SRCDIR/common/protocol/tools.c")" "$(offers 'jailbox call project ')"
 
 	mkdir -p "$HOME/.local/state"
-	cp -R "$JBX_SRCDIR/regress/fixtures/state-1" "$HOME/.local/state/jailbox"
+	cp -RT "$JBX_SRCDIR/regress/fixtures/state-1" "$HOME/.local/state/jailbox"
 	chmod -R u+w,go= "$HOME/.local"
 	same sessions "$(ls "$HOME/.local/state/jailbox/sessions")" "$(offers 'jailbox undo 2')"
 
