@@ -277,7 +277,8 @@ take_entry(struct changeset *set, struct cursor *in)
 	for (enum reach reach = 0; reach < REACH_COUNT; reach++)
 		path->reaches[reach] = copy_if_given(e.reaches[reach]);
 	strmap_put(&p->index, span_of(e.path), p->count);
-	p->paths = xgrow(p->paths, p->count, &p->capacity, sizeof(path));
+	p->paths = xgrow(
+	    p->paths, p->count, &p->capacity, sizeof(struct draft_path *));
 	p->paths[p->count++] = path;
 	if (e.in_upper && parent != NULL && strcmp(slash, "/.git") == 0)
 		set->nested_repository = true;

@@ -162,19 +162,26 @@ assess_old_link(const struct changeset *set, struct item *item, const char *end)
 	item->link_risk = true;
 }
 
+/* `end` is the item itself, or the old end of its rename. */
+static void
+assess_path(
+    const struct changeset *set, struct item *item, const struct item *end)
+{
+	const enum hazard hazard = policy_hazard(set->policy, end->change.path);
+
+	item->hazard = MAX(item->hazard, hazard);
+	item->instructions |= holds_instructions(end->change.path);
+	assess_old_link(set, item, path_of(end)->reaches[REACH_OLD]);
+}
+
 static void
 assess(const struct changeset *set, struct item *item)
 {
 	const struct change *change = &item->change;
 
-	for (const struct item *end = item; end != NULL; end = end->from) {
-		const enum hazard hazard =
-		    policy_hazard(set->policy, end->change.path);
-
-		item->hazard = MAX(item->hazard, hazard);
-		assess_old_link(set, item, path_of(end)->reaches[REACH_OLD]);
-		item->instructions |= holds_instructions(end->change.path);
-	}
+	assess_path(set, item, item);
+	if (item->from != NULL)
+		assess_path(set, item, item->from);
 	item->unscanned = item->new_size > LIMIT_FILE && item->from == NULL &&
 	    change_writes_content(change);
 	if (item->hazard == HAZARD_HOST)

@@ -26,13 +26,13 @@ async function timeShell(host, script) {
 async function stat(host) {
   host.project = fs.realpathSync(process.env.LINUX_TREE);
   const git = `git --git-dir=${host.root}/git --work-tree=.`;
-  shell(host, `git init -q --bare ${host.root}/git; ${git} ls-files -zo --exclude-standard | ${git} update-index -z --add --info-only --stdin`);
+  shell(host, `git init -q --bare ${host.root}/git; ${git} ls-files -zo | ${git} update-index -z --add --info-only --stdin`);
   fs.writeFileSync(`${host.root}/git/HEAD`, shell(host, `${git} -c user.name=a -c user.email=a@b.c commit-tree -m all $(${git} write-tree --missing-ok)`));
-  await makeDraft(host, 'for file in $(ls kernel/*.c mm/*.c | sed -n "1~20p" | head -10); do echo "/* more */" >>$file; done');
+  await makeDraft(host, 'for file in $(ls kernel/*.c | head -10); do echo "/* more */" >>$file; done');
   const [ours, theirs] = await alternate({ turns: TURNS },
     async () => {
       const [time, { stdout }] = await clocked(() => draft(host, ['diff', '--stat']));
-      assert.match(stdout, /: 10 ready\./);
+      assert.match(stdout, /: 10 (ready|ignored)\./); // Debian's copy ignores all of itself
       return time;
     },
     () => timeShell(host, `${git} status --short`));
