@@ -31,7 +31,7 @@ const struct builtin_rule name_rules[] = {
 	HIDE(CREDENTIALS, "secrets.{,*.}{json,yaml,yml,toml,ini,xml,properties,env}"),
 	HIDE(CREDENTIALS, "secrets.{jsonc,json5,cfg,conf,config,csv,tsv,txt,plist,tfvars,enc}"),
 	HIDE(CREDENTIALS, "{.vault-token,.vault{-,_}pass{,word}{,.txt},.erlang.cookie}"),
-	HIDE(CREDENTIALS, "{.mylogin.cnf,.authinfo,.smbcredentials,.dockercfg,.htdigest}"),
+	HIDE(CREDENTIALS, "{.mylogin.cnf,.authinfo,.smbcredentials,.dockercfg,.htdigest,cookies.txt}"),
 	HIDE(CREDENTIALS, "{.*_history,.histfile,.rhistory,fish_history,consolehost_history.txt}"),
 
 	HIDE(DATABASE, "*.{sqlite,sqlite3,db}{,-wal,-shm,-journal}"),

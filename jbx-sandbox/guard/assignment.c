@@ -100,6 +100,7 @@ accept_bare(
 		    lead == ';'    ? ';' :
 				     ' ',
 		lead == '{' ? '}' : ' ', (char)site->inside, '\0' };
+	struct span words = alnum_run(first_bytes(rest, LITERAL_MAX), 0, " ");
 	struct span value = take_bare(&rest, stops);
 	const struct span key = alnum_run(value, 0, "+/=_-.~:|");
 
@@ -107,6 +108,11 @@ accept_bare(
 		value.len--;
 	if (site->file->syntax == SYNTAX_SOURCE && has_any(value, "(),"))
 		return false;
+	while (last_byte(words) == ' ')
+		words.len--;
+	if (site->file->settings_by_name && words.len > value.len &&
+	    accept(site, words, MAX(least, DEMAND_PLAIN)))
+		return true;
 	if (key.len < value.len && in_set(value.data[key.len], "<&;,\"')]}") &&
 	    accept(site, key, MAX(least, DEMAND_RANDOM)))
 		return true;
@@ -182,9 +188,11 @@ follows_directly(const struct site *site, struct span rest)
 		return false;
 	} else {
 		value = rest;
-		if (take_one_of(&value, "is is: 0") && take_blanks(&value))
+		if (take_one_of(&value, "is is: 0 --plaintext") &&
+		    take_blanks(&value))
 			rest = value;
 		if (site->name.data[0] != '-' &&
+		    !site->file->settings_by_name &&
 		    count_class(site->line, ascii_alnum) > 24)
 			least = DEMAND_STRONG;
 		least = MAX(least, DEMAND_PLAIN);
@@ -193,6 +201,11 @@ follows_directly(const struct site *site, struct span rest)
 		return false;
 	if (quote_length(rest) > 0)
 		return take_string(&rest, &value) && accept(site, value, least);
+
+	/* Perl and Ruby have quotes of their own. */
+	if (source && take_one_of(&rest, "q{ qq{ q( qq( %q{ %q("))
+		return accept(site,
+		    take_bare(&rest, rest.data[-1] == '{' ? "}" : ")"), least);
 
 	/* Source code has bare values only within its strings and comments. */
 	if (source && site->inside == '\0') {
@@ -243,6 +256,49 @@ is_next_argument(const struct site *site)
 		   site->name.data[0] == '-') &&
 	    take_string(&rest, &value) && byte_at(rest, 0) != ':' &&
 	    accept(site, value, site->quoted ? DEMAND_PLAIN : DEMAND_STRONG);
+}
+
+/* The value comes first in a comparison: "'x'.equals(name)", "'x' == name". */
+static bool
+precedes(const struct site *site)
+{
+	struct span line = site->line;
+
+	while (in_set(last_byte(line), " $"))
+		line.len--;
+	if (ends_with_one_of(line, ".equals("))
+		line.len -= strlen(".equals(");
+	else if (!ends_with_one_of(line, "== !="))
+		return false;
+	while (in_set(last_byte(line), " =!"))
+		line.len--;
+	return in_set(last_byte(line), "\"'") &&
+	    accept(site, tail_after(first_bytes(line, line.len - 1), "\"'"),
+		DEMAND_STRONG);
+}
+
+/* Is `rest` a list of sixteen or more bytes that differ, as "0x3f, 0xa9"
+ * starts? */
+static bool
+is_byte_list(const struct site *site, struct span rest)
+{
+	const uint8_t *const start = rest.data;
+	uint8_t digits[32];
+
+	if (site->kind < NAME_KEY || site->file->example)
+		return false;
+	for (size_t i = 0; i < sizeof(digits); i += 2) {
+		take_newline(&rest);
+		take_blanks(&rest);
+		if (!take_one_of(&rest, "0x") ||
+		    alnum_run(rest, 0, "").len != 2)
+			return false;
+		memcpy(digits + i, rest.data, 2);
+		rest = after(rest, 2);
+		take_one_of(&rest, ",");
+	}
+	*site->value = SPAN(start, (size_t)(rest.data - start));
+	return meets_demand(SPAN(digits, sizeof(digits)), DEMAND_LONG);
 }
 
 /* How far an expression has been read. */
@@ -336,6 +392,9 @@ is_in_expression(const struct site *site)
 			}
 			e.word.len = 0;
 			e.last = '"';
+		} else if (e.assigned && in_set(e.last, "[{") &&
+		    is_byte_list(site, rest)) {
+			return true;
 		} else if (!take_token(&e, &rest)) {
 			return false;
 		}
@@ -510,6 +569,10 @@ has_literal_near(struct span rest)
 		const uint8_t c = rest.data[i];
 
 		if (c == '"' || c == '\'' || c == '`' || c > '~' ||
+		    (c == '{' &&
+			in_set(byte_at(
+				   rest, i - 1 - (byte_at(rest, i - 1) == ' ')),
+			    "=q")) ||
 		    (c == ':' && i < 12 && byte_at(rest, i + 1) == ' '))
 			return true;
 		if (c != '\n')
@@ -555,7 +618,8 @@ is_map_key(const struct site *site)
 
 	if (!is_one_of(site->name, "key keys"))
 		return false;
-	if (has_name_part(near, "api secret access license encryption private"))
+	if (has_name_part(near,
+		"api secret access license encryption private jwt auth signing hmac aes"))
 		return false;
 	if (in_set(last_byte(near), "?&"))
 		return false;
@@ -599,8 +663,10 @@ locate_assigned(
 	struct site site = { file, .value = value };
 	size_t quote;
 
-	if ((file->syntax == SYNTAX_SOURCE &&
-		!has_literal_near(match->ahead)) ||
+	if ((file->syntax == SYNTAX_SOURCE && !has_literal_near(match->ahead) &&
+		!has_any(after(match->behind,
+			     match->behind.len - MIN(match->behind.len, 12)),
+		    "\"'")) ||
 	    !read_name(&site, match) || is_map_key(&site) ||
 	    (site.kind = name_kind(site.name)) == NAME_ORDINARY)
 		return false;
@@ -623,7 +689,7 @@ locate_assigned(
 	if (is_one_of(site.name, "pass") && is_verb(&site))
 		return false;
 	return follows_directly(&site, site.rest) || is_next_argument(&site) ||
-	    is_in_expression(&site) || stands_apart(&site) ||
+	    is_in_expression(&site) || stands_apart(&site) || precedes(&site) ||
 	    heads_column(&site);
 }
 

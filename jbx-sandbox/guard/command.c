@@ -105,20 +105,31 @@ bool
 locate_next_word(
     const struct match *match, const struct file_role *file, struct span *value)
 {
+	const uint8_t inside = open_quote(command_before(match->behind));
 	struct span rest = match->ahead, host;
 
-	/* In a comment or in prose, "identified by" and "user" are just words.
-	 */
-	if (file->syntax < SYNTAX_SETTINGS && last_byte(match->text) == ' ' &&
-	    quote_length(rest) == 0)
+	/* Source code has commands only within its strings. */
+	if (file->syntax == SYNTAX_SOURCE && inside == '\0' &&
+	    last_byte(match->text) != '/')
 		return false;
-	*value = take_word(&rest, open_quote(command_before(match->behind)));
+	*value = take_word(&rest, inside);
+	if (quote_length(match->ahead) == 0 && has_any(*value, "(,"))
+		return false;
 	host = tail_after(*value, "@");
+	/* Before a host, "admin:" is part of a URL, which has a rule of its
+	 * own. */
+	if (last_byte(match->text) == ':' && host.len + 1 < value->len &&
+	    ends_with_one_of(match->behind, "/"))
+		return false;
 	if (last_byte(match->text) == '/' && host.len < value->len)
+
 		value->len -= host.len + 1;
 	while (in_set(last_byte(*value), ";\"'"))
 		value->len--;
-	return meets_demand(*value, demand_in(file));
+	return meets_demand(*value,
+	    last_byte(match->text) == ':' && has_any(*value, ":-./") ?
+		DEMAND_STRONG :
+		demand_in(file));
 }
 
 bool
@@ -137,8 +148,8 @@ locate_on_line(
 		*value = take_word(&rest, '\0');
 		if (byte_at(rest, 0) == '\\')
 			rest = after(rest, 1);
-		if (has_any(*value, ":"))
-			*value = after_mark(*value, ":");
+		if (has_any(*value, ":="))
+			*value = after_mark(*value, ":=");
 		if ((quoted || file->syntax != SYNTAX_SOURCE) &&
 		    !in_set(byte_at(*value, 0), "-/\\") &&
 		    meets_demand(*value,

@@ -25,7 +25,8 @@ static const struct {
 	    "authtoken apitoken accesstoken authorization credential credentials "
 	    "rocommunity rwcommunity",
 	    "auth bearer creds" },
-	{ NAME_VAGUE, "key keys token tokens", "salt pepper cookie community" },
+	{ NAME_VAGUE, "key keys token tokens",
+	    "salt pepper cookie community login pat encrypt session sessionid" },
 };
 
 static const char owners[] =
@@ -36,7 +37,7 @@ static const char owners[] =
 static const char secret_kinds[] =
     "api access secret private priv auth oauth app application master "
     "encrypt encryption signing license client account service shared session "
-    "admin bot jwt hmac refresh bearer deploy webhook subscription snmp erlang";
+    "admin bot jwt hmac refresh bearer deploy webhook subscription aes snmp erlang";
 static const char harmless_kinds[] =
     "public pub publishable site gpg pgp host cache idempotency continuation "
     "page next sync change request cancel cancellation csrf xsrf primary "

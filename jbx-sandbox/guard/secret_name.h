@@ -8,7 +8,7 @@
 /* Every name that counts has one of these in it, in any case. */
 #define SECRET_NAME_LITERALS \
 	"secret|pass|pwd|_pw|dpw|tpw|bpw|psk|pswd|token|key|auth|credential|creds|" \
-	"salt|pepper|bearer|mnemonic|community|cookie|senha|kennw|wachtw|contrasen"
+	"salt|pepper|bearer|mnemonic|community|cookie|login|_pat|encrypt|sessi|senha|kennw|wachtw|contrasen"
 
 /* In rising order of what the name promises. */
 enum name_kind {

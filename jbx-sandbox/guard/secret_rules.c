@@ -186,7 +186,7 @@ const struct secret_rule secret_rules[] = {
 	    .locate = locate_assigned },
 	{ "call-password", { "connect|login|signin|authenticat|w pdo|mysqli|"
 	    "sequelize|ldap_bind|simple_bind|wifi.begin|superuser|hmac|jwt.|"
-	    "keyspec|fernet|cookieparser",
+	    "keyspec|fernet|cookieparser|client",
 	    "(?:e|ion|_s|\\.new|sign|encode|decode|verify)?\\(", LOOSE },
 	    .locate = locate_in_call },
 	{ "command-password", { " -p| -P| -a| -w| -s| -k| -N| -A| -u| -U|--user|"
@@ -199,10 +199,12 @@ const struct secret_rule secret_rules[] = {
 	    "send (?:-- )?" }, .locate = locate_next_word },
 	{ "command-password", { "user ", "[\\w.@-]{1,40} (?:on [^\\n>]{0,60}>)?",
 	    0, "(?m:^)" }, .locate = locate_next_word },
+	{ "command-password", { "admin:|root:|admin / |{PLAIN}", "", PATTERN_MIDWORD },
+	    .locate = locate_next_word },
 	{ "connection-password", { "BUNDLE_", "\\w{1,80}: \"?[\\w.@%-]{1,64}:" },
 	    .locate = locate_next_word },
 	{ "command-password", { "htpasswd |chpasswd|smbpasswd|wpa_passphrase |"
-	    "word-stdin|passwd --stdin|sudo -S|rabbitmqctl |net use|-SecureString|mc alias ", "",
+	    "word-stdin|passwd --stdin|sudo -S|rabbitmqctl |net use|-SecureString|mc alias |vault kv put|secret create|secrets set", "",
 	    PATTERN_MIDWORD }, .locate = locate_on_line },
 };
 /* clang-format on */

@@ -7,6 +7,7 @@
 
 #include "jbx-sandbox/guard/keyfile.h"
 #include "jbx-sandbox/guard/plausible.h"
+#include "jbx-sandbox/guard/secret_name.h"
 #include "jbx-sandbox/guard/secret_rules.h"
 #include "jbx-sandbox/guard/shape.h"
 #include "jbx-sandbox/guard/wide.h"
@@ -132,24 +133,57 @@ find_by_rules(const struct file_role *file, struct span text, bool first,
 	    hunt.vague_until != 0;
 }
 
-/* Look inside each base64 value. In a Kubernetes Secret it needs no name. */
+static bool
+is_kubernetes_secret(struct span text)
+{
+	static const char *const marks[] = { "kind: Secret\n", "kind: Secret\r",
+		"kind\": \"Secret\"", "kind\":\"Secret\"" };
+
+	for (size_t i = 0; i < nitems(marks); i++)
+		if (memmem(text.data, text.len, marks[i], strlen(marks[i])) !=
+		    NULL)
+			return true;
+	return ends_with_one_of(text, "secret");
+}
+
+/* Is the run of base64 at `at` random, and given to a name that is no ID's? */
+static bool
+is_unnamed_secret(struct span text, size_t at, struct span run)
+{
+	const size_t seen = MIN(at, MATCH_BEHIND);
+	const struct span name = last_line(SPAN(text.data + at - seen, seen));
+
+	return meets_demand(run, DEMAND_LONG) && has_any(name, ":=") &&
+	    !names_attribute(name) &&
+	    !mentions_in_any_case(name, "key token commit revision");
+}
+
+/*
+ * Look inside each base64 value. In a Kubernetes Secret a password needs no
+ * name that says so, nor does a random value in a file like "prod.env".
+ */
 static bool
 find_encoded(
     const struct file_role *file, struct span text, struct secret *secret)
 {
-	const bool all_secret = mentions(text, "\"Secret\",") ||
-	    memmem(text.data, text.len, "kind: Secret",
-		strlen("kind: Secret")) != NULL;
+	const bool all_secret = is_kubernetes_secret(text);
 	autobuf struct buf decoded = { 0 };
 	struct span run;
 
 	for (size_t at = 0; at < text.len; at += run.len + 1) {
 		run = alnum_run(text, at, "+/");
 		decoded.len = 0;
-		if (run.len < (all_secret ? ENCODED_MIN : 3 * ENCODED_MIN) ||
-		    !in_set(byte_at(text, at - 1), " \t\"'=>") ||
-		    !decode_text(&decoded, first_bytes(run, ENCODED_MAX)))
+		if (run.len < (all_secret ? ENCODED_MIN : 20) ||
+		    !in_set(byte_at(text, at - 1), " \t\"'=>"))
 			continue;
+		if (!decode_text(&decoded, first_bytes(run, ENCODED_MAX))) {
+			*secret =
+			    (struct secret){ "secret-assignment", at, run.len };
+			if ((all_secret || file->for_secrets) &&
+			    !file->example && is_unnamed_secret(text, at, run))
+				return true;
+			continue;
+		}
 		while (ascii_space(last_byte(buf_span(&decoded))))
 			decoded.len--;
 		if ((all_secret &&

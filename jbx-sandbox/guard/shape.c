@@ -346,7 +346,7 @@ is_code(struct span value)
 
 	if (mentions(value,
 		"a-z A-Z 0-9 a-f (?: (?= \\d+ \\w+ \\s* \\s+ \\u0 \\u2 \\ud {0} {1} %Y- %02 %04 %08") ||
-	    (mentions(value, "\\x") && value.len < 48))
+	    (mentions(value, "\\x") && value.len < 20))
 		return true;
 	if (is_generated(value) ||
 	    (is_mixed(value) && count_class(value, is_sign) > 4 &&
@@ -382,6 +382,24 @@ is_passphrase(struct span value)
 	    !has_name_part(value, of_messages);
 }
 
+/* Four groups of four random letters, as mail services hand out for programs.
+ */
+static bool
+is_grouped(struct span value)
+{
+	size_t random = 0;
+
+	for (size_t i = 0; i < 4; i++) {
+		const struct span group = alnum_run(after(value, i * 5), 0, "");
+
+		if (group.len != 4)
+			return false;
+		random += count_class(group, ascii_letter) < 4 ||
+		    !pronounceable(group);
+	}
+	return value.len == 19 && random >= 2;
+}
+
 /* Do its words make it the name of a setting or an algorithm? */
 static bool
 is_technical(struct span value)
@@ -396,6 +414,8 @@ is_technical(struct span value)
 static bool
 is_plain_password(struct span value)
 {
+	if (is_grouped(value))
+		return true;
 	if (is_technical(value))
 		return false;
 	if (count_class(value, ascii_digit) == 0)
