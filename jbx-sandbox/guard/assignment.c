@@ -77,6 +77,12 @@ accept(const struct site *site, struct span value, enum demand least)
 		*site->value = rest;
 		return true;
 	}
+
+	/* Where the quotes cannot be paired, this may be the code between two
+	 * strings. */
+	if (site->minified && site->file->syntax == SYNTAX_SOURCE &&
+	    has_any(value, "(),;"))
+		return false;
 	*site->value = value;
 	return meets_demand(value, MAX(site->demand, least)) &&
 	    !is_public(site, value);
@@ -192,8 +198,9 @@ follows_directly(const struct site *site, struct span rest)
 		    take_blanks(&value))
 			rest = value;
 		if (site->name.data[0] != '-' &&
-		    !site->file->settings_by_name &&
-		    count_class(site->line, ascii_alnum) > 24)
+		    (site->inside != '\0' ||
+			(!site->file->settings_by_name &&
+			    count_class(site->line, ascii_alnum) > 24)))
 			least = DEMAND_STRONG;
 		least = MAX(least, DEMAND_PLAIN);
 	}
@@ -303,10 +310,11 @@ is_byte_list(const struct site *site, struct span rest)
 
 /* How far an expression has been read. */
 struct expression {
-	struct span word;   /* the last token, if it was a word */
-	uint8_t last;       /* the last byte of the last token */
-	int depth;          /* of the brackets opened since the name */
-	bool assigned;      /* "=" or ":" has come */
+	struct span word; /* the last token, if it was a word */
+	uint8_t last;     /* the last byte of the last token */
+	int depth;        /* of the brackets opened since the name */
+	bool assigned;    /* "=" or ":" has come */
+	bool past_string;
 	size_t stray_words; /* which only a type before "=" can explain */
 };
 
@@ -332,7 +340,7 @@ take_token(struct expression *e, struct span *rest)
 	if (in_set(c, "([{"))
 		e->depth++;
 	else if (in_set(c, ")]}"))
-		return e->depth > 0 ? e->depth-- > 0 : !e->assigned;
+		return e->depth > 0 ? e->depth-- > 0 : !e->assigned && c != '}';
 	else if (c == ',')
 		return e->depth > 0;
 	else if (c == ';')
@@ -343,8 +351,8 @@ take_token(struct expression *e, struct span *rest)
 	else if (c == '=' || c == ':') {
 		e->assigned = true;
 		e->stray_words = 0;
-		return e->depth == 0 || previous.len == 0 ||
-		    is_one_of(previous, value_labels);
+		return (e->depth == 0 && !e->past_string) ||
+		    previous.len == 0 || is_one_of(previous, value_labels);
 	} else if (c == '|' && last != '|' && !in_set(byte_at(*rest, 0), "| "))
 		return e->depth > 0;
 	return !in_set(c, "#+%") &&
@@ -379,7 +387,8 @@ is_in_expression(const struct site *site)
 
 			if (e.stray_words > 0 || !take_string(&rest, &value))
 				return false;
-			if (byte_at(rest, 0) == ':' && e.depth > 0) {
+			take_blanks(&rest);
+			if (longest_at(rest, 0, ": =>") > 0 && e.depth > 0) {
 				if (names_attribute(value))
 					return false;
 			} else if (accept(site, value,
@@ -392,6 +401,7 @@ is_in_expression(const struct site *site)
 			}
 			e.word.len = 0;
 			e.last = '"';
+			e.past_string = true;
 		} else if (e.assigned && in_set(e.last, "[{") &&
 		    is_byte_list(site, rest)) {
 			return true;
@@ -496,7 +506,8 @@ heads_column(const struct site *site)
 {
 	const struct span heads = tail_after(site->line, "(");
 	const bool insert = heads.len < site->line.len &&
-	    mentions_in_any_case(site->line, "insert");
+	    mentions_in_any_case(site->line, "insert") &&
+	    !mentions_in_any_case(site->line, "values");
 	const char *mark = byte_at(heads, 0) == '|' ? "|" :
 	    site->file->syntax != SYNTAX_TABLE      ? "," :
 	    has_any(heads, "\t")                    ? "\t" :

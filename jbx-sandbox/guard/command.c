@@ -124,7 +124,7 @@ locate_next_word(
 	if (last_byte(match->text) == '/' && host.len < value->len)
 
 		value->len -= host.len + 1;
-	while (in_set(last_byte(*value), ";\"'"))
+	while (in_set(last_byte(*value), ";,\"'"))
 		value->len--;
 	return meets_demand(*value,
 	    last_byte(match->text) == ':' && has_any(*value, ":-./") ?

@@ -195,12 +195,12 @@ file_role(const char *path)
 	    ".astro .cjsx .clj .cljs .coffee .cr .cshtml .cxx .d .dts .dtsi .el .elm "
 	    ".erb .erl .ex .flow .fs .gemspec .gradle .groovy .hh .hs .inc .ipynb .jl "
 	    ".jsp .kts .lisp .lock .m .map .ml .mm .nim .nix .pas .phtml .pm .po .proto "
-	    ".pyi .pyx .r .rake .razor .rbs .ru .s .sbt .sol .sum .svelte .twig .hbs .ejs .svg .css .scss .less .t .vb .vue .zig "
+	    ".pyi .pyx .r .rake .razor .rbs .ru .s .sbt .sol .sum .svelte .twig .tpl .rsb .hbs .ejs .svg .css .scss .less .t .vb .vue .zig "
 	    "jenkinsfile rakefile vagrantfile fastfile";
 	static const char examples[] =
 	    "test tests testing testdata spec specs fixture fixtures mock mocks "
 	    "example examples sample samples template dist doc docs documentation "
-	    "readme locale locales lang translations selftests regress";
+	    "readme selftests regress";
 	const enum file_kind kind = file_kind(path);
 	const struct span name = last_component(span_of(path));
 	const struct span extension = extension_of(name);
@@ -209,7 +209,11 @@ file_role(const char *path)
 		.settings_by_name = kind == KIND_CONFIG || kind == KIND_SHELL,
 		.for_secrets = has_name_part(name,
 		    "env envrc secret secrets credentials creds passwords vault"),
-		.reference = has_name_part(name, "examples swagger openapi") ||
+		.reference =
+		    has_name_part(SPAN(path, strlen(path) - name.len),
+			"locale locales lang languages translations") ||
+		    mentions(span_of(path), "i18n/ l10n/") ||
+		    has_name_part(name, "examples swagger openapi") ||
 		    ends_with_one_of(name, ".d.ts .pyi .rbs .rst.txt") ||
 		    is_one_of(name, "doc.go"),
 		.python = is_one_of(extension, ".py"),

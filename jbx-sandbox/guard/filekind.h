@@ -33,9 +33,9 @@ struct file_role {
 	bool settings_by_name; /* and not merely for want of another syntax */
 	bool plain;            /* its extension, if any, names no format */
 	bool for_secrets;      /* named like "prod.env" or "credentials.ini" */
-	bool reference;        /* describes an API, with made-up values */
+	bool reference;        /* describes an API, or is a translation */
 	bool python;
-	bool example; /* a test, a sample, a manual or a translation */
+	bool example; /* a test, a sample or a manual */
 };
 
 struct file_role file_role(const char *path);

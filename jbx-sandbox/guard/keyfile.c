@@ -163,7 +163,7 @@ find_in_password_file(const char *path, const struct file_role *file,
 		if (word.len == 0 && !in_set(byte_at(rest, 0), "\r\n"))
 			rest = after(rest, 1);
 		words += word.len > 0;
-		if (value.len == 0 &&
+		if (value.len == 0 && !mentions(word, "(\" ($") &&
 		    (meets_demand(word,
 			 has_any(word, "-.") ? MAX(demand, DEMAND_STRONG) :
 					       demand) ||

@@ -42,7 +42,7 @@ static const char harmless_kinds[] =
     "public pub publishable site gpg pgp host cache idempotency continuation "
     "page next sync change request cancel cancellation csrf xsrf primary "
     "foreign sort partition row object translation message storage lock "
-    "websocket resume pagination trusted verifier md sha lifecycle action";
+    "recv websocket resume pagination trusted verifier md sha lifecycle action";
 
 /* After the word for a secret, these leave it one, and those name another
  * thing. */
@@ -58,7 +58,7 @@ static const char attributes[] =
     "chars characters charset alphabet field param error message msg text "
     "title hint help placeholder description policy method mode provider class "
     "selector icon command cmd server tenant realm scope region pair code "
-    "strength meter shape signature sig tag index encrypted";
+    "reference strength meter shape signature sig tag index encrypted";
 
 static enum name_kind
 word_kind(struct span word)
@@ -103,6 +103,7 @@ name_kind(struct span name)
 	}
 	if (kind == NAME_ORDINARY || suffix_words > SUFFIX_WORDS_MAX ||
 	    names_attribute(suffix) || is_one_of(before, "hashed encrypted") ||
+	    has_name_part(name, "fingerprint dummy fake") ||
 	    (kind < NAME_SECRET && has_name_part(name, "public publishable")))
 		return NAME_ORDINARY;
 

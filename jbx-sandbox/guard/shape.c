@@ -189,7 +189,7 @@ is_template(struct span value)
 	const uint8_t ends[] = { first, last };
 
 	if (mentions(value, "*** ...") ||
-	    (mentions(value, "${ {{ #{ %{") &&
+	    (mentions(value, "${ {{ #{ %{ {$") &&
 		(has_any(value, "}") || last == '{' || is_wordy(value))) ||
 	    mentions(SPAN(ends, 2), "{} [] () %%"))
 		return true;
@@ -346,6 +346,8 @@ is_code(struct span value)
 
 	if (mentions(value,
 		"a-z A-Z 0-9 a-f (?: (?= \\d+ \\w+ \\s* \\s+ \\u0 \\u2 \\ud {0} {1} %Y- %02 %04 %08") ||
+	    (mentions(value, "\\[") && mentions(value, "\\]")) ||
+	    (has_any(value, "\"") && mentions(value, "($")) ||
 	    (mentions(value, "\\x") && value.len < 20))
 		return true;
 	if (is_generated(value) ||
@@ -478,6 +480,9 @@ has_shape(struct span value, enum demand demand)
 		return demand != DEMAND_RANDOM || value.len >= 12;
 	if (demand == DEMAND_RANDOM || count_class(value, ascii_letter) < 3)
 		return false;
+	if (is_technical(value) && count_class(value, is_sign) <= 2 &&
+	    !in_set(last_byte(value), "!#@*?$"))
+		return false;
 	if (is_strong_password(value))
 		return true;
 	if (demand == DEMAND_STRONG)
@@ -505,7 +510,8 @@ meets_demand(struct span value, enum demand demand)
 
 	/* "$name2" is a variable, but "$unshine42!" is not. */
 	if (in_set(first, "$%@") && is_all(after(value, 1), "_.:") &&
-	    (!is_mixed(value) || is_wordy(value)))
+	    (!is_mixed(value) || is_wordy(value) ||
+		count_class(value, ascii_digit) == 0))
 		return false;
 	return count_distinct(value) >= 4 && !is_template(value) &&
 	    !is_reference(value) && !is_code(value) && !is_unset(value);

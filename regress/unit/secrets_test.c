@@ -419,6 +419,13 @@ TEST(placeholders_examples_and_code_stay_visible)
 		{ "prod.env",
 		    "DB_PASSWORD=\nAPI_SECRET=changeme\nUSE_PASSWORD=true" },
 		{ "secrets/README.txt", "Put db_password2 here." },
+		{ "it.json",
+		    "\"a\": \"Le password inserite non coincidono tra loro\"" },
+		{ "a.js", "passwordInput = root.find('#wpPassword2')" },
+		{ "a.php",
+		    "$cipher = is_string($password) ? 'aes256-cbc' : 'none';" },
+		{ "a.xml", "<secret type='ceph' uuid='<h32>'/>" },
+		{ "a.sh", "gpg --recv-keys <h40>" },
 		{ "password.txt", "changeme\n" },
 		{ "a.md",
 		    "AKIA"
