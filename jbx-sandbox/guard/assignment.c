@@ -134,6 +134,8 @@ takes_next_word(const struct site *site, struct span rest)
 	/* What follows is a name in its turn. */
 	if (word.len < 24 && byte_at(rest, word.len) == '=' && is_wordy(word))
 		return false;
+	if (last_byte(site->line) == '/' && site->kind < NAME_SECRET)
+		return false;
 	if (site->name.data[0] == '-')
 		return true;
 	if (count_class(site->line, ascii_alnum) == 0)
@@ -252,6 +254,11 @@ is_next_argument(const struct site *site)
 
 	take_blanks(&rest);
 	if ((site->inside != '\0' && !site->quoted) || !take_one_of(&rest, ","))
+		return false;
+
+	/* In a test's table of inputs and results, "password" is an input. */
+	if (site->file->example &&
+	    count_class(site->name, ascii_lower) == site->name.len)
 		return false;
 	bracket = open_bracket(site->behind);
 	take_blanks(&rest);

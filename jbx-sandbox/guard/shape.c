@@ -24,6 +24,7 @@ static const char published[] =
     "C2y6yDjf5/R+ob0N8A7C " /* Azure's Cosmos DB emulator */
     "16C7e42F292c6912E771 " /* GitHub */
     "4eC39HqLyjWDarjtT1zd BQokikJOvBiI2HlWgH4o " /* Stripe */
+    "V3ry_S3nsit1ve "                            /* Ruby's URI */
     "dqTcvCH1vGWJxfSeofSA "                      /* Telegram */
     "eyJzdWIiOiIxMjM0NTY3ODkw "                  /* jwt.io */
     "eyJpc3MiOiJqb2Ui";                          /* RFC 7519 */
