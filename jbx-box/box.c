@@ -1,4 +1,6 @@
 /* jailbox box DIR: a box from its command line to its sealed log. */
+#include <sys/wait.h>
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -196,10 +198,12 @@ box_main(int argc, char **argv)
 	session_dir_close(&box.log.dir);
 
 	/* Whoever had the box terminated is not waiting for a question. */
-	if (options.sharing == SHARE_DRAFT)
+	if (options.sharing == SHARE_DRAFT) {
 		finisher_run(&box.finisher, &box.plan.draft,
 		    status != EXIT_SIGNALLED + SIGTERM &&
 			status != EXIT_SIGNALLED + SIGHUP);
+		waitpid(box.builder.pid, NULL, WNOHANG);
+	}
 
 	command_free(&box.command);
 	command_free(&box.shell);

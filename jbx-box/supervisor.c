@@ -321,7 +321,10 @@ stop_box(struct run *run)
 	chan_free(run->inside);
 	chan_free(run->gateway);
 	chan_free(run->broker);
-	child_stop(&run->box->builder);
+	if (run->box->plan.options->sharing == SHARE_DRAFT)
+		builder_await_box(&run->box->builder);
+	else
+		child_stop(&run->box->builder);
 	child_stop(&run->box->gateway);
 	child_stop(&run->box->broker);
 	child_stop(&run->box->joiner);

@@ -32,6 +32,7 @@
 #define READER_FD (HANDOVER_FD + 1)
 #define CGROUP_FD (HANDOVER_FD + 2)
 #define OUTER_READER_FD (HANDOVER_FD + 3)
+#define DRAFT_LOCK_FD (HANDOVER_FD + 4)
 
 void
 builder_fail(const char *fmt, ...)
@@ -152,12 +153,18 @@ exec_bwrap(const struct box_plan *plan, bool as_host_root, int names)
 
 /* The box's init dies with bubblewrap, and last of all the box's processes. */
 static _Noreturn void
-end_box(pid_t bwrap)
+end_box(const struct box_plan *plan, pid_t bwrap)
 {
 	kill(bwrap, SIGKILL);
 	while (wait(NULL) != -1)
 		continue;
 	places_tidy();
+
+	/* The exit would close these too late: see builder_await_box(). */
+	if (plan->options->sharing == SHARE_DRAFT)
+		close(DRAFT_LOCK_FD);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		close(fd);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -175,7 +182,7 @@ maintain(const struct box_plan *plan, struct overmounts *mounts, pid_t bwrap,
 		if (n == -1 && errno == EINTR)
 			continue;
 		if (n == -1 || news[0].revents != 0)
-			end_box(bwrap);
+			end_box(plan, bwrap);
 		if (plan->options->sharing == SHARE_WRITE)
 			worktrees_protect_new(mounts, plan);
 		overmounts_apply(mounts);
@@ -276,4 +283,14 @@ builder_start(struct child *builder, const struct box_plan *plan, int handover,
 		builder_main(plan, handover, reader, cgroup, supervisor);
 	builder->walls = WALL_NAMESPACES;
 	return pid != -1;
+}
+
+void
+builder_await_box(struct child *builder)
+{
+	char unheeded[KIB(4)];
+
+	while (read_full(builder->stderr_fd, unheeded, sizeof(unheeded)) > 0)
+		continue;
+	cleanup_close(&builder->stderr_fd);
 }

@@ -22,6 +22,13 @@ must_check bool builder_start(struct child *builder,
     const struct box_plan *plan, int handover, int reader, int cgroup,
     struct error *error);
 
+/*
+ * Wait until the last process of a box that is ending has gone, but not for the
+ * builder's exit. That unmounts a draft, and the kernel then syncs the whole
+ * file system of the state directory, which can take minutes.
+ */
+void builder_await_box(struct child *builder);
+
 /* Become root of a new user namespace, with new ones of `others`. Or fatal. */
 void enter_namespaces(int others);
 

@@ -126,9 +126,13 @@ places_keep_home(const char *outside, const char *inside)
 void
 places_tidy(void)
 {
+	if (kept.inside == NULL)
+		return;
+
 	/* A mount point cannot be removed from the namespace that uses it. */
-	if (kept.inside != NULL && umount2(STAGE, MNT_DETACH) == 0)
+	if (umount2(STAGE, MNT_DETACH) == 0)
 		tidy_if_alone();
+	close(kept.steps); /* the next box waits for its lock */
 }
 
 /* The innermost tree that `path` is below. The box's root is the first. */

@@ -168,6 +168,14 @@ print(renameat2(-100, b"one", -100, b"two", 2), renameat2(-100, b"x", -100, b"w"
   execFileSync('chmod', ['-R', 'u+rwx', host.root]);
 });
 
+test('a rename loses nothing of a file that a program keeps appending to', async (t) => {
+  const others = Object.fromEntries(Array.from({ length: 200 }, (_, i) => [`logs/z${i}`, '']));
+  const host = new Host(t, { ...others, 'logs/log': 'first\n' });
+  assert.deepEqual(await boxLines(host, ['--draft'], `mkfifo /tmp/started; ${RENAME}
+    (echo >/tmp/started; while test ! -e /tmp/stop; do echo more >>logs/log; done) 2>/dev/null &
+    read go </tmp/started; ren logs moved; touch /tmp/stop; wait; head -n 1 */log; ls */z* | wc -l`), ['first', '200']);
+});
+
 test('a command of `box exec` can rename a directory too', async (t) => {
   const host = new Host(t, FILES);
   const box = startBox(host, ['--draft'], 'echo up; read go; ls');
