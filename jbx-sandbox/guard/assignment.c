@@ -101,13 +101,13 @@ accept_bare(
     const struct site *site, struct span rest, bool markup, enum demand least)
 {
 	const uint8_t lead = last_byte(site->line);
-	const char stops[] = { markup ? '<' : ' ',
+	const uint8_t stops[] = { markup ? '<' : ' ',
 		in_set(lead, "?&") ? '&' :
 		    lead == ';'    ? ';' :
 				     ' ',
-		lead == '{' ? '}' : ' ', (char)site->inside, '\0' };
+		lead == '{' ? '}' : ' ', site->inside, '\0' };
 	struct span words = alnum_run(first_bytes(rest, LITERAL_MAX), 0, " ");
-	struct span value = take_bare(&rest, stops);
+	struct span value = take_bare(&rest, (const char *)stops);
 	const struct span key = alnum_run(value, 0, "+/=_-.~:|");
 
 	while (in_set(last_byte(value), ",;\"'`"))
@@ -348,7 +348,8 @@ take_token(struct expression *e, struct span *rest)
 		e->depth++;
 	else if (in_set(c, ")]}"))
 		return e->depth > 0 ? e->depth-- > 0 : !e->assigned && c != '}';
-	else if (c == ',')
+	else if (c == ',' ||
+	    (c == '|' && last != '|' && !in_set(byte_at(*rest, 0), "| ")))
 		return e->depth > 0;
 	else if (c == ';')
 		return is_one_of(previous, "get set init");
@@ -360,8 +361,7 @@ take_token(struct expression *e, struct span *rest)
 		e->stray_words = 0;
 		return (e->depth == 0 && !e->past_string) ||
 		    previous.len == 0 || is_one_of(previous, value_labels);
-	} else if (c == '|' && last != '|' && !in_set(byte_at(*rest, 0), "| "))
-		return e->depth > 0;
+	}
 	return !in_set(c, "#+%") &&
 	    !(c == '/' && in_set(byte_at(*rest, 0), "/*")) &&
 	    !(c == '&' && last == '&');
