@@ -7,6 +7,7 @@
 
 int audit_attest(int argc, char **argv);
 int audit_diff(int argc, char **argv);
+int audit_export(int argc, char **argv);
 int audit_key(int argc, char **argv);
 int audit_list(int argc, char **argv);
 int audit_prune(int argc, char **argv);

@@ -197,6 +197,21 @@ describe_entry(struct buf *out, const json_t *entry)
 }
 
 void
+describe_members(struct buf *out, json_t *object, const char *indent)
+{
+	const json_t *value;
+	const char *name;
+
+	json_object_foreach (object, name, value) {
+		buf_add_str(out, indent);
+		add_text(out, span_of(name));
+		buf_add_str(out, "=");
+		add_value(out, value);
+		buf_add_str(out, "\n");
+	}
+}
+
+void
 describe_json(struct buf *out, const json_t *value)
 {
 	add_json(out, value);

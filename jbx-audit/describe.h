@@ -10,6 +10,9 @@
  */
 void describe_entry(struct buf *out, const json_t *entry);
 
+/* Append a line for each member of an object, after `indent`. */
+void describe_members(struct buf *out, json_t *object, const char *indent);
+
 /* Append one line of JSON that is all printable ASCII. */
 void describe_json(struct buf *out, const json_t *value);
 

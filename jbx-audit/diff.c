@@ -182,7 +182,7 @@ print_patch(const struct input *input, struct changes *net, bool as_text)
 
 	if (input->contents.name == NULL)
 		fatal_usage("a patch needs the session's " CONTENTS_NAME
-			    " file beside %s",
+			    " file beside %s, or an export with --contents",
 		    input->log.name);
 	store = store_adopt(input->contents.fd, input->contents.name, &error);
 	if (store == NULL)

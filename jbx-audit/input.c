@@ -1,5 +1,6 @@
 #include "jbx-audit/input.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <errno.h>
@@ -12,10 +13,13 @@
 
 #include "common/audit/attestation.h"
 #include "common/audit/catalog.h"
+#include "common/audit/record.h"
 #include "common/audit/relay_attestation.h"
 #include "common/base/log.h"
 #include "common/confine/confine.h"
 #include "common/text/encoding.h"
+
+#define EXPORTED_CONTENTS_MAX MIB(2048)
 
 struct public_key
 input_read_key(const char *flag, const char *value)
@@ -50,19 +54,18 @@ input_set_key(struct input *input, const char *value)
 }
 
 static void
-take(struct input_file *file, const char *name, int fd)
+take(struct member *file, const char *name, int fd)
 {
 	if (file->name != NULL)
 		fatal_usage(
 		    "name one session, or one log and one attestation; %s is one too many",
 		    name);
-	*file = (struct input_file){ xstrdup(name), fd };
+	*file = (struct member){ xstrdup(name), fd };
 }
 
 /* Open a file of a session's directory, without blocking if it is a FIFO. */
 static void
-open_member(
-    struct input_file *file, const char *dir, const char *name, bool needed)
+open_member(struct member *file, const char *dir, const char *name, bool needed)
 {
 	autofree char *path = xasprintf("%s/%s", dir, name);
 	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -134,6 +137,10 @@ add_file(struct input *input, const char *name, int fd)
 	autofree char *copy = xstrdup(name);
 	const char *dir = dirname(copy);
 
+	if (starts_with(fd, EXPORT_MAGIC)) {
+		take(&input->export, name, fd);
+		return;
+	}
 	if (starts_with(fd, RELAY_ATTESTATION_MAGIC)) {
 		name_relay_attestation(input, name, fd);
 		return;
@@ -267,22 +274,125 @@ open_sessions(const struct input *input)
 }
 
 void
-input_confine(struct input *input, enum need need)
+input_choose(struct input *input, enum need need)
 {
 	if (input->log.name == NULL && input->attestation.name == NULL &&
-	    input->relay_attestation.name == NULL)
+	    input->relay_attestation.name == NULL && input->export.name == NULL)
 		add_session(input, NULL, need);
+}
+
+static void
+take_exported(const struct input *input, struct member *file, const char *name)
+{
+	const struct member *found = export_find(&input->index, name);
+	autofree char *label = xasprintf("%s in %s", name, input->export.name);
+
+	if (found == NULL)
+		return;
+	take(file, label, found->fd);
+	*file = (struct member){ file->name, found->fd, true, found->offset,
+		found->size };
+}
+
+static bool
+write_piece(void *fd, struct span piece)
+{
+	if (!write_all(*(int *)fd, piece.data, piece.len))
+		fatal_usage("cannot unpack the contents: %s", strerror(errno));
+	return true;
+}
+
+/* Saved contents are read as a file of their own, which `scratch` becomes. */
+static void
+open_export(struct input *input, int scratch)
+{
+	struct member *contents = &input->contents;
+	struct error error;
+
+	if (!export_index_read(&input->index, input->export.fd, &error) ||
+	    (export_find(&input->index, LOG_NAME) == NULL &&
+		!fail(&error, "it holds no log")))
+		fatal_usage(
+		    "%s: unreadable: %s", input->export.name, error.text);
+	take_exported(input, &input->log, LOG_NAME);
+	take_exported(input, &input->attestation, ATTESTATION_NAME);
+	if (!input->relay_attestation_named)
+		take_exported(
+		    input, &input->relay_attestation, RELAY_ATTESTATION_NAME);
+	take_exported(input, contents, CONTENTS_NAME);
+	if (scratch == -1 || contents->name == NULL)
+		return;
+	if (contents->size > EXPORTED_CONTENTS_MAX)
+		fatal_usage(
+		    "%s has over 2 GiB; ask for a copy of the session's directory",
+		    contents->name);
+	if (!member_read(contents, write_piece, &scratch))
+		fatal_usage(
+		    "cannot read %s: %s", contents->name, strerror(errno));
+	*contents = (struct member){ contents->name, scratch };
+}
+
+void
+input_confine(struct input *input, enum need need)
+{
+	const bool exported = input->export.name != NULL;
+	int scratch = -1;
+
+	input_choose(input, need);
+	if (exported && need == NEED_CHANGES &&
+	    (scratch = memfd_create(CONTENTS_NAME, MFD_CLOEXEC)) == -1)
+		fatal_usage("cannot unpack the contents: %s", strerror(errno));
 	if (input->session[0] != '\0' && input->whose != IDENTITY_GIVEN)
 		load_local_identity(input);
 	input->sessions = input->reads_other_logs ? open_sessions(input) : -1;
 	confine(&(struct confinement){
 	    ROLE_AUDIT, &input->sessions, input->sessions != -1 });
+	if (exported)
+		open_export(input, scratch);
+}
+
+bool
+note_boxes(void *boxes, const json_t *entry)
+{
+	if (record_is(entry, "start"))
+		*(json_t **)boxes =
+		    json_incref(json_object_get(entry, "boxes"));
+	return true;
+}
+
+struct member
+input_box_log(const struct input *input, const char *id)
+{
+	autofree char *exported = xasprintf(EXPORT_BOX_PREFIX "%s", id);
+	autofree char *path = xasprintf("%s/" LOG_NAME, id);
+	struct member log = { 0 };
+
+	take_exported(input, &log, exported);
+	if (log.name == NULL && session_id_valid(id) &&
+	    (log.fd = openat(input->sessions, path,
+		 O_RDONLY | O_NONBLOCK | O_CLOEXEC)) != -1)
+		log.name = xstrdup(path);
+	return log;
+}
+
+void
+input_box_log_close(struct member *log)
+{
+	if (log->name != NULL && !log->in_export)
+		close(log->fd);
+	free(log->name);
 }
 
 const struct public_key *
 input_identity(const struct input *input)
 {
 	return input->whose != IDENTITY_UNKNOWN ? &input->identity : NULL;
+}
+
+static bool
+feed(void *verifier, struct span piece)
+{
+	return verifier_feed(verifier, piece);
 }
 
 enum verdict
@@ -297,7 +407,10 @@ input_check(const struct input *input, struct verifier *verifier)
 			input->relay_attestation.name);
 	verifier->identity = input_identity(input);
 	verifier->session = input->session[0] != '\0' ? input->session : NULL;
-	verdict = verifier_read(verifier, input->log.fd);
+	if (!member_read(&input->log, feed, verifier))
+		fatal_usage(
+		    "%s: unreadable: %s", input->log.name, strerror(errno));
+	verdict = verifier_finish(verifier);
 	if (verifier->failed) {
 		fflush(stdout);
 		log_warn("%s: %s: %s", input->log.name,

@@ -1,14 +1,15 @@
 /*
  * What a command is asked to examine: a local session, a copy of a session's
- * directory, or loose files. Logs come from strangers, so everything is opened
- * first, and the process gives up the file system before it parses a byte.
- * Only to choose a default does it first read the start of the user's own logs.
- * These functions exit with EXIT_USAGE on what they cannot use.
+ * directory, an export, or loose files. Logs come from strangers, so everything
+ * is opened first, and the process gives up the file system before it parses a
+ * byte. Only to choose a default does it first read the start of the user's own
+ * logs. These functions exit with EXIT_USAGE on what they cannot use.
  */
 #ifndef JBX_AUDIT_INPUT_H
 #define JBX_AUDIT_INPUT_H
 
 #include "common/audit/verifier.h"
+#include "jbx-audit/export_format.h"
 
 #define KEY_FLAG \
 	{ \
@@ -16,20 +17,19 @@
 		    "the identity it must be of, or a file with that key" \
 	}
 
-struct input_file {
-	char *name; /* NULL if there is none */
-	int fd;
-};
-
 /* Start from all zeros. */
 struct input {
-	struct input_file log;
-	struct input_file attestation;
-	struct input_file contents;
+	struct member log;
+	struct member attestation;
+	struct member contents;
 
 	/* The relay's attestation. It affects the verdict only if named. */
-	struct input_file relay_attestation;
+	struct member relay_attestation;
 	bool relay_attestation_named;
+
+	/* The members above are found in it once the process is confined. */
+	struct member export;
+	struct export_index index;
 
 	/* The directory's name, if the files are a local session's. */
 	char session[SESSION_ID_MAX + 1];
@@ -60,11 +60,21 @@ enum need {
 	NEED_ATTESTATION
 };
 
-/*
- * If there was no operand, take the latest session that meets the need. Then
- * confine the process.
- */
+/* If there was no operand, take the latest session that meets the need. */
+void input_choose(struct input *input, enum need need);
+
+/* That, and then confine the process. */
 void input_confine(struct input *input, enum need need);
+
+/*
+ * The session that applied a draft names its boxes' logs. This visitor keeps
+ * that object of ids and hashes in the `json_t *` at `boxes`.
+ */
+bool note_boxes(void *boxes, const json_t *entry);
+
+/* Such a log. It has no name if it is not at hand. */
+struct member input_box_log(const struct input *input, const char *id);
+void input_box_log_close(struct member *log);
 
 /* The identity that it must be of, or NULL if any will do. */
 const struct public_key *input_identity(const struct input *input);

@@ -18,6 +18,7 @@ static const struct {
 	{ "diff", audit_diff, "print a session's net change as a patch" },
 	{ "verify", audit_verify, "check a log, an attestation or both" },
 	{ "attest", audit_attest, "check and print a session's attestation" },
+	{ "export", audit_export, "write a session's record to one file" },
 	{ "key", audit_key, "print your public key" },
 	{ "prune", audit_prune, "delete old sessions" },
 };

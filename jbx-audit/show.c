@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/cli.h"
+#include "common/base/log.h"
 #include "common/policy/path.h"
 #include "jbx-audit/commands.h"
 #include "jbx-audit/describe.h"
@@ -11,6 +12,7 @@
 
 enum {
 	FLAG_BLOCKED,
+	FLAG_BOX,
 	FLAG_JSON,
 	FLAG_KEY,
 	FLAG_PATH
@@ -19,6 +21,8 @@ enum {
 static const struct flag flags[] = {
 	[FLAG_BLOCKED] = { "blocked", NULL,
 	    "only the operations that were refused" },
+	[FLAG_BOX] = { "box", "ID",
+	    "the log of this box, from the export of an applied draft" },
 	[FLAG_JSON] = { "json", NULL,
 	    "every member, as one JSON object a line" },
 	[FLAG_KEY] = KEY_FLAG,
@@ -107,11 +111,14 @@ audit_show(int argc, char **argv)
 	autoverifier struct verifier verifier = { .visit = show_entry,
 		.arg = &view };
 	struct input input = { 0 };
+	const char *box = NULL;
 	enum verdict verdict;
 
 	for (int flag; (flag = cli_next(&cli)) != CLI_END;) {
 		if (flag == FLAG_BLOCKED)
 			view.blocked = true;
+		else if (flag == FLAG_BOX)
+			box = cli.value;
 		else if (flag == FLAG_JSON)
 			view.json = true;
 		else if (flag == FLAG_KEY)
@@ -122,6 +129,14 @@ audit_show(int argc, char **argv)
 			input_add(&input, cli.value);
 	}
 	input_confine(&input, NEED_LOG);
+	if (box != NULL) {
+		free(input.log.name);
+		if ((input.log = input_box_log(&input, box)).name == NULL)
+			fatal_usage(
+			    "that is no export with a log of box %s; verify lists its boxes",
+			    box);
+		snprintf(input.session, sizeof(input.session), "%s", box);
+	}
 	verdict = input_read(&input, &verifier);
 	strlist_free(&view.paths);
 	return verifier.failed ? (int)verdict : EXIT_SUCCESS;

@@ -1,5 +1,4 @@
 /* jbx-audit verify and attest. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include "common/base/log.h"
 #include "common/base/print.h"
 #include "jbx-audit/commands.h"
+#include "jbx-audit/describe.h"
 #include "jbx-audit/input.h"
 
 enum {
@@ -43,16 +43,25 @@ parse(struct input *input, struct cli *cli, struct public_key *relay_key)
 	return given;
 }
 
+/* Print what an intact attestation says, but for its keys and signatures. */
 static void
-read_line(const struct input_file *from, size_t most, struct buf *file)
+report_claims(struct span file)
 {
-	if (!buf_read(file, from->fd, most))
-		fatal_usage("cannot read %s: %s", from->name, strerror(errno));
+	static const char *const unlisted[] = { "type", "version", "session",
+		"signature", "identitySignature", "sessionKey", "identityKey",
+		"relayKey", "jobId" };
+	autojson json_t *claims = record_parse(line_without_end(file));
+	autobuf struct buf text = { 0 };
+
+	for (size_t i = 0; i < nitems(unlisted); i++)
+		json_object_del(claims, unlisted[i]);
+	describe_members(&text, claims, "             ");
+	fwrite(text.data, 1, text.len, stdout);
 }
 
 static void
-report_fault(const struct input_file *from, enum verdict verdict,
-    const struct error *error)
+report_fault(
+    const struct member *from, enum verdict verdict, const struct error *error)
 {
 	fflush(stdout);
 	log_warn("%s: %s: %s", from->name,
@@ -64,11 +73,11 @@ static enum verdict
 check_attestation(const struct input *input, const struct log_summary *log,
     struct buf *file, struct certificate *cert)
 {
-	const struct input_file *from = &input->attestation;
+	const struct member *from = &input->attestation;
 	enum verdict verdict;
 	struct error error;
 
-	read_line(from, 2 * ATTESTATION_MAX, file);
+	member_load(from, 2 * ATTESTATION_MAX, file);
 	verdict = attestation_check(
 	    buf_span(file), input_identity(input), log, cert, &error);
 	if (verdict != VERDICT_SEALED)
@@ -78,8 +87,8 @@ check_attestation(const struct input *input, const struct log_summary *log,
 
 /* Check and report the relay's attestation. `key` and `log` may be NULL. */
 static enum verdict
-check_relay_attestation(const struct input_file *from,
-    const struct public_key *key, const struct log_summary *log)
+check_relay_attestation(const struct member *from, const struct public_key *key,
+    const struct log_summary *log)
 {
 	autobuf struct buf file = { 0 };
 	autobuf struct buf job = { 0 };
@@ -88,7 +97,7 @@ check_relay_attestation(const struct input_file *from,
 	struct error error;
 	uint64_t unseen;
 
-	read_line(from, 2 * RELAY_ATTESTATION_MAX, &file);
+	member_load(from, 2 * RELAY_ATTESTATION_MAX, &file);
 	verdict = relay_attestation_check(
 	    buf_span(&file), key, log, &signer, &job, &unseen, &error);
 	if (verdict == VERDICT_ALTERED || verdict == VERDICT_UNREADABLE) {
@@ -100,6 +109,7 @@ check_relay_attestation(const struct input_file *from,
 		verdict == VERDICT_SEALED ?
 			  "and true to the log" :
 			  "but the relay was not shown the log's end");
+	report_claims(buf_span(&file));
 	if (unseen > 0)
 		print_line("             it did not see %" PRIu64
 			   " of the log's operations succeed",
@@ -145,13 +155,11 @@ report_signer(const struct input *input, const struct certificate *cert)
 }
 
 static bool
-note_boxes(void *arg, const json_t *entry)
+has_hash(const struct member *log, const char *wanted)
 {
-	json_t **boxes = arg;
+	const struct digest hash = member_hash(log);
 
-	if (record_is(entry, "start"))
-		*boxes = json_incref(json_object_get(entry, "boxes"));
-	return true;
+	return strcmp(digest_format(&hash).text, wanted) == 0;
 }
 
 /* An apply names the logs of its draft's boxes. They may have been pruned. */
@@ -164,20 +172,19 @@ check_boxes(const struct input *input, json_t *boxes)
 
 	json_object_foreach (boxes, id, named) {
 		const char *finding = "is as it was when the draft was applied";
-		struct digest hash;
+		struct member log = input_box_log(input, id);
 
 		if (!json_is_string(named)) {
 			finding = "had been pruned when the draft was applied";
-		} else if (!session_id_valid(id) ||
-		    !session_log_hash(input->sessions, id, &hash)) {
+		} else if (log.name == NULL) {
 			finding = "is not here, and so is unchecked";
-		} else if (strcmp(digest_format(&hash).text,
-			       json_string_value(named)) != 0) {
+		} else if (!has_hash(&log, json_string_value(named))) {
 			finding =
 			    "has been ALTERED since the draft was applied";
 			intact = false;
 		}
 		print_line("box log      %s %s", id, finding);
+		input_box_log_close(&log);
 	}
 	return intact;
 }
@@ -226,6 +233,7 @@ audit_verify(int argc, char **argv)
 		print_line("attestation  intact, %s",
 		    log != NULL ? "and true to the log" :
 				  "but not compared with a log");
+		report_claims(buf_span(&file));
 	}
 	if (log != NULL || input.attestation.name != NULL)
 		report_signer(&input, &cert);

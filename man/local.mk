@@ -16,6 +16,7 @@ dist_man_MANS += man/jailbox-identity.5
 dist_man_MANS += man/jailbox-undo.1
 dist_man_MANS += man/jbx-attestation.5
 dist_man_MANS += man/jbx-audit.1
+dist_man_MANS += man/jbx-audit.export.5
 dist_man_MANS += man/jbx-audit.log.5
 dist_man_MANS += man/jailbox-relay.7
 dist_man_MANS += man/jailbox.1

@@ -103,11 +103,11 @@ _jailbox() {
 	*' draft drop:0' | *' draft finish:0' | *' draft review:0')
 		_jailbox_drafts
 		;;
-	*' undo:0' | *' attest:0' | *' diff:0' | *'audit show:0' | *'audit verify:0')
+	*' undo:0' | *' attest:0' | *' export:0' | *' diff:0' | *'audit show:0' | *'audit verify:0')
 		_jailbox_sessions
 		_jailbox_files -f
 		;;
-	*' undo:'* | *' attest:1' | *'audit verify:1')
+	*' undo:'* | *' attest:1' | *' export:1' | *'audit verify:1')
 		_jailbox_files -f
 		;;
 	esac

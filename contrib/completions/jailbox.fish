@@ -70,11 +70,11 @@ function __jailbox_complete
         case 'jailbox draft '{apply,diff,drop,finish,review}:0
             command $program draft list 2>/dev/null | string match -r '^[0-9a-f]{8}'
             string match -qr 'apply|diff' $name; and __fish_complete_path $current
-        case 'jailbox undo:0' 'jbx-audit '{attest,diff,show,verify}:0
+        case 'jailbox undo:0' 'jbx-audit '{attest,diff,export,show,verify}:0
             command -q jbx-audit
             and jbx-audit list 2>/dev/null | string match -r '^\d{8}-[0-9a-f-]+'
             __fish_complete_path $current
-        case 'jailbox '{undo,'draft apply','draft diff'}':*' 'jbx-audit '{attest,verify}:1
+        case 'jailbox '{undo,'draft apply','draft diff'}':*' 'jbx-audit '{attest,export,verify}:1
             __fish_complete_path $current
     end
 end

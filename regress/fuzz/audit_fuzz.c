@@ -12,6 +12,7 @@
 #include "common/txn/net_changes.h"
 #include "common/txn/store.h"
 #include "jbx-audit/describe.h"
+#include "jbx-audit/export_format.h"
 #include "regress/fuzz/fuzz.h"
 
 #define SESSION "20261225-000000-0123456789"
@@ -270,11 +271,32 @@ fuzz_contents(struct cursor *in)
 	store_close(store);
 }
 
+/* The members of an export lie within it, in order. */
+static void
+fuzz_export(struct cursor *in)
+{
+	autoclose const int fd = memfd_create("export", MFD_CLOEXEC);
+	struct export_index index = { 0 };
+	struct error error;
+	uint64_t end = 0;
+
+	check(write_all(fd, in->rest.data, in->rest.len));
+	if (export_index_read(&index, fd, &error)) {
+		for (size_t i = 0; i < index.count; i++) {
+			check(index.members[i].offset > end);
+			end = index.members[i].offset + index.members[i].size;
+		}
+		check(end < in->rest.len);
+	}
+	export_index_free(&index);
+}
+
 const struct fuzz_case fuzz_cases[] = {
 	{ 'a', fuzz_attestation },
 	{ 'c', fuzz_contents },
 	{ 'l', fuzz_altered_log },
 	{ 'm', fuzz_member },
 	{ 's', fuzz_signed_log },
+	{ 'x', fuzz_export },
 	{ 0 },
 };
