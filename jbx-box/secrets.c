@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/config/places.h"
 #include "common/wire/dns.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/options.h"
@@ -196,12 +197,46 @@ check_stays_out(const struct secret *secret, const struct box_options *options)
 				    "%s; name it with --secret too",
 			    secret->name);
 	}
+
+	/* Once the one was scrubbed, the rest of the other would show. */
+	for (size_t i = 0; i < options->secrets.count; i++) {
+		const struct secret *other = &options->secrets.items[i];
+
+		if (value_of(other).len > value.len &&
+		    holds(getenv(other->name), value))
+			fatal_usage("--secret: the value of %s holds that of "
+				    "%s; leave one out",
+			    other->name, secret->name);
+	}
 	for (size_t i = 0; i < options->command.count; i++)
 		if (holds(options->command.items[i], value))
 			fatal_usage("the command holds the value of %s; let a "
 				    "shell in the box expand it: -- sh -c "
 				    "'... $%s'",
 			    secret->name, secret->name);
+}
+
+/* Whoever adds a root can pass for a secret's host, and be sent the key. */
+static void
+check_roots(const char *variable, const char *separators, const char *dir)
+{
+	const char *value = getenv(variable);
+	autofree char *list = xstrdup(value != NULL ? value : "");
+	autofree char *project = realpath(dir, NULL);
+	autofree char *here = realpath(".", NULL);
+
+	for (char *rest = list; rest != NULL && project != NULL;) {
+		const char *path = strsep(&rest, separators);
+		autofree char *whole = xasprintf(
+		    "%s/%s", path[0] != '/' && here != NULL ? here : "", path);
+
+		if (path[0] != '\0' && path_leads_through(whole, project))
+			fatal_usage(
+			    "%s leads through the project, where an "
+			    "agent could choose whom the broker trusts "
+			    "with a key; name a copy outside, or unset it",
+			    variable);
+	}
 }
 
 /* If the broker has failed, secrets_send_trust() will find out why. */
@@ -262,8 +297,11 @@ secrets_take(struct child *broker, struct box_options *options)
 		check_value(&secrets->items[i]);
 		check_stays_out(&secrets->items[i], options);
 	}
-	if (brokered)
+	if (brokered) {
+		check_roots("SSL_CERT_FILE", "", options->dir);
+		check_roots("SSL_CERT_DIR", ":", options->dir);
 		gateway = start_broker(broker);
+	}
 	for (size_t i = 0; brokered && i < nitems(trust_variables); i++)
 		strlist_add(&variables, trust_variables[i]);
 	for (size_t i = 0; i < secrets->count; i++) {

@@ -2,12 +2,18 @@
 
 #define SWITCHING_PROTOCOLS 101
 #define PARTIAL_CONTENT 206
+#define CHARSET "charset="
 
 /* The box is not offered what the broker would not pass on. */
 static const char *const dropped[] = { "Accept-Ranges", "Alt-Svc", NULL };
 static const char *const persistence[] = { "Connection", "Keep-Alive", NULL };
 
 static const char *const methods_with_body[] = { "POST", "PUT", "PATCH", NULL };
+
+/* How the names begin of the character sets that keep ASCII as it is. */
+static const char *const ascii_charsets[] = { "ascii", "big5", "binary", "euc-",
+	"gb", "iso-8859", "iso8859", "koi8", "latin", "shift_jis", "us-ascii",
+	"utf-8", "utf8", "windows-125" };
 
 static struct broker_event
 event_of(const struct exchange *exchange, enum broker_verdict verdict)
@@ -177,6 +183,25 @@ take_from_box(struct exchange *exchange, struct cursor *in)
 	}
 }
 
+/* Many servers let a request choose the character set, UTF-16 included. */
+static bool
+keeps_ascii(struct span content_type)
+{
+	struct cursor in = cursor_over(content_type);
+
+	while (in.rest.len > 0 && !http_starts_with(in.rest, CHARSET))
+		cursor_u8(&in);
+	if (in.rest.len <= strlen(CHARSET))
+		return true;
+	cursor_raw(&in, strlen(CHARSET));
+	if (http_starts_with(in.rest, "\""))
+		cursor_u8(&in);
+	for (size_t i = 0; i < nitems(ascii_charsets); i++)
+		if (http_starts_with(in.rest, ascii_charsets[i]))
+			return true;
+	return false;
+}
+
 /* Why the response must not be passed on, or NULL. */
 static const char *
 response_objection(
@@ -195,6 +220,9 @@ response_objection(
 	if (head->status == PARTIAL_CONTENT)
 		return "the server sent a part of its response, which cannot "
 		       "be scrubbed of secrets";
+	if (http_get_field(head, "Content-Type", &value) && !keeps_ascii(value))
+		return "the server's response is in a character set that "
+		       "cannot be scrubbed of secrets";
 	while (http_next_field(&fields, "Content-Encoding", &value))
 		if (value.len > 0 && !http_is_word(value, "identity"))
 			return "the server compressed its response unasked, "

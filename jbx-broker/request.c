@@ -7,6 +7,13 @@
 #define SCHEME "https://"
 #define BASIC "Basic "
 
+/*
+ * The most that a field may have beside its keys. Else the box could pad it
+ * until a server that quotes only so much of a bad field cuts the key short,
+ * and so past scrubbing.
+ */
+#define BESIDE_KEYS_MAX 100
+
 /* The only fields that get a key. A server may store or repeat any other. */
 static const char *const authentication[] = { "Authorization", "Api-Key",
 	"ApiKey", "Api-Token", "Circle-Token", "DD-Api-Key",
@@ -22,8 +29,9 @@ static const char *const dropped[] = {
 	"Accept-Encoding", "Connection", "Content-Length", "Host",
 	"Transfer-Encoding", "Upgrade",
 
-	/* A key that is compressed, or comes in pieces, cannot be scrubbed. */
-	"If-Range", "Range", "Request-Range", "Sec-WebSocket-Extensions", "TE",
+	/* A key that is compressed, recoded or in pieces cannot be scrubbed. */
+	"Accept-Charset", "If-Range", "Range", "Request-Range",
+	"Sec-WebSocket-Extensions", "TE",
 
 	/* These could name another host or protocol. */
 	"Forwarded", "HTTP2-Settings", "X-Forwarded-Host", NULL
@@ -105,6 +113,20 @@ has_tab(struct span text)
 	return memchr(text.data, '\t', text.len) != NULL;
 }
 
+/* A server joins them, so one could be the other's padding. */
+static bool
+repeats_authentication(const struct http_head *head)
+{
+	for (const char *const *name = authentication; *name != NULL; name++) {
+		struct span fields = head->fields, value;
+
+		if (http_next_field(&fields, *name, &value) &&
+		    http_next_field(&fields, *name, &value))
+			return true;
+	}
+	return false;
+}
+
 const char *
 request_objection(const struct http_head *head)
 {
@@ -117,6 +139,8 @@ request_objection(const struct http_head *head)
 		if (http_is_among(name, method_overrides) &&
 		    http_is_among(value, refused_methods))
 			return "TRACE and CONNECT are not passed on";
+	if (repeats_authentication(head))
+		return "the request has an authentication field twice";
 	if ((path.data[0] != '/' && !http_is_word(path, "*")) ||
 	    has_tab(path) || has_tab(head->query))
 		return "the request's target is not a path";
@@ -132,10 +156,6 @@ request_wants_websocket(const struct http_head *head)
 	return http_has_token(head, "Upgrade", "websocket");
 }
 
-/*
- * A placeholder counts only as a word of its own. Else the box could pad it
- * until a server that quotes the start of a bad key has quoted every part.
- */
 static bool
 is_word_at(struct span text, size_t at, struct span word)
 {
@@ -156,8 +176,11 @@ substitute(struct buf *text, size_t start, const struct destination *to)
 	    keyring_select(to->keyring, to->host, to->port);
 	const struct span part =
 	    SPAN(buf_span(text).data + start, text->len - start);
+	autobuf struct buf changed = { 0 };
+	size_t in_keys = 0;
 	uint32_t used = 0;
 
+	buf_add_span(&changed, part);
 	for (size_t i = 0; i < to->keyring->count; i++) {
 		const struct key *key = &to->keyring->keys[i];
 		const struct span word = span_of(key->placeholder);
@@ -166,11 +189,15 @@ substitute(struct buf *text, size_t start, const struct destination *to)
 		     at++) {
 			if (!is_word_at(part, at, word))
 				continue;
-			memcpy(text->data + start + at, key->value, word.len);
+			memcpy(changed.data + at, key->value, word.len);
+			in_keys += word.len;
 			used |= 1U << i;
 			break;
 		}
 	}
+	if (used == 0 || part.len > in_keys + BESIDE_KEYS_MAX)
+		return 0;
+	memcpy(text->data + start, changed.data, changed.len);
 	return used;
 }
 

@@ -16,11 +16,30 @@
 #define SLOT_BITS 14
 #define SLOTS (1 << SLOT_BITS)
 
+/* Every character but letters, digits and "-._~/". */
+#define RESERVED "!\"#$%&'()*+,:;<=>?@[\\]^`{|}"
+
+/* The ways in which servers escape punctuation. */
+static const struct escaping {
+	const char *quoted; /* with a backslash */
+	const char *coded;  /* with `mark` and two hex digits */
+	const char *mark;
+	bool upper;
+} escapings[] = {
+	{ "", "" },                          /* as it is */
+	{ "", RESERVED "/", "%", true },     /* URLs */
+	{ "", RESERVED "/", "%", false },    /* .NET's */
+	{ "", RESERVED, "%", true },         /* Python's */
+	{ "\"\\", "" },                      /* JSON */
+	{ "\"\\/", "" },                     /* PHP's */
+	{ "\"\\", "<>&", "\\u00", false },   /* Go's */
+	{ "\"\\", "<>&'=", "\\u00", false }, /* Gson's */
+	{ "\\", "<>&'+`\"", "\\u00", true }, /* .NET's */
+};
+
+/* Those below HEX are the indexes of `escapings`. */
 enum encoding {
-	PLAIN,
-	PERCENT,
-	JSON,
-	HEX,
+	HEX = nitems(escapings),
 	HEX_UPPER,
 	BASE64, /* and the next two: after 0, 1 and 2 other bytes */
 	BASE64_URL = BASE64 + 3,
@@ -71,6 +90,17 @@ put_base64(struct buf *out, struct span text, size_t before, bool for_url)
 }
 
 static void
+put_escaped(struct buf *out, uint8_t c, const struct escaping *how)
+{
+	if (strchr(how->coded, c) != NULL)
+		buf_printf(out, how->upper ? "%s%02X" : "%s%02x", how->mark, c);
+	else if (strchr(how->quoted, c) != NULL)
+		buf_printf(out, "\\%c", c);
+	else
+		buf_put_u8(out, c);
+}
+
+static void
 spell(struct buf *out, const char *text, enum encoding encoding)
 {
 	if (encoding >= BASE64) {
@@ -79,15 +109,10 @@ spell(struct buf *out, const char *text, enum encoding encoding)
 		return;
 	}
 	for (const uint8_t *c = (const uint8_t *)text; *c != '\0'; c++) {
-		if (encoding == HEX || encoding == HEX_UPPER)
+		if (encoding >= HEX)
 			buf_printf(out, encoding == HEX ? "%02x" : "%02X", *c);
-		else if (encoding == PERCENT && !isalnum(*c) &&
-		    strchr("-._~", *c) == NULL)
-			buf_printf(out, "%%%02X", *c);
-		else if (encoding == JSON && strchr("\"\\/", *c) != NULL)
-			buf_printf(out, "\\%c", *c);
 		else
-			buf_put_u8(out, *c);
+			put_escaped(out, *c, &escapings[encoding]);
 	}
 }
 

@@ -1,9 +1,9 @@
 /*
  * Taking keys out of what a server sends. Pure.
  *
- * Each key is looked for as it is, percent-encoded, escaped for JSON, in hex,
- * and in base64 at any offset. The placeholder is put in its place, spelled the
- * same way, so no length ever changes.
+ * Each key is looked for as it is, escaped for URLs and JSON in the usual ways,
+ * in hex, and in base64 at any offset. The placeholder is put in its place,
+ * spelled the same way, so no length ever changes.
  *
  * The box may be able to make a server send it a guess. So neither what is held
  * back nor the time taken may depend on how much of a key a guess has right,

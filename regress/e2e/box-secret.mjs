@@ -145,6 +145,26 @@ test('events are not held back, and an echo is scrubbed however it is cut or els
   assert.equal(seen()[1].headers['accept-encoding'], 'identity');
 });
 
+test('the box cannot choose an echo that is not scrubbed', async (t) => {
+  const key = `${OTHER_KEY.slice(0, 20)}+/${OTHER_KEY.slice(20)}=`;
+  const echo = (change) => ({ headers }, response) => response.end(`${change(headers['x-api-key'])}\n`);
+  const unicode = (c) => `\\u00${c.charCodeAt(0).toString(16)}`;
+  const changes = [(text) => text.replace('=', unicode), (text) => text.replace('+', '\\u002B'),
+    (text) => encodeURIComponent(text).toLowerCase(), (text) => encodeURIComponent(text).replace('%2F', '/')];
+  for (const [i, change] of changes.entries()) routes[`/escaped/${i}`] = echo(change);
+  routes['/abridged'] = echo((text) => text.slice(0, 200));
+  routes['/wide'] = ({ headers }, response) =>
+    response.setHeader('content-type', `text/plain; Charset="UTF-16LE"`).end(headers['x-api-key'], 'utf16le');
+  const padding = `${'a'.repeat(159)}:`;
+  const lines = await boxLines(new Host(t), flags, `${CURL} 'https://${API}/escaped/[0-3]'
+    curl -sS -H "x-api-key: ${padding}$KEY" https://${API}/abridged
+    curl -sS -H "x-api-key: ${padding}" -H "X-Api-Key: $KEY" https://${API}/abridged
+    ${CURL} -H 'Accept-Charset: utf-16' https://${API}/wide | tr -d '\\0'; echo`, { env: { ...options.env, KEY: key } });
+  assert.deepEqual(lines.filter((line) => line.includes(key.slice(0, 20))), []);
+  assert.match(lines.slice(5).join('\n'), /^jailbox: .*twice\njailbox: .*character set/);
+  assert.deepEqual(keysSeen().map((line) => line.includes(key)), [true, true, true, true, false, true]);
+});
+
 test('a WebSocket opens with the key, and its messages are scrubbed', async (t) => {
   new WebSocketServer({ server: api, perMessageDeflate: true }).on('connection', (socket, { headers }) => {
     received.push({ headers });
@@ -258,6 +278,18 @@ test('SSL_CERT_DIR is honoured, and a wrong SSL_CERT_FILE is named', async (t) =
   assert.equal(seen().length, 1);
 });
 
+test('no file of the project says whom the broker trusts', async (t) => {
+  const host = new Host(t, { 'certs/roots.pem': fs.readFileSync(lab.roots) });
+  fs.symlinkSync(lab.roots, host.path('link.pem'));
+  fs.symlinkSync(host.path('certs/roots.pem'), `${host.home}/link.pem`);
+  for (const env of [{ SSL_CERT_FILE: 'certs/roots.pem' }, { SSL_CERT_FILE: host.path('link.pem') },
+    { SSL_CERT_FILE: `${host.home}/link.pem` }, { SSL_CERT_DIR: `${host.home}:${host.path('absent')}` }]) {
+    const { status, stderr } = await runBox(host, flags, 'true', { cwd: host.project, env: { KEY, ...env } });
+    assert.equal(status, 2, JSON.stringify(env));
+    assert.match(stderr, /SSL_CERT_\w+ leads through the project/);
+  }
+});
+
 test('a mistake is named, and no message has the value', async (t) => {
   const host = new Host(t);
   for (const [given, value, message, script = 'true'] of [
@@ -269,13 +301,14 @@ test('a mistake is named, and no message has the value', async (t) => {
     [flags, `${KEY}\u00a0`, /outside ASCII/],
     [[...flags, '--env', 'KEY'], KEY, /leave one out/],
     [['--env', `COPY=a${KEY}`, ...flags], KEY, /holds the value of KEY/],
+    [[...flags, '--secret', `PAIR=${API}`], KEY, /PAIR holds that of KEY/],
     [flags, KEY, /the command holds the value/, `echo ${KEY}`],
     [['--secret', 'KEY'], KEY, /as in GH_TOKEN=/],
     [['--secret', `${KEY}=${API}`], KEY, /as in GH_TOKEN=/],
     ...[KEY, '', `${API},`, `https://${API}`, '*.com', '*', '203.0.113.10', `${API}:0`]
       .map((hosts) => [['--secret', `KEY=${hosts}`], KEY, /names of its hosts/]),
   ]) {
-    const { status, output } = await runBox(host, given, script, { env: { KEY: value } });
+    const { status, output } = await runBox(host, given, script, { env: { KEY: value, PAIR: `a:${KEY}` } });
     assert.deepEqual([status, output.includes(KEY.slice(-11))], [2, false], output);
     assert.match(output, message);
   }
