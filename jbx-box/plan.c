@@ -1,6 +1,10 @@
 #include "jbx-box/plan.h"
 
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+
 #include <errno.h>
+#include <fcntl.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +17,7 @@
 #include "jbx-box/conffiles.h"
 #include "jbx-box/draft/start.h"
 #include "jbx-box/homes.h"
+#include "jbx-box/nested.h"
 #include "jbx-box/net/link.h"
 #include "jbx-box/run/programs.h"
 #include "jbx-box/run/run.h"
@@ -111,18 +116,58 @@ wants_ipv6(const struct box_options *options)
 	return ipv6_is_routed();
 }
 
-/* Read-only mounts would not do: the box could move the directory above. */
+/* A mount needs something to go over. Root makes it as the project's owner. */
 static void
-refuse_config(const char *project)
+make_config_directories(const struct project *project)
 {
-	struct strlist paths = { 0 };
+	struct strlist directories = { 0 }, trail = { 0 };
 
-	config_places(project, &paths);
-	if (paths.count > 0)
-		fatal(
-		    "with --write the box could change Jailbox's own settings, "
-		    "at %s/%s; use --draft, or name a directory without them",
-		    project, paths.items[0]);
+	config_directories(project->path, &directories);
+	for (size_t i = 0; i < directories.count; i++) {
+		const char *end = path_trail(&trail, directories.items[i]);
+
+		if (!host_path_within(end, project->path))
+			continue;
+		setfsgid(project->gid);
+		setfsuid(project->uid);
+		if (!make_directories(end))
+			log_warn("cannot make %s: %s", end, strerror(errno));
+		setfsuid(geteuid());
+		setfsgid(getegid());
+	}
+	strlist_free(&directories);
+	strlist_free(&trail);
+}
+
+/* Refuses a box in which mounts could not keep them as they are. */
+static void
+find_config_places(struct box_plan *plan)
+{
+	const char *project = plan->project.path;
+
+	make_config_directories(&plan->project);
+	config_places(project, &plan->config_places);
+	for (size_t i = 0; i < plan->config_places.count; i++) {
+		const char *path = plan->config_places.items[i];
+		struct stat st;
+
+		if (strcmp(path, ".") == 0)
+			fatal("%s is part of Jailbox's own settings, which no "
+			      "box may change; leave out --write",
+			    project);
+		if (nested_moves_masks(plan->options))
+			fatal("with --nested and --write the box could replace "
+			      "Jailbox's own settings, at %s/%s; add --vm, or "
+			      "use --draft",
+			    project, path);
+		if (fstatat(plan->project.fd, path, &st, AT_SYMLINK_NOFOLLOW) ==
+		    -1)
+			fatal(
+			    "Jailbox's own settings lead to %s/%s, which does "
+			    "not exist, so the box could write it; make it, "
+			    "or use --draft",
+			    project, path);
+	}
 }
 
 /* An agent has a kept home for each project, unless --name chooses one. */
@@ -153,7 +198,7 @@ box_plan_make(
 	if (options->sharing == SHARE_DRAFT)
 		draft_choose(plan, options);
 	if (options->sharing == SHARE_WRITE)
-		refuse_config(plan->project.path);
+		find_config_places(plan);
 	if (home != NULL)
 		plan->users_home = realpath(home, NULL);
 	view_make(&plan->view, plan->project.path, home);
@@ -209,6 +254,7 @@ box_plan_free(struct box_plan *plan)
 	for (size_t i = 0; i < nitems(paths); i++)
 		free(paths[i]);
 	strlist_free(&plan->toolchains);
+	strlist_free(&plan->config_places);
 	programs_free(&plan->found);
 	view_free(&plan->view);
 	outer_free(&plan->outer);

@@ -38,7 +38,8 @@ struct box_plan {
 	struct view view;
 	struct outer_repository outer;
 	struct found_programs found;
-	uid_t uid; /* inside */
+	struct strlist config_places; /* with --write; see config_places() */
+	uid_t uid;                    /* inside */
 	bool ipv6;
 
 	char *users_home;          /* on the host */

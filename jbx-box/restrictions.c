@@ -160,6 +160,23 @@ keep_earlier_masks(
 	return true;
 }
 
+/* The reader has left out those that --allow names, which cannot lift these. */
+static bool
+protect_config(struct restrictions *found, const struct strlist *places,
+    struct error *error)
+{
+	for (size_t i = 0; i < places->count; i++) {
+		autofree char *inside =
+		    xasprintf("%s/%s", found->project, places->items[i]);
+
+		if (restriction_of(found, inside) == UNRESTRICTED &&
+		    !add_path(found, PATH_READ_ONLY, found->project,
+			places->items[i], error))
+			return false;
+	}
+	return true;
+}
+
 static bool
 find_in_project(struct restrictions *found, const struct box_plan *plan,
     struct child *reader, struct error *error)
@@ -180,6 +197,7 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 	send_rules(reader, RULE_EXCLUDE, &options->exclude);
 	send_rules(reader, RULE_ALLOW, &options->allow);
 	send_rules(reader, RULE_RUNS, &programs);
+	send_rules(reader, RULE_RUNS, &plan->config_places);
 	send_rules(reader, RULE_RUNS, &plan->outer.hooks);
 	send_rules(reader, RULE_RUNS, &plan->outer.includes);
 	strlist_free(&programs);
@@ -212,7 +230,8 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 		return false;
 	if (plan->outer.top != NULL)
 		keep_back_link(found, plan->outer.git_dir);
-	return keep_earlier_masks(found, &plan->draft, error);
+	return protect_config(found, &plan->config_places, error) &&
+	    keep_earlier_masks(found, &plan->draft, error);
 }
 
 /* The toolchain may hold the state directory, so its reader opens no file. */

@@ -80,31 +80,40 @@ add_directory(struct strlist *trail, const char *directory, int depth)
 }
 
 static void
-add_home(struct strlist *trail, const char *home)
+add_home(struct strlist *directories, const char *home)
 {
 	autofree char *directory = xasprintf("%s/.config/jailbox", home);
 
-	add_directory(trail, directory, 2);
+	strlist_add(directories, directory);
+}
+
+void
+config_directories(const char *project, struct strlist *directories)
+{
+	autofree char *directory = config_directory();
+	const char *home = home_directory();
+	const struct passwd *owner;
+	struct stat st;
+
+	/* The next command may lack XDG_CONFIG_HOME, or may not be root's. */
+	if (directory != NULL)
+		strlist_add(directories, directory);
+	if (home != NULL)
+		add_home(directories, home);
+	if (stat(project, &st) == 0 && st.st_uid != geteuid() &&
+	    (owner = getpwuid(st.st_uid)) != NULL)
+		add_home(directories, owner->pw_dir);
 }
 
 void
 config_places(const char *project, struct strlist *paths)
 {
-	autofree char *directory = config_directory();
-	const char *home = home_directory();
-	const struct passwd *owner;
-	struct strlist trail = { 0 };
-	struct stat st;
+	struct strlist directories = { 0 }, trail = { 0 };
 
-	/* The next command may lack XDG_CONFIG_HOME, or may not be root's. */
-	if (directory != NULL)
-		add_directory(&trail, directory, 2);
-	if (home != NULL)
-		add_home(&trail, home);
-	if (stat(project, &st) == 0 && st.st_uid != geteuid() &&
-	    (owner = getpwuid(st.st_uid)) != NULL)
-		add_home(&trail, owner->pw_dir);
-
+	config_directories(project, &directories);
+	for (size_t i = 0; i < directories.count; i++)
+		add_directory(&trail, directories.items[i], 2);
+	strlist_free(&directories);
 	for (size_t i = 0; i < trail.count; i++) {
 		const char *place = trail.items[i];
 

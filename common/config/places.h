@@ -19,6 +19,10 @@ const char *path_trail(struct strlist *trail, const char *path);
 /* Is any path of that trail in `top`, a real path? */
 bool path_leads_through(const char *path, const char *top);
 
+/* Add each directory that a later command on `project` may take settings from.
+ */
+void config_directories(const char *project, struct strlist *directories);
+
 /*
  * Add the clean paths from the root of `project`, a real path, at which a write
  * would change the configuration or an agent file. "." is the whole project.

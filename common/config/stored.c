@@ -214,6 +214,13 @@ key_of(const struct setting *setting)
 	return SPAN(setting->value, strcspn(setting->value, "=:"));
 }
 
+/* AllowAddr adds to the internet, where AllowHost narrows it. */
+static bool
+would_open_network(const struct setting *high, const struct setting *low)
+{
+	return high->option == OPT_ALLOW_ADDR && low->option == OPT_NO_NET;
+}
+
 bool
 setting_overrides(const struct setting *high, const struct setting *low)
 {
@@ -236,7 +243,8 @@ setting_overrides(const struct setting *high, const struct setting *low)
 	if ((high->option == OPT_ENV && low->option == OPT_SECRET) ||
 	    (high->option == OPT_SECRET && low->option == OPT_ENV))
 		return span_equal(key_of(high), key_of(low));
-	return options_exclude(high->option, low->option);
+	return options_exclude(high->option, low->option) &&
+	    !would_open_network(high, low);
 }
 
 static bool
@@ -283,15 +291,25 @@ check_agreement(const struct stored_settings *stored, struct error *error)
 {
 	const struct setting *const all = stored->settings;
 
-	for (size_t i = 0; i < stored->count; i++)
-		for (size_t j = 0; is_in_force(&all[i]) && j < i; j++)
-			if (is_in_force(&all[j]) &&
+	for (size_t i = 0; i < stored->count; i++) {
+		for (size_t j = 0; stands(&all[i]) && !all[i].off && j < i;
+		     j++) {
+			if (!is_in_force(&all[j]))
+				continue;
+			if (would_open_network(&all[i], &all[j]))
+				return keyword_fail(error, &stored->file,
+				    all[j].line,
+				    "%s holds, and to lift it for an address would open the whole internet; allow a host as well, or write `NoNet no` for this project",
+				    all[j].line->keyword);
+			if (all[i].line != NULL &&
 			    options_exclude(all[i].option, all[j].option))
 				return keyword_fail(error, &stored->file,
 				    all[i].line,
 				    "%s contradicts %s on line %zu; remove one of them",
 				    all[i].line->keyword, all[j].line->keyword,
 				    all[j].line->number);
+		}
+	}
 	return true;
 }
 

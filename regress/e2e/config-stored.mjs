@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { boxArgs, boxLines, hostAtHome } from '../lib/box.mjs';
+import { boxArgs, boxLines, expectCan, hostAtHome } from '../lib/box.mjs';
 import { isRoot } from '../lib/jailbox.mjs';
 
 const fixture = fs.readFileSync(`${process.env.JBX_SRCDIR}/regress/fixtures/config-1`, 'utf8');
@@ -214,8 +214,9 @@ test('no agent can write the settings in a repository of dotfiles', async (t) =>
     'a link on the way': (host, dir) => [['cfg/jb', dir], [`${host.home}/real`, host.path('cfg/jb')]],
   };
   for (const [name, links] of Object.entries(layouts)) {
-    const { host, file, box } = begin(t);
+    const { host, file } = begin(t);
     host.write('cfg/');
+    if (name.endsWith('file')) host.write('cfg/jb', '');
     for (const [target, link] of links(host, path.dirname(file))) {
       host.write(`${path.dirname(link)}/`);
       fs.symlinkSync(host.path(target), link);
@@ -229,9 +230,40 @@ test('no agent can write the settings in a repository of dotfiles', async (t) =>
       ['move_file', { source: 'other', destination: 'cfg/jb' }]])
       assert.ok((await agent.call(tool, args)).isError, `${name}: ${JSON.stringify(args)}`);
     await agent.close();
-    assert.match((await box(['--no-config', '--write'], { env: { XDG_CONFIG_HOME: `${host.root}/xdg` } })).stderr,
-      /could change Jailbox's own settings/, name);
+    await expectCan(host, ['--no-config', '--write', '--allow', '**'], {
+      'echo >cfg/vimrc && mv cfg/vimrc other/': true,
+      'test ! -L cfg/jb && echo Write >cfg/jb': false,
+      'echo Write >cfg/jb/config': false,
+      'rm -r cfg/jb': false,
+      'ln -sfT ../other cfg/jb': false,
+      'mv cfg moved': false,
+    }, { env: { XDG_CONFIG_HOME: `${host.root}/xdg` } });
   }
+});
+
+test('a box that writes has their directory made first, and is refused only if mounts cannot keep them', async (t) => {
+  const { host, file, box } = begin(t, undefined, { unprivileged: true });
+  fs.symlinkSync(host.path('src'), `${host.home}/.config`);
+  await expectCan(host, ['--write'], { 'mkdir -p src/vim': true, 'mkdir -p src/jailbox && echo >src/jailbox/config': false },
+    isRoot ? { uid: 0, gid: 0, env: { XDG_STATE_HOME: `${host.root}/roots` } } : {});
+  assert.equal(fs.statSync(path.dirname(file)).uid, fs.statSync(host.project).uid);
+
+  assert.match((await box(['--write', '--nested'])).stderr, /with --nested.*src\/jailbox/);
+  assert.match((await host.run('jailbox', ['box', path.dirname(file), '--no-net', '--write', '--', 'true'])).stderr, /is part of/);
+  fs.symlinkSync(host.path('absent'), file);
+  assert.match((await box(['--write', '--no-config'])).stderr, /lead to .*absent, which does not exist/);
+});
+
+test('one address does not cancel NoNet, which would open the internet', async (t) => {
+  const { host, file, run, explain } = begin(t, 'NoNet\n');
+  // The missing toolchain would stop a box that got past its settings.
+  const start = (...flags) => run(['box', host.project, '--ro', 'absent', '--allow-addr', '127.0.0.1:1', ...flags, '--', 'true']);
+  assert.match((await start()).stderr, /line 1: NoNet holds.*whole internet/);
+  assert.match((await start('--allow-host', 'a.test')).stderr, /absent/);
+  host.write(file, 'NoNet\nProject ~/src/app\nAllowAddr 127.0.0.1:1\n');
+  assert.match((await explain()).stderr, /line 1: NoNet holds/);
+  host.write(file, 'NoNet\nProject ~/src/app\nNoNet no\n');
+  assert.match((await start()).stderr, /absent/);
 });
 
 test('nor make them, where XDG_CONFIG_HOME is in the project', async (t) => {
