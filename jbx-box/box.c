@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/spawn/joiner.h"
 #include "common/spawn/launch.h"
 #include "jbx-box/builder/builder.h"
 #include "jbx-box/draft/finisher.h"
 #include "jbx-box/draft/start.h"
 #include "jbx-box/gateway/gateway.h"
-#include "jbx-box/joiner.h"
 #include "jbx-box/nested.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/protocol.h"
@@ -71,10 +71,13 @@ start_children(struct box *box)
 	if (plan->options->sharing == SHARE_DRAFT)
 		finisher_start(&box->finisher, plan);
 	if (plan->options->sharing == SHARE_TOOLS_ONLY ?
-		!joiner_start(&box->joiner, plan->project.path, &error) :
+		!joiner_start(
+		    &box->joiner, plan->project.path, JOINER_AT_ONCE, &error) :
 		!spawn_worker(
 		    &box->reader, &plan->project, ROLE_READER, false, &error))
 		fatal("%s", error.text);
+	if (box->joiner.pid != -1)
+		console_watch_open(&box->consoles, plan->project.path);
 	if (!plan->options->offline)
 		make_socket_pair(ends);
 	if (!builder_start(&box->builder, plan, ends[0], box->reader.fd,

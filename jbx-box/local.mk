@@ -51,7 +51,6 @@ jbx_box_libbox_a_SOURCES += jbx-box/inside/process.c jbx-box/inside/process.h
 jbx_box_libbox_a_SOURCES += jbx-box/inside/rebuild.c jbx-box/inside/rebuild.h
 jbx_box_libbox_a_SOURCES += jbx-box/inside/renames.c jbx-box/inside/renames.h
 jbx_box_libbox_a_SOURCES += jbx-box/inside/sshd.c jbx-box/inside/sshd.h
-jbx_box_libbox_a_SOURCES += jbx-box/joiner.c jbx-box/joiner.h
 jbx_box_libbox_a_SOURCES += jbx-box/log.c jbx-box/log.h
 jbx_box_libbox_a_SOURCES += jbx-box/builder/internal.h
 jbx_box_libbox_a_SOURCES += jbx-box/builder/builder.c jbx-box/builder/builder.h

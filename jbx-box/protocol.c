@@ -26,6 +26,7 @@ static const struct msg_spec specs[MSG_BOX_COUNT] = {
 	MSG_SPEC(MSG_BOX_REFUSED, KIB(1)),
 	MSG_SPEC(MSG_BOX_ALLOW, KIB(1)),
 	MSG_SPEC(MSG_BOX_ALLOWED, KIB(1)),
+	MSG_SPEC(MSG_BOX_CONSOLE, 0),
 };
 
 const struct protocol box_protocol = { specs, MSG_BOX_COUNT };

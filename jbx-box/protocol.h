@@ -55,6 +55,9 @@ enum box_msg {
 	MSG_BOX_ALLOW,   /* string host */
 	MSG_BOX_ALLOWED, /* the same from the gateway; nothing to the client */
 
+	/* The supervisor to the init: a console has opened on the project. */
+	MSG_BOX_CONSOLE,
+
 	MSG_BOX_COUNT
 };
 

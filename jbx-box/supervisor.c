@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/spawn/joiner.h"
 #include "jbx-box/builder/builder.h"
 #include "jbx-box/control/server.h"
 #include "jbx-box/draft/start.h"
-#include "jbx-box/joiner.h"
 #include "jbx-box/mux.h"
 #include "jbx-box/net/sockets.h"
 #include "jbx-box/report.h"
@@ -27,7 +27,7 @@ struct run {
 	struct terminal *terminal;
 	struct control *control; /* once the box is ready */
 	struct mux *mux;         /* of the sockets */
-	struct event *events[PUBLISHED_MAX + 1];
+	struct event *events[PUBLISHED_MAX + 2];
 	size_t nevents;
 	struct event *deadline; /* to start */
 	struct event *diagnostics_ready;
@@ -161,8 +161,17 @@ take_open(struct run *run, const struct msg *msg)
 		return false;
 	if (logged(run, box_log_stream(&run->box->log, NULL, !room)))
 		mux_attach_socket(run->mux, msg->id,
-		    room ? joiner_connect(&run->box->joiner) : -1);
+		    room ? joiner_connect(run->box->joiner.fd) : -1);
 	return true;
+}
+
+static void
+on_console_opened(evutil_socket_t fd, maybe_unused short what, void *arg)
+{
+	struct run *run = arg;
+
+	if (console_watch_take(fd))
+		chan_send(run->inside, MSG_BOX_CONSOLE, 0, NULL);
 }
 
 static bool
@@ -187,6 +196,8 @@ take_ready(struct run *run, struct cursor *in)
 	run->control = control_new(run->base, box, run->inside);
 	for (size_t i = 0; i < box->plan.options->npublished; i++)
 		watch(run, box->published[i], EV_READ, on_inbound);
+	if (box->joiner.pid != -1)
+		watch(run, box->consoles.fd, EV_READ, on_console_opened);
 	return true;
 }
 

@@ -6,6 +6,7 @@
 #ifndef JBX_BOX_SUPERVISOR_H
 #define JBX_BOX_SUPERVISOR_H
 
+#include "common/state/rendezvous.h"
 #include "jbx-box/command.h"
 #include "jbx-box/control/running.h"
 #include "jbx-box/git/git.h"
@@ -29,6 +30,7 @@ struct box {
 	struct child broker;
 	struct child reader;
 	struct child joiner;
+	struct console_watch consoles; /* if there is a joiner */
 	struct child finisher;
 
 	int allow_fd; /* takes the hosts of `box allow` to the gateway, or -1 */

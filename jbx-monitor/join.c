@@ -1,10 +1,8 @@
 #include "jbx-monitor/join.h"
 
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,15 +10,6 @@
 #include "common/base/log.h"
 #include "common/state/rendezvous.h"
 #include "common/wire/mcp.h"
-
-/* One direction between the client and the session. */
-struct copy {
-	int from; /* -1 once it has ended */
-	int to;
-	size_t start; /* of the bytes that are still to be written */
-	size_t end;
-	uint8_t bytes[KIB(64)];
-};
 
 /* A flag that narrows rights, which a live session cannot honour; or NULL. */
 static const char *
@@ -50,36 +39,49 @@ is_workspace(const struct project *project)
 }
 
 static void
-notify(int session, const char *name, const char *members)
+notify(struct buf *out, const char *name, const char *members)
 {
-	autofree char *line =
-	    xasprintf("{\"jsonrpc\":\"2.0\",\"method\":"
-		      "\"notifications/jailbox/%s\",\"params\":{%s}}\n",
-		name, members);
-
-	if (!write_all(session, line, strlen(line)))
-		fatal("lost the session: %s", strerror(errno));
+	buf_printf(out,
+	    "{\"jsonrpc\":\"2.0\",\"method\":"
+	    "\"notifications/jailbox/%s\",\"params\":{%s}}\n",
+	    name, members);
 }
 
-/* Tell the session what holds for this client alone. */
-static void
-introduce(
-    int session, const struct options *options, const struct project *project)
+/* The lines that tell a session what holds for this client alone, to free. */
+static char *
+introduce(const struct options *options, const struct project *project)
 {
-	autobuf struct buf name = { 0 }, size = { 0 };
+	autobuf struct buf name = { 0 }, size = { 0 }, out = { 0 };
 
 	buf_add_str(&name, "\"path\":");
 	jsonw_string(&name, span_of(project->named));
 	buf_add_str(&size, "\"bytes\":");
 	buf_add_decimal(&size, options->max_result);
 	if (options->readonly)
-		notify(session, "readonly", "");
+		notify(&out, "readonly", "");
 	if (is_workspace(project))
-		notify(session, "workspace", "");
+		notify(&out, "workspace", "");
 	if (strcmp(project->named, project->path) != 0)
-		notify(session, "workspace", buf_cstr(&name));
+		notify(&out, "workspace", buf_cstr(&name));
 	if (options->max_result != 0)
-		notify(session, "max-result", buf_cstr(&size));
+		notify(&out, "max-result", buf_cstr(&size));
+	return xstrdup(buf_cstr(&out));
+}
+
+/* Returns `live`, or a session that opened before the watch began. */
+static int
+begin_following(struct sole_client *client, const struct options *options,
+    const struct project *project, int live)
+{
+	struct state state = { .fd = -1 };
+	struct error error;
+
+	/* The watch needs the directory. The session will report a failure. */
+	if (live == -1 && state_open(&state, true, &error))
+		state_close(&state);
+	client->introduction = introduce(options, project);
+	console_watch_open(&client->watch, project->path);
+	return live != -1 ? live : rendezvous_join(project->path, 0);
 }
 
 /* Settle the rights of a session that this command will run itself. */
@@ -105,20 +107,25 @@ prepare_own_session(struct options *options, const struct project *project)
 }
 
 int
-join_session(struct options *options, struct project *project)
+join_session(struct options *options, struct project *project,
+    struct sole_client *client)
 {
+	const char *flag = narrowing_flag(options);
+	autofree char *lines = NULL;
 	struct error error;
-	const char *flag;
 	int fd;
 
 	if (!project_open(project, options->operands.items[0], &error))
 		fatal("%s", error.text);
-	if ((fd = rendezvous_join(project->path, 0)) == -1) {
+	fd = rendezvous_join(project->path, 0);
+	if (client != NULL && flag == NULL)
+		fd = begin_following(client, options, project, fd);
+	if (fd == -1) {
 		prepare_own_session(options, project);
 		return -1;
 	}
 
-	if ((flag = narrowing_flag(options)) != NULL)
+	if (flag != NULL)
 		fatal_usage(
 		    "%s cannot apply to the live session on %s, which has rights "
 		    "of its own; give the flag to that session instead",
@@ -129,62 +136,10 @@ join_session(struct options *options, struct project *project)
 		    "joining the live session on %s; its flags hold, not these",
 		    project->path);
 	stored_save(&options->stored, project->path);
-	introduce(fd, options, project);
+	if (client != NULL)
+		return fd;
+	lines = introduce(options, project);
+	if (!write_all(fd, lines, strlen(lines)))
+		fatal("lost the session: %s", strerror(errno));
 	return fd;
-}
-
-static struct pollfd
-copy_waits_for(const struct copy *copy)
-{
-	if (copy->start < copy->end)
-		return (struct pollfd){ copy->to, POLLOUT };
-	return (struct pollfd){ copy->from, POLLIN };
-}
-
-/* Copy what can be copied. If `to` is closed, drop the bytes and fail. */
-static bool
-copy_step(struct copy *copy)
-{
-	ssize_t n;
-
-	if (copy->start == copy->end) {
-		n = read(copy->from, copy->bytes, sizeof(copy->bytes));
-		if (n == 0 || (n == -1 && errno != EAGAIN && errno != EINTR))
-			copy->from = -1;
-		if (n <= 0)
-			return true;
-		copy->start = 0;
-		copy->end = (size_t)n;
-	}
-	n = write_nonblocking(
-	    copy->to, copy->bytes + copy->start, copy->end - copy->start);
-	if (n == -1 && (errno == EAGAIN || errno == EINTR))
-		return true;
-	copy->start = n == -1 ? copy->end : copy->start + (size_t)n;
-	return n != -1;
-}
-
-void
-join_copy_stdio(int session)
-{
-	struct copy calls = { STDIN_FILENO, session };
-	struct copy answers = { session, STDOUT_FILENO };
-
-	while (answers.from != -1) {
-		struct pollfd fds[] = { copy_waits_for(&calls),
-			copy_waits_for(&answers) };
-
-		if (poll(fds, nitems(fds), -1) == -1 && errno != EINTR)
-			fatal("poll: %s", strerror(errno));
-
-		/*
-		 * Calls are still read once the session has gone: the client
-		 * may have to finish writing before it reads its last answers.
-		 */
-		if (fds[0].revents != 0 && copy_step(&calls) &&
-		    calls.from == -1)
-			shutdown(session, SHUT_WR);
-		if (fds[1].revents != 0 && !copy_step(&answers))
-			return;
-	}
 }

@@ -11,6 +11,7 @@ noinst_LIBRARIES += jbx-relayc/librelayc.a
 jbx_relayc_librelayc_a_SOURCES =
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/call/call.c
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/call/request.c jbx-relayc/call/request.h
+jbx_relayc_librelayc_a_SOURCES += jbx-relayc/local/follower.c jbx-relayc/local/follower.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/local/local.c
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/local/server.c jbx-relayc/local/server.h
 jbx_relayc_librelayc_a_SOURCES += jbx-relayc/local/line_io.c jbx-relayc/local/line_io.h

@@ -11,6 +11,7 @@ static const struct {
 	int (*main)(int argc, char **argv);
 } roles[] = {
 	{ "call", call_main },
+	{ "follow", follow_main },
 	{ "local", local_main },
 	{ "probe", probe_main },
 	{ "relay", relay_main },

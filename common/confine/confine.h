@@ -44,7 +44,7 @@ enum role {
 	ROLE_SUPERVISOR, /* the box's: its terminal and log, no other file */
 	ROLE_CONTROLLER, /* the relay's: files in its state directory */
 	ROLE_FRONT,      /* the relay's: the sockets it accepts, no files */
-	ROLE_JOINER,     /* the box's: local sockets, to find a live session */
+	ROLE_JOINER,     /* local sockets, to find a live session for another */
 	ROLE_BOX_CLIENT, /* `box exec`: its terminal and one socket, no files */
 	ROLE_BROKER,     /* the box's: the sockets it is handed, no files */
 	ROLE_REMOVER,    /* the box's: removes its control socket */

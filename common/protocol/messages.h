@@ -13,6 +13,11 @@ extern const struct protocol session_protocol;
 #define CLIENT_IN_FD 3
 #define CLIENT_OUT_FD 4
 
+/* If that client follows consoles, and in the follow role, there are more. */
+#define JOINER_FD 5  /* see common/spawn/joiner.h */
+#define WATCH_FD 6   /* of a struct console_watch */
+#define SESSION_FD 7 /* the follow role's first connection */
+
 enum msg_type {
 	/* The monitor to either worker, and the reply. */
 	MSG_INSPECT = MSG_FIRST, /* string path, u64 largest size to hash */
@@ -69,7 +74,8 @@ enum msg_type {
 	MSG_LINK,     /* u8 link_event, string detail */
 
 	/* The monitor to the local role. */
-	MSG_SERVE, /* bool writable, bool listening, string project */
+	MSG_SERVE,    /* bool writable, bool listening, string project */
+	MSG_GIVE_WAY, /* a console has opened: follow it after MSG_END */
 
 	/* The monitor to the relay role. */
 	MSG_CONNECT,   /* string url, a string for each token_kind (empty if

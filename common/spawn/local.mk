@@ -3,6 +3,7 @@ common_libcommon_a_SOURCES += common/spawn/child.c
 common_libcommon_a_SOURCES += common/spawn/draft_base.c common/spawn/draft_base.h
 common_libcommon_a_SOURCES += common/spawn/explain.c
 common_libcommon_a_SOURCES += common/spawn/gvisor.c common/spawn/gvisor.h
+common_libcommon_a_SOURCES += common/spawn/joiner.c common/spawn/joiner.h
 common_libcommon_a_SOURCES += common/spawn/launch.c common/spawn/launch.h
 common_libcommon_a_SOURCES += common/spawn/locate.c
 common_libcommon_a_SOURCES += common/spawn/project.c

@@ -1,5 +1,6 @@
 #include "common/state/rendezvous.h"
 
+#include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -13,6 +14,9 @@
 #include <unistd.h>
 
 #include "common/base/digest.h"
+#include "common/base/log.h"
+
+#define FIFO_NAME "%s.opened"
 
 struct project_key
 project_key(const char *project)
@@ -72,6 +76,21 @@ runtime_path(void)
 
 	return base != NULL && base[0] == '/' ? xasprintf("%s/jailbox", base) :
 						NULL;
+}
+
+static char *
+usual_runtime_path(void)
+{
+	return xasprintf("/run/user/%u/jailbox", (unsigned int)geteuid());
+}
+
+static char *
+state_run_path(void)
+{
+	struct error error;
+	autofree char *state = state_locate(&error);
+
+	return state != NULL ? xasprintf("%s/run", state) : NULL;
 }
 
 static bool
@@ -183,13 +202,11 @@ int
 rendezvous_join(const char *project, int flags)
 {
 	const struct project_key key = project_key(project);
-	struct error error;
-	autofree char *state = state_locate(&error);
 	char *places[] = {
 		runtime_path(),
-		state != NULL ? xasprintf("%s/run", state) : NULL,
+		state_run_path(),
 		/* For a client that dropped $XDG_STATE_HOME as well. */
-		xasprintf("/run/user/%u/jailbox", (unsigned int)geteuid()),
+		usual_runtime_path(),
 	};
 	int fd = -1;
 
@@ -199,4 +216,68 @@ rendezvous_join(const char *project, int flags)
 		free(places[i]);
 	}
 	return fd;
+}
+
+void
+rendezvous_announce_in(int dir, struct project_key key)
+{
+	autofree char *name = xasprintf(FIFO_NAME, key.text);
+	const int fd =
+	    openat(dir, name, O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+
+	cleanup_close(&fd);
+}
+
+void
+rendezvous_announce(const struct rendezvous *rendezvous)
+{
+	rendezvous_announce_in(rendezvous->state_run_fd, rendezvous->key);
+	rendezvous_announce_in(rendezvous->runtime_fd, rendezvous->key);
+}
+
+static int
+watch_in(int epoll, const char *path, const char *name)
+{
+	autoclose const int dir = open_private(path, true);
+	struct epoll_event event = { .events = EPOLLET };
+	int fd;
+
+	if (dir == -1 || (mkfifoat(dir, name, 0600) == -1 && errno != EEXIST))
+		return -1;
+	fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	if (epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) == 0)
+		return fd;
+	cleanup_close(&fd);
+	return -1;
+}
+
+void
+console_watch_open(struct console_watch *watch, const char *project)
+{
+	autofree char *name = xasprintf(FIFO_NAME, project_key(project).text);
+	autofree char *state = state_run_path();
+	autofree char *runtime = runtime_path();
+
+	if (runtime == NULL)
+		runtime = usual_runtime_path();
+	if ((watch->fd = epoll_create1(EPOLL_CLOEXEC)) == -1)
+		fatal("cannot watch for a console: %s", strerror(errno));
+	watch->fifos[WATCH_STATE] = watch_in(watch->fd, state, name);
+	watch->fifos[WATCH_RUNTIME] = watch_in(watch->fd, runtime, name);
+}
+
+void
+console_watch_close(struct console_watch *watch)
+{
+	cleanup_close(&watch->fd);
+	for (size_t i = 0; i < nitems(watch->fifos); i++)
+		cleanup_close(&watch->fifos[i]);
+}
+
+bool
+console_watch_take(int fd)
+{
+	struct epoll_event events[WATCH_PLACES];
+
+	return epoll_wait(fd, events, nitems(events), 0) > 0;
 }

@@ -33,6 +33,12 @@ struct rendezvous {
 int rendezvous_listen(struct rendezvous *rendezvous, const struct state *state,
     const char *project, struct error *error);
 
+/* Tell every console_watch on the project that its session is active. */
+void rendezvous_announce(const struct rendezvous *rendezvous);
+
+/* The same in one directory, for a socket that stands for the session. */
+void rendezvous_announce_in(int dir, struct project_key key);
+
 /* Give up a claim that succeeded. */
 void rendezvous_close(struct rendezvous *rendezvous);
 
@@ -41,5 +47,26 @@ void rendezvous_close(struct rendezvous *rendezvous);
  * 0, or SOCK_NONBLOCK to fail at once if the session's queue is full.
  */
 int rendezvous_join(const char *project, int flags);
+
+enum {
+	WATCH_STATE,
+	WATCH_RUNTIME,
+	WATCH_PLACES
+};
+
+/*
+ * Waits for consoles at no cost. Beside the socket is a FIFO, which a console
+ * opens and closes: every reader then sees a hang-up at once.
+ */
+struct console_watch {
+	int fd;                  /* readable after an announcement */
+	int fifos[WATCH_PLACES]; /* -1 where none could be made */
+};
+
+void console_watch_open(struct console_watch *watch, const char *project);
+void console_watch_close(struct console_watch *watch);
+
+/* Has there been an announcement on a watch's `fd` since the last call? */
+bool console_watch_take(int fd);
 
 #endif

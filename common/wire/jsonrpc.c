@@ -57,16 +57,43 @@ rpc_reply_free(struct rpc_output *output, struct rpc_reply *reply)
 }
 
 static struct buf *
-begin(struct rpc_output *output, const struct rpc_reply *reply)
+begin_item(struct rpc_output *output, const struct rpc_reply *reply)
 {
 	struct buf *out = &output->lines;
 
 	if (reply->batch != NULL) {
 		out = &reply->batch->responses;
-		/* rpc_end() counts it again. */
+		/* end_item() counts it again. */
 		output->batched -= out->len;
 		buf_add_str(out, out->len > 0 ? "," : "[");
 	}
+	return out;
+}
+
+static void
+end_item(struct rpc_output *output, struct buf *out)
+{
+	if (out == &output->lines)
+		buf_add_str(out, "\n");
+	else
+		output->batched += out->len;
+}
+
+void
+rpc_put_response(struct rpc_output *output, const struct rpc_reply *reply,
+    struct span response)
+{
+	struct buf *out = begin_item(output, reply);
+
+	buf_add_span(out, response);
+	end_item(output, out);
+}
+
+static struct buf *
+begin(struct rpc_output *output, const struct rpc_reply *reply)
+{
+	struct buf *out = begin_item(output, reply);
+
 	buf_add_str(out, "{\"jsonrpc\":\"2.0\",");
 	if (reply->id.len > 0) {
 		buf_add_str(out, "\"id\":");
@@ -103,10 +130,7 @@ void
 rpc_end(struct rpc_output *output, struct buf *out)
 {
 	buf_add_str(out, "}}");
-	if (out == &output->lines)
-		buf_add_str(out, "\n");
-	else
-		output->batched += out->len;
+	end_item(output, out);
 }
 
 bool

@@ -50,6 +50,10 @@ struct buf *rpc_begin_error(struct rpc_output *output,
     const struct rpc_reply *reply, enum rpc_error code, const char *message);
 void rpc_end(struct rpc_output *output, struct buf *out);
 
+/* A whole response that is JSON already. */
+void rpc_put_response(struct rpc_output *output, const struct rpc_reply *reply,
+    struct span response);
+
 /* A whole error response. Returns false. */
 bool rpc_fail(struct rpc_output *output, const struct rpc_reply *reply,
     enum rpc_error code, const char *fmt, ...) printf_like(4, 5);

@@ -22,6 +22,11 @@
 #define UNREADABLE "cannot read the message as JSON: %s"
 
 #define LIMIT_SECOND_NAMES 4
+#define LIMIT_SUBSCRIPTIONS 16
+
+#define SUBSCRIPTION_META "\"_meta\":{\"" META "subscriptionId\":%s}"
+#define TOOLS_CHANGED \
+	"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/tools/list_changed\""
 
 /* Past this many bytes held for batches, a result gives way to an error. */
 #define LIMIT_BATCHED MIB(32)
@@ -100,6 +105,29 @@ may_write(const struct mcp *mcp)
 	return mcp->writable && !mcp->renounced;
 }
 
+/* The stateless revision has no notifications but those subscribed to. */
+static void
+announce_tools(struct mcp *mcp, bool could_write)
+{
+	if (!mcp->follows || may_write(mcp) == could_write)
+		return;
+	if (mcp->revision != MCP_UNDECIDED && mcp->revision < MCP_2026_07_28)
+		buf_add_str(&mcp->out.lines, TOOLS_CHANGED "}\n");
+	for (size_t i = 0; i < mcp->subscriptions.count; i++)
+		buf_printf(&mcp->out.lines,
+		    TOOLS_CHANGED ",\"params\":{" SUBSCRIPTION_META "}}\n",
+		    mcp->subscriptions.items[i]);
+}
+
+void
+mcp_set_writable(struct mcp *mcp, bool writable)
+{
+	const bool could_write = may_write(mcp);
+
+	mcp->writable = writable;
+	announce_tools(mcp, could_write);
+}
+
 static void
 put_offer(struct buf *out, const struct mcp *mcp)
 {
@@ -116,9 +144,13 @@ put_offer(struct buf *out, const struct mcp *mcp)
 		"A change may wait until the buyer approves it, which can take "
 		"minutes: do not send it again. If the buyer rejects it, follow "
 		"the reason given. Prefer edit_file to rewriting a whole file." :
+		mcp->follows && !mcp->renounced ?
+		"The session is read-only until tools that write are listed: "
+		"meanwhile, describe any change you would make." :
 		"The session is read-only: describe any change you would make.");
 
-	buf_add_str(out, "\"capabilities\":{\"tools\":{}},\"instructions\":");
+	buf_printf(out, "\"capabilities\":{\"tools\":{%s}},\"instructions\":",
+	    mcp->follows ? "\"listChanged\":true" : "");
 	jsonw_string(out, span_of(instructions));
 }
 
@@ -192,6 +224,50 @@ on_list(struct request *request)
 	rpc_end(&request->mcp->out, out);
 }
 
+/* The request stays open until the client cancels it. */
+static void
+on_listen(struct request *request)
+{
+	const json_t *filter =
+	    json_object_get(request->params, "notifications");
+	const bool wanted =
+	    json_is_true(json_object_get(filter, "toolsListChanged"));
+	const char *id = buf_cstr(&request->reply.id);
+	struct mcp *mcp = request->mcp;
+
+	if (!request->stateless || !json_is_object(filter)) {
+		refuse(request, RPC_INVALID_PARAMS,
+		    "subscriptions/listen needs revision %s in _meta, and an "
+		    "object as \"notifications\"",
+		    revisions[MCP_2026_07_28]);
+		return;
+	}
+	if (mcp->subscriptions.count == LIMIT_SUBSCRIPTIONS) {
+		refuse(request, RPC_INTERNAL_ERROR,
+		    "there are already %d subscriptions: cancel one",
+		    LIMIT_SUBSCRIPTIONS);
+		return;
+	}
+	if (wanted)
+		strlist_add(&mcp->subscriptions, id);
+	buf_printf(&mcp->out.lines,
+	    "{\"jsonrpc\":\"2.0\",\"method\":"
+	    "\"notifications/subscriptions/acknowledged\",\"params\":{" SUBSCRIPTION_META
+	    ",\"notifications\":{%s}}}\n",
+	    id, wanted ? "\"toolsListChanged\":true" : "");
+}
+
+static void
+on_session(struct request *request)
+{
+	struct buf *out = begin_result(request->mcp, &request->reply, false);
+
+	buf_printf(out, "\"writable\":%s,\"project\":",
+	    request->mcp->writable ? "true" : "false");
+	jsonw_string(out, span_of(request->mcp->project));
+	rpc_end(&request->mcp->out, out);
+}
+
 /* Why the monitor should only log this call, or NULL. The caller frees it. */
 static char *
 decode_call(const struct request *request, struct toolcall *toolcall,
@@ -238,9 +314,13 @@ on_call(struct request *request)
 	struct mcp_call *call = xcalloc(1, sizeof(*call));
 	struct toolcall toolcall;
 
-	call->refusal = decode_call(request, &toolcall, name, arguments);
+	/* Of a call that is forwarded, only the tool matters here. */
+	call->refusal = decode_call(request, &toolcall, name,
+	    request->mcp->forwards ? NULL : arguments);
 	call->tool = toolcall.call.tool;
-	if (call->refusal != NULL) {
+	if (request->mcp->forwards) {
+		call->type = MSG_CALL;
+	} else if (call->refusal != NULL) {
 		call->type = MSG_BAD_CALL;
 		if (request->unreadable != NULL)
 			call->error = RPC_PARSE_ERROR;
@@ -267,6 +347,7 @@ on_call(struct request *request)
 	    json_object_get(request->meta, "progressToken"));
 	call->reply = request->reply;
 	call->position = request->position;
+	call->line = request->mcp->lines;
 	call->stateless = request->stateless;
 	request->reply = (struct rpc_reply){ 0 };
 	TAILQ_INSERT_TAIL(&request->mcp->calls, call, link);
@@ -275,6 +356,7 @@ on_call(struct request *request)
 static void
 on_cancelled(struct request *request)
 {
+	struct strlist *subscriptions = &request->mcp->subscriptions;
 	autobuf struct buf id = { 0 };
 	struct mcp_call *call;
 
@@ -282,12 +364,41 @@ on_cancelled(struct request *request)
 	TAILQ_FOREACH (call, &request->mcp->calls, link)
 		if (span_equal(buf_span(&call->reply.id), buf_span(&id)))
 			call->cancelled = true;
+	for (size_t i = subscriptions->count; i-- > 0;) {
+		if (strcmp(subscriptions->items[i], buf_cstr(&id)) != 0)
+			continue;
+		free(subscriptions->items[i]);
+		subscriptions->items[i] =
+		    subscriptions->items[--subscriptions->count];
+		subscriptions->items[subscriptions->count] = NULL;
+	}
 }
 
 static void
 on_readonly(struct request *request)
 {
+	const bool could_write = may_write(request->mcp);
+
 	request->mcp->renounced = true;
+	request->mcp->settings++;
+	announce_tools(request->mcp, could_write);
+}
+
+static void
+take_name(struct mcp *mcp, const json_t *info)
+{
+	const char *name = json_cstring(json_object_get(info, "name"));
+
+	if (mcp->name != NULL)
+		return;
+	mcp->name = xstrndup(name != NULL ? name : "", MCP_LIMIT_NAME);
+	mcp->settings++;
+}
+
+static void
+on_client(struct request *request)
+{
+	take_name(request->mcp, request->params);
 }
 
 static void
@@ -300,8 +411,9 @@ on_workspace(struct request *request)
 	if (path == NULL)
 		path = MCP_WORKSPACE;
 	if (path[0] == '/' && strlen(path) <= LIMIT_PATH &&
-	    names->count < LIMIT_SECOND_NAMES)
+	    names->count < LIMIT_SECOND_NAMES && !strlist_has(names, path))
 		strlist_add(names, path);
+	request->mcp->settings++;
 }
 
 static void
@@ -312,6 +424,7 @@ on_max_result(struct request *request)
 
 	if (bytes >= LEAST_PAGE && bytes < LIMIT_TEXT)
 		request->mcp->max_result = (uint64_t)bytes;
+	request->mcp->settings++;
 }
 
 static const struct method {
@@ -324,6 +437,9 @@ static const struct method {
 	{ "initialize", false, on_initialize },
 	{ "server/discover", false, on_discover },
 	{ "ping", false, on_ping },
+	{ "subscriptions/listen", false, on_listen },
+	{ "jailbox/session", false, on_session },
+	{ "notifications/jailbox/client", true, on_client },
 	{ "notifications/cancelled", true, on_cancelled },
 	{ "notifications/jailbox/readonly", true, on_readonly },
 	{ "notifications/jailbox/workspace", true, on_workspace },
@@ -410,12 +526,10 @@ static void
 learn_name(const struct request *request)
 {
 	const json_t *info = json_object_get(request->params, "clientInfo");
-	const char *name;
 
 	if (info == NULL)
 		info = json_object_get(request->meta, META "clientInfo");
-	name = json_cstring(json_object_get(info, "name"));
-	request->mcp->name = xstrndup(name != NULL ? name : "", MCP_LIMIT_NAME);
+	take_name(request->mcp, info);
 }
 
 static bool
@@ -454,7 +568,11 @@ dispatch(struct request *request, const json_t *message)
 			method->handle(request);
 		return;
 	}
-	if (request->mcp->name == NULL)
+	if (method != NULL && method->handle == on_listen &&
+	    !request->mcp->follows)
+		method = NULL;
+	/* A greeting comes before the client behind it has spoken. */
+	if (method == NULL || method->handle != on_session)
 		learn_name(request);
 	if (!check_revision(request) || !check_fields(request, name, call))
 		return;
@@ -526,6 +644,7 @@ mcp_receive(struct mcp *mcp, struct span text)
 	struct error error;
 	json_auto_t *message = json_parse(text, &error);
 
+	mcp->lines++;
 	if (json_is_array(message)) {
 		receive_batch(mcp, message);
 	} else if (message != NULL) {
@@ -539,6 +658,14 @@ mcp_receive(struct mcp *mcp, struct span text)
 			refuse(
 			    &request, RPC_PARSE_ERROR, UNREADABLE, error.text);
 	}
+}
+
+void
+mcp_refuse_long_line(struct mcp *mcp)
+{
+	rpc_fail(&mcp->out, &(struct rpc_reply){ 0 }, RPC_INVALID_REQUEST,
+	    "the line is too long: the limit is %zu MiB",
+	    JSON_LIMIT_MESSAGE / MIB(1));
 }
 
 void
@@ -637,6 +764,7 @@ free_call(struct mcp *mcp, struct mcp_call *call)
 	TAILQ_REMOVE(&mcp->calls, call, link);
 	buf_free(&call->progress_token);
 	buf_free(&call->body);
+	buf_free(&call->request);
 	free(call->refusal);
 	free(call);
 }
@@ -646,6 +774,35 @@ mcp_finish(struct mcp *mcp, struct mcp_call *call, const struct answer *answer)
 {
 	if (!call->cancelled)
 		put_answer(mcp, call, answer);
+	free_call(mcp, call);
+}
+
+void
+mcp_fail(struct mcp *mcp, struct mcp_call *call, const char *text)
+{
+	if (!call->cancelled)
+		put_failure(mcp, call, ST_ENDED, text);
+	free_call(mcp, call);
+}
+
+void
+mcp_finish_lost(struct mcp *mcp, struct mcp_call *call)
+{
+	mcp_fail(mcp, call,
+	    call->type == MSG_CALL && call->tool != TOOL_UNKNOWN &&
+		    tools[call->tool].operation == OP_WRITE ?
+		"The session ended before it answered, so it is unknown whether "
+		"this change was applied. Look before you send it again." :
+		"The session ended before it answered. Nothing was changed.");
+}
+
+void
+mcp_finish_whole(struct mcp *mcp, struct mcp_call *call, struct span response)
+{
+	if (has_room(mcp, call))
+		rpc_put_response(&mcp->out, &call->reply, response);
+	else
+		put_failure(mcp, call, ST_TOO_LARGE, BATCH_FULL);
 	free_call(mcp, call);
 }
 
@@ -693,4 +850,5 @@ mcp_free(struct mcp *mcp)
 	buf_free(&mcp->out.lines);
 	free(mcp->name);
 	strlist_free(&mcp->second_names);
+	strlist_free(&mcp->subscriptions);
 }

@@ -17,6 +17,9 @@
 #define MCP_LIMIT_BATCH 64 /* messages */
 #define MCP_LIMIT_NAME 100 /* bytes kept of a client's name */
 
+/* A listing is escaped twice over, so it can outgrow a request. */
+#define MCP_LIMIT_RESPONSE (2 * JSON_LIMIT_MESSAGE)
+
 #define MCP_WORKSPACE "/workspace" /* the project's second name in a box */
 
 enum mcp_revision {
@@ -38,7 +41,10 @@ struct mcp_call {
 	bool cancelled;  /* by the client, which then gets no answer */
 	size_t position; /* of its message in a batch */
 
+	size_t line; /* mcp->lines as it came */
+
 	/* For the owner; zero at first. */
+	struct buf request; /* its text; freed with it */
 	uint32_t id;
 	int stage;
 
@@ -63,9 +69,16 @@ struct mcp_fields {
 struct mcp {
 	struct rpc_output out;
 	TAILQ_HEAD(, mcp_call) calls; /* oldest first */
-	char *name; /* the client's, or ""; NULL before its first request */
+	char *name;   /* the client's, or ""; NULL before its first request */
+	size_t lines; /* given to mcp_receive() */
+	unsigned int settings; /* grows with what mcp_put_settings() writes */
+
+	/* For the owner to set. */
+	bool follows;  /* from session to session, so the tools may change */
+	bool forwards; /* its calls unread, so they have no body */
 
 	/* Private. */
+	struct strlist subscriptions; /* to changes of the tools; ids as JSON */
 	const char *project;
 	const struct mcp_fields *fields; /* if it is relayed */
 	bool writable;
@@ -89,12 +102,25 @@ void mcp_free(struct mcp *mcp);
 /* Take one message or batch. It may add calls, and mark calls as cancelled. */
 void mcp_receive(struct mcp *mcp, struct span text);
 
+/* Answer a line that was too long to take. */
+void mcp_refuse_long_line(struct mcp *mcp);
+
+/* Take a new session's rights, and tell the client if its tools change. */
+void mcp_set_writable(struct mcp *mcp, bool writable);
+
 /* Say that `call` waits for the buyer, if the client asked to be told. */
 void mcp_progress(struct mcp *mcp, struct mcp_call *call);
 
 /* Answer `call` and free it. With no `answer`, the session has ended. */
 void mcp_finish(
     struct mcp *mcp, struct mcp_call *call, const struct answer *answer);
+
+/* mcp_finish() with an error; for a call whose session died; with a response.
+ */
+void mcp_fail(struct mcp *mcp, struct mcp_call *call, const char *text);
+void mcp_finish_lost(struct mcp *mcp, struct mcp_call *call);
+void mcp_finish_whole(
+    struct mcp *mcp, struct mcp_call *call, struct span response);
 
 /* mcp_finish() with JSON: `content` is an array, `meta` an object or "". */
 void mcp_finish_json(struct mcp *mcp, struct mcp_call *call,

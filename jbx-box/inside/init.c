@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +64,18 @@ offer_session(struct init *init, const char *runtime, const char *project)
 	event_add(xcheck(event_new(
 		      init->base, fd, EV_READ | EV_PERSIST, on_client, init)),
 	    NULL);
+}
+
+/* Wake each `jailbox mcp` in the box that waits for the next session. */
+static void
+announce_console(const struct init *init)
+{
+	autofree char *path =
+	    xasprintf(BOX_RUNTIME "/%u/jailbox", init->command.uid);
+	autoclose const int dir = open(path, O_PATH | O_CLOEXEC);
+
+	rendezvous_announce_in(dir, project_key(init->command.project));
+	rendezvous_announce_in(dir, project_key(BOX_WORKSPACE));
 }
 
 static bool
@@ -171,8 +184,10 @@ take_for_socket(struct init *init, const struct msg *msg)
 static void
 on_message(void *arg, struct msg *msg)
 {
-	if (stream_is_socket(msg->id) ? !take_for_socket(arg, msg) :
-					!take_for_command(arg, msg))
+	if (msg->type == MSG_BOX_CONSOLE)
+		announce_console(arg);
+	else if (stream_is_socket(msg->id) ? !take_for_socket(arg, msg) :
+					     !take_for_command(arg, msg))
 		fatal("the supervisor sent a bad %s", msg->name);
 }
 

@@ -74,7 +74,7 @@ call_own_session(struct options *options, const struct project *project)
 	confine_note_child(client);
 	status = session_run(options, project,
 	    options->verbose ? CONSOLE_FEED : CONSOLE_QUIET,
-	    (int[]){ ends[0], ends[0] });
+	    &(struct sole_client){ ends[0], ends[0] });
 
 	/* The session has said what went wrong; the client would echo it. */
 	if (status != EXIT_SUCCESS)
@@ -99,7 +99,7 @@ cmd_call(int argc, char **argv)
 	if (options.operands.count < 2)
 		fatal_usage(
 		    "name a tool: jailbox call DIR TOOL [KEY=VALUE]...");
-	if ((session = join_session(&options, &project)) != -1)
+	if ((session = join_session(&options, &project, NULL)) != -1)
 		become_client(&options, session);
 	status = call_own_session(&options, &project);
 	project_close(&project);

@@ -58,6 +58,7 @@ show_status(struct session *s)
 	const struct meter meter = session_meter(s);
 
 	console_status(s->console, &meter);
+	others_name(s);
 }
 
 static void

@@ -192,6 +192,8 @@ activate(struct session *s)
 		peer_close(&s->peers[PEER_WRITER]);
 	s->phase = PHASE_ACTIVE;
 	s->was_active = true;
+	others_summon(s);
+	others_name(s);
 	console_ready(s->console);
 }
 

@@ -214,6 +214,7 @@ wind_down(struct session *s)
 void
 session_advance(struct session *s)
 {
+	others_give_way(s);
 	if (s->phase == PHASE_PRESCAN)
 		prescan_advance(s);
 	if (s->phase == PHASE_ACTIVE && is_out_of_time(s))

@@ -10,11 +10,13 @@
 #include "common/audit/log_writer.h"
 #include "common/state/rendezvous.h"
 #include "jbx-monitor/console/console.h"
+#include "jbx-monitor/follow.h"
 #include "jbx-monitor/options.h"
 #include "jbx-monitor/session/apply.h"
 #include "jbx-monitor/session/compare.h"
 #include "jbx-monitor/session/history.h"
 #include "jbx-monitor/session/op.h"
+#include "jbx-monitor/session/others.h"
 #include "jbx-monitor/session/peer.h"
 #include "jbx-monitor/session/prescan.h"
 #include "jbx-monitor/session/resume.h"
@@ -52,6 +54,8 @@ struct session {
 	struct peer peers[PEER_COUNT];
 	struct peer *agent; /* the local or the relay peer */
 	uint32_t last_request;
+	struct sole_client *client; /* NULL if there is a console */
+	struct giving_way giving_way;
 	struct rendezvous rendezvous;
 	bool listening;
 	bool gvisor_unused;
@@ -100,11 +104,11 @@ struct session {
 
 /*
  * Run a session to its end and return the exit status. Agents come through the
- * relay that `options` names; else from `client`, the input and output of a
- * single one, if it is not NULL; else through the project's socket.
+ * relay that `options` names; else from `client`, if it is not NULL; else
+ * through the project's socket.
  */
 int session_run(struct options *options, const struct project *project,
-    enum console_kind console, const int client[2]);
+    enum console_kind console, struct sole_client *client);
 
 /* The steps of session_run() around its children and its event loop. */
 must_check bool session_init(struct session *s, struct options *options,

@@ -32,6 +32,7 @@ on_signal(evutil_socket_t signo, maybe_unused short what, void *arg)
 {
 	autofree char *detail = xasprintf("by signal %d", signo);
 
+	((struct session *)arg)->giving_way.begun = false;
 	session_end(arg, END_ABORTED, detail);
 	session_advance(arg);
 }
@@ -166,9 +167,23 @@ start_helper(struct session *s, enum peer_kind kind, const char *role,
 	return true;
 }
 
+static bool
+start_sole_server(
+    struct session *s, struct sole_client *client, struct error *error)
+{
+	struct child child;
+
+	if (!follow_spawn(&child, client, s->project, -1, error))
+		return false;
+	s->client = client;
+	peer_attach(s, PEER_LOCAL, &child);
+	return true;
+}
+
 /* All start at once; session_begin() follows the last MSG_READY. */
 static bool
-start_children(struct session *s, const int client[2], struct error *error)
+start_children(
+    struct session *s, struct sole_client *client, struct error *error)
 {
 	autoclose int listener = -1;
 
@@ -192,7 +207,7 @@ start_children(struct session *s, const int client[2], struct error *error)
 		    start_helper(s, PEER_RELAY, "relay", NULL, 0, error) :
 		    s->listening ?
 		    start_helper(s, PEER_LOCAL, "local", &listener, 1, error) :
-		    start_helper(s, PEER_LOCAL, "local", client, 2, error)))
+		    start_sole_server(s, client, error)))
 		return false;
 
 	/* Even a read-only session needs the differ, for dry runs. */
@@ -275,6 +290,7 @@ session_begin(struct session *s)
 		strays_mark(&s->state, s->project->path, s->dir.id);
 	console_banner(s->console, &banner);
 	link_open(s);
+	others_watch(s);
 	sovguard_start(s);
 	if (s->resumption.resumed) {
 		resume_continue(s);
@@ -323,6 +339,8 @@ free_event(struct event *event)
 void
 session_free(struct session *s)
 {
+	others_finish(s);
+
 	/* All are told first, so that they exit side by side. */
 	for (size_t i = 0; i < nitems(s->peers); i++)
 		peer_close(&s->peers[i]);
@@ -402,7 +420,7 @@ run_event_loop(struct session *s)
 
 int
 session_run(struct options *options, const struct project *project,
-    enum console_kind console, const int client[2])
+    enum console_kind console, struct sole_client *client)
 {
 	struct session s;
 	struct error error;

@@ -13,14 +13,12 @@
 #include "common/confine/confine.h"
 #include "common/text/json.h"
 #include "common/wire/base64.h"
+#include "common/wire/mcp.h"
 #include "jbx-relayc/call/request.h"
 #include "jbx-relayc/roles.h"
 
 #define SERVER_FD 3
 #define READ_SIZE KIB(256)
-
-/* A listing is escaped twice over, so it can outgrow a request. */
-#define LIMIT_RESPONSE (2 * JSON_LIMIT_MESSAGE)
 
 enum {
 	FLAG_JSON,
@@ -52,7 +50,7 @@ receive(struct buf *in)
 			fatal("the session ended before it answered");
 		scanned = in->len;
 		in->len += (size_t)n;
-		if (in->len > LIMIT_RESPONSE)
+		if (in->len > MCP_LIMIT_RESPONSE)
 			fatal("the session's answer is too large");
 	}
 	scanned = (size_t)(newline - in->data);

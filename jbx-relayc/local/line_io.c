@@ -46,7 +46,8 @@ on_readable(evutil_socket_t fd, maybe_unused short what, void *arg)
 		io->in.len += (size_t)n;
 	} else if (n == 0 || (errno != EAGAIN && errno != EINTR)) {
 		/* The last line may lack its newline. */
-		buf_add_str(&io->in, "\n");
+		if (!io->whole_lines)
+			buf_add_str(&io->in, "\n");
 		io->at_eof = io->hung_up = true;
 	}
 	io->wake(io->arg);
@@ -76,6 +77,7 @@ line_io_open(struct line_io *io, struct event_base *base, int in_fd, int out_fd,
     void (*wake)(void *), void *arg)
 {
 	*io = (struct line_io){
+		.limit = JSON_LIMIT_MESSAGE,
 		.in_fd = in_fd,
 		.out_fd = out_fd,
 		.wake = wake,
@@ -118,7 +120,7 @@ static enum line_status
 await_more(struct line_io *io)
 {
 	struct buf *in = &io->in;
-	const bool too_long = in->len - io->taken > JSON_LIMIT_MESSAGE;
+	const bool too_long = in->len - io->taken > io->limit;
 
 	io->skipping |= too_long;
 	if (io->skipping || io->taken == in->len)
@@ -148,7 +150,7 @@ line_io_next(struct line_io *io, struct span *line)
 		io->taken = io->scanned = end + 1;
 		if (io->skipping)
 			io->skipping = false;
-		else if (line->len > JSON_LIMIT_MESSAGE)
+		else if (line->len > io->limit)
 			return LINE_TOO_LONG;
 		else if (!is_blank(*line))
 			return LINE_READY;

@@ -17,14 +17,18 @@ struct line_io {
 	bool ended;   /* every line has been taken */
 	bool broken;  /* the peer takes no more */
 
+	/* The owner may change these. */
+	size_t limit;     /* of a line; JSON_LIMIT_MESSAGE at first */
+	bool whole_lines; /* drop a last line that lacks its newline */
+	void (*wake)(void *arg);
+	void *arg;
+
 	/* Private. */
 	int in_fd;
 	int out_fd;
 	struct event *readable;
 	struct event *writable;
 	struct event *closed;
-	void (*wake)(void *arg);
-	void *arg;
 	struct buf in;
 	size_t taken;   /* of `in` */
 	size_t scanned; /* no newline between `taken` and here */

@@ -1,4 +1,7 @@
-/* The local role: an MCP server on a Unix socket, or for one given client. */
+/*
+ * The local role: a session's MCP server, on a Unix socket or for one given
+ * client. And the follow role, for a client that starts at a live session.
+ */
 #include <sys/socket.h>
 
 #include <errno.h>
@@ -10,6 +13,7 @@
 #include "common/base/limits.h"
 #include "common/base/log.h"
 #include "common/confine/confine.h"
+#include "jbx-relayc/local/follower.h"
 #include "jbx-relayc/local/server.h"
 #include "jbx-relayc/roles.h"
 
@@ -19,7 +23,8 @@ static const struct timeval linger = { .tv_sec = 1 };
 struct local {
 	struct server server;
 	struct event *listener;
-	uid_t owner; /* of the listening socket */
+	uid_t owner;    /* of the listening socket */
+	bool following; /* the session has given way to a console */
 };
 
 static bool
@@ -89,14 +94,32 @@ serve(struct local *local, const struct msg *msg)
 }
 
 static void
-end(struct local *local)
+end(struct local *local, bool orderly)
 {
 	if (local->server.ending)
 		return;
 	if (local->listener != NULL)
 		event_del(local->listener);
 	event_base_loopexit(local->server.base, &linger);
-	server_end(&local->server);
+	server_end(&local->server, orderly);
+}
+
+static void
+take_end(struct local *local, const struct msg *msg)
+{
+	struct cursor in = cursor_over(buf_span(&msg->body));
+	const bool closed = cursor_u8(&in) == END_CLOSED;
+
+	/* A session that failed as it gave way may have left changes unlogged.
+	 */
+	local->following = local->server.giving_way && closed;
+	if (!local->following) {
+		end(local, !local->server.giving_way);
+		return;
+	}
+	chan_free(local->server.monitor);
+	local->server.monitor = NULL;
+	event_base_loopbreak(local->server.base);
 }
 
 static void
@@ -117,8 +140,12 @@ on_message(void *arg, struct msg *msg)
 	case MSG_WAITING:
 		expected = server_waiting(&local->server, msg->id);
 		break;
+	case MSG_GIVE_WAY:
+		expected = local->server.introduction != NULL;
+		local->server.giving_way = true;
+		break;
 	case MSG_END:
-		end(local);
+		take_end(local, msg);
 		break;
 	default:
 		expected = false;
@@ -132,7 +159,7 @@ on_closed(void *arg, const char *violation)
 {
 	if (violation != NULL)
 		fatal("the monitor sent %s", violation);
-	end(arg);
+	end(arg, false);
 }
 
 static void
@@ -169,8 +196,9 @@ local_main(int argc, char **argv)
 	struct server *server = &local.server;
 	int result;
 
-	if (argc != 1)
-		fatal_usage("the %s role takes no arguments", argv[0]);
+	if (argc != 1 && argc != 3)
+		fatal_usage("the %s role is for jailbox(1) to start", argv[0]);
+	server->introduction = argv[1];
 	line_io_enlarge(CLIENT_OUT_FD);
 	server->base = new_base();
 	confine_child(&(struct confinement){ ROLE_LOCAL });
@@ -179,6 +207,8 @@ local_main(int argc, char **argv)
 	server_init(server);
 
 	result = event_base_dispatch(server->base);
+	if (local.following)
+		server_follow(server);
 
 	server_free(server);
 	if (local.listener != NULL)
@@ -187,4 +217,27 @@ local_main(int argc, char **argv)
 	event_base_free(server->base);
 	free(server->project);
 	return result == -1 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int
+follow_main(int argc, char **argv)
+{
+	struct event_base *base = new_base();
+	struct line_io client;
+	struct mcp mcp;
+
+	if (argc != 3)
+		fatal_usage("the %s role is for jailbox(1) to start", argv[0]);
+	line_io_enlarge(CLIENT_OUT_FD);
+	confine(&(struct confinement){ ROLE_LOCAL });
+	line_io_open(&client, base, CLIENT_IN_FD, CLIENT_OUT_FD, NULL, NULL);
+	mcp_init(&mcp, argv[2], false);
+	mcp.follows = true;
+
+	follower_run(base, &client, &mcp, argv[1], SESSION_FD);
+
+	mcp_free(&mcp);
+	line_io_close(&client);
+	event_base_free(base);
+	return EXIT_SUCCESS;
 }

@@ -4,6 +4,8 @@
 
 #include "common/base/limits.h"
 #include "common/base/log.h"
+#include "common/wire/mcp_forward.h"
+#include "jbx-relayc/local/follower.h"
 
 /* A client is not read while it has this much open. */
 #define LIMIT_OPEN_CALLS 256
@@ -18,6 +20,9 @@
 /* The monitor holds no more writes than this. */
 #define LANE_SIZE (LIMIT_CALLS / LANE_COUNT)
 
+/* A longer call is not kept in case a console opens: its client resends it. */
+#define LIMIT_KEPT_REQUEST MIB(1)
+
 #define REMINDER_SECONDS 3
 
 /* One client's calls, from being sent until their results are written out. */
@@ -31,7 +36,8 @@ enum stage {
 	STAGE_SENT,
 	STAGE_WAITING,   /* for the buyer */
 	STAGE_WITHDRAWN, /* MSG_CANCEL has followed it */
-	STAGE_ANSWERED   /* its body is now the MSG_RESULT */
+	STAGE_ANSWERED,  /* its body is now the MSG_RESULT */
+	STAGE_RETURNED /* by a session that gave way, so the console gets it */
 };
 
 struct client {
@@ -56,7 +62,7 @@ lane_of(const struct mcp_call *call)
 static bool
 is_with_monitor(const struct mcp_call *call)
 {
-	return call->stage != STAGE_QUEUED && call->stage != STAGE_ANSWERED;
+	return call->stage > STAGE_QUEUED && call->stage < STAGE_ANSWERED;
 }
 
 static void
@@ -106,19 +112,20 @@ take_line(struct client *client)
 {
 	struct span line;
 
-	if (!takes_requests(client) || !has_room_to_read(client))
+	if (!takes_requests(client) || !has_room_to_read(client) ||
+	    client->server->giving_way)
 		return false;
 	switch (line_io_next(&client->io, &line)) {
 	case LINE_NONE:
 		return false;
 	case LINE_TOO_LONG:
-		rpc_fail(&client->mcp.out, &(struct rpc_reply){ 0 },
-		    RPC_INVALID_REQUEST,
-		    "the line is too long: the limit is %zu MiB",
-		    JSON_LIMIT_MESSAGE / MIB(1));
+		mcp_refuse_long_line(&client->mcp);
 		break;
 	case LINE_READY:
 		mcp_receive(&client->mcp, line);
+		if (client->mcp.follows)
+			mcp_keep_requests(
+			    &client->mcp, line, LIMIT_KEPT_REQUEST);
 		break;
 	}
 	if (client->server->listening && !client->announced &&
@@ -139,10 +146,13 @@ deliver(struct client *client, struct mcp_call *call)
 	if (!cursor_end(&in))
 		fatal("the monitor sent a malformed result");
 	client->active[lane_of(call)]--;
-	mcp_finish(&client->mcp, call, &answer);
+	if (client->server->giving_way && answer.status == ST_ENDED)
+		call->stage = STAGE_RETURNED;
+	else
+		mcp_finish(&client->mcp, call, &answer);
 }
 
-/* Move a call on by anything but sending it. Returns true if it is gone. */
+/* Move a call on by anything but sending it. Returns true on progress. */
 static bool
 advance_call(struct client *client, struct mcp_call *call)
 {
@@ -154,6 +164,10 @@ advance_call(struct client *client, struct mcp_call *call)
 		if (!call->cancelled && !has_room_to_write(client))
 			return false;
 		deliver(client, call);
+		return true;
+	}
+	if (server->monitor_lost && call->stage != STAGE_QUEUED) {
+		mcp_finish_lost(&client->mcp, call);
 		return true;
 	}
 	/* A bad call goes to the log whatever becomes of its client. */
@@ -245,7 +259,7 @@ send_next(struct server *server)
 {
 	struct client *client;
 
-	if (server->ending || server_congested(server))
+	if (server->ending || server->giving_way || server_congested(server))
 		return false;
 	TAILQ_FOREACH (client, &server->clients, link) {
 		if (!send_one(client))
@@ -375,6 +389,7 @@ server_add(struct server *server, int in_fd, int out_fd)
 	client->server = server;
 	line_io_open(&client->io, server->base, in_fd, out_fd, wake, server);
 	mcp_init(&client->mcp, server->project, server->writable);
+	client->mcp.follows = server->introduction != NULL;
 	TAILQ_INSERT_HEAD(&server->clients, client, link);
 	if (++server->client_count > LIMIT_CLIENTS) {
 		autofree char *text = xasprintf(
@@ -463,10 +478,43 @@ on_reminder(maybe_unused int fd, maybe_unused short what, void *arg)
 }
 
 void
-server_end(struct server *server)
+server_end(struct server *server, bool orderly)
 {
 	server->ending = true;
+	server->giving_way = false;
+	server->monitor_lost = !orderly;
 	server_advance(server);
+}
+
+void
+server_follow(struct server *server)
+{
+	struct client *client = TAILQ_FIRST(&server->clients);
+	struct mcp_call *call, *next;
+
+	if (client == NULL)
+		return;
+	evtimer_del(server->reminder);
+	for (call = TAILQ_FIRST(&client->mcp.calls); call != NULL;
+	     call = next) {
+		next = TAILQ_NEXT(call, link);
+		if (call->stage == STAGE_ANSWERED)
+			deliver(client, call);
+	}
+
+	/* The sealed session has answered every call that it carried out. */
+	for (call = TAILQ_FIRST(&client->mcp.calls); call != NULL;
+	     call = next) {
+		next = TAILQ_NEXT(call, link);
+		call->stage = 0;
+		buf_free(&call->body);
+		if (call->cancelled || call->request.len == 0)
+			mcp_fail(&client->mcp, call,
+			    "The buyer has just opened a new session, and this "
+			    "call was not carried out. Send it again.");
+	}
+	follower_run(
+	    server->base, &client->io, &client->mcp, server->introduction, -1);
 }
 
 void

@@ -26,6 +26,10 @@ struct server {
 	char *project;
 	bool writable;
 	bool listening;
+	const char *introduction; /* if the only client follows consoles */
+
+	/* Set on MSG_GIVE_WAY: what is not done yet is kept for the console. */
+	bool giving_way;
 
 	/* Set by server_end(). The loop stops when the last client has gone. */
 	bool ending;
@@ -33,6 +37,7 @@ struct server {
 	/* Private. */
 	TAILQ_HEAD(, client) clients; /* whose turn is next comes first */
 	size_t client_count;
+	bool monitor_lost;
 	size_t with_monitor[LANE_COUNT];
 	uint32_t last_id;
 	const struct client *caller; /* whose name the monitor has last had */
@@ -56,7 +61,13 @@ bool server_congested(const struct server *server);
 /* Do all that can be done now. Call it when the monitor has caught up. */
 void server_advance(struct server *server);
 
-/* No more results will come: fail what is open and let the clients go. */
-void server_end(struct server *server);
+/*
+ * No more results will come: fail what is open and let the clients go. Unless
+ * the end is `orderly`, a call that has no result may have been carried out.
+ */
+void server_end(struct server *server, bool orderly);
+
+/* In place of that, serve the client through consoles until it has gone. */
+void server_follow(struct server *server);
 
 #endif

@@ -49,6 +49,7 @@ e2e_tests += regress/e2e/takeover.mjs
 e2e_tests += regress/e2e/terminal.mjs
 e2e_tests += regress/e2e/call.mjs
 e2e_tests += regress/e2e/mcp-bad-input.mjs
+e2e_tests += regress/e2e/mcp-follow.mjs
 e2e_tests += regress/e2e/mcp.mjs
 e2e_tests += regress/e2e/reconnect.mjs
 e2e_tests += regress/e2e/relay.mjs

@@ -9,40 +9,13 @@ import path from 'node:path';
 import readline from 'node:readline';
 import test from 'node:test';
 
-import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-
 import { Host, until } from '../lib/jailbox.mjs';
+import { libraries, withClient } from '../lib/mcp-clients.mjs';
 
 const READERS = ['read_file', 'list_directory', 'search_files', 'get_file_info', 'directory_tree', 'find_files'];
 const WRITERS = ['write_file', 'edit_file', 'create_directory', 'delete_file', 'move_file'];
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 const FILES = { 'src/a.txt': 'one\ntwo 😀\n', 'dot.png': Buffer.from(PNG, 'base64'), '.env': 'A=1\n' };
-
-const info = { name: 'official', version: '1' };
-const libraries = {
-  'sdk 1.x': { Transport: OldTransport, make: () => new OldClient(info),
-    call: (client, params, options) => client.callTool(params, undefined, options) },
-  'client 2.x, initialize': { Transport: StdioClientTransport, make: () => new Client(info),
-    call: (client, params, options) => client.callTool(params, options) },
-  'client 2.x, stateless': { Transport: StdioClientTransport, revision: '2026-07-28',
-    make: () => new Client(info, { versionNegotiation: { mode: 'auto' } }),
-    call: (client, params, options) => client.callTool(params, options) },
-};
-
-// Run `use` with a client that is connected through `jailbox mcp`.
-async function withClient(host, library, flags, use) {
-  const client = library.make();
-  await client.connect(new library.Transport({ command: path.join(host.bindir, 'jailbox'),
-    args: ['mcp', host.project, ...flags], env: host.env, stderr: 'ignore' }));
-  try {
-    await use(client, (name, args, options) => library.call(client, { name, arguments: args }, options));
-  } finally {
-    await client.close();
-  }
-}
 
 const rpc = (id, method, params) => ({ jsonrpc: '2.0', id, method, params });
 const toolCall = (id, name, args) => rpc(id, 'tools/call', { name, arguments: args });
@@ -230,8 +203,9 @@ test('joined: a client that writes after the session has ended still gets to rea
 
   await session.end();
   await client.send(toolCall(2, 'write_file', { path: 'new.txt', content: big + big }));
-  assert.ok((await client.answers(1))[0] === big);
-  assert.equal(await client.program.exited, 0);
+  const [read, refused] = await client.answers(2);
+  assert.ok(read === big);
+  assert.match(refused, /No session is open/);
 });
 
 test('progress goes on, for queued writes too, until the end of input withdraws them all', async (t) => {
@@ -258,5 +232,5 @@ test('the end of the session answers what is open', async (t) => {
   await session.expect('Pending approval');
   await session.end('abort');
   await write;
-  await agent.exited;
+  assert.equal(await agent.close(), 0);
 });

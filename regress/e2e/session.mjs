@@ -28,7 +28,7 @@ describe('a local session', { concurrency: 2 }, () => {
       await agent.fails('read_file', { path: '.env' }, /excluded/);
 
       assert.equal(await session.end('accept'), 0);
-      assert.equal(await agent.exited, 0);
+      assert.equal(await agent.close(), 0);
       assert.equal(host.read('src/new/b.c'), 'int b;\n');
       assert.equal(await host.verify(), 0);
       assert.deepEqual(host.log().map((e) => e.operation).filter((op) => op !== 'connection'),

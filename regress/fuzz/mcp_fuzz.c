@@ -1,9 +1,10 @@
 /* What an agent sends and gets: JSON, MCP, tool calls and their results. */
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/audit/record.h"
-#include "common/wire/mcp.h"
+#include "common/wire/mcp_forward.h"
 #include "common/wire/toolcall.h"
 #include "common/wire/toolresult.h"
 #include "regress/fuzz/fuzz.h"
@@ -181,8 +182,54 @@ fuzz_conversation(struct cursor *in)
 	mcp_free(&mcp);
 }
 
+/* Fields take turns: a client's message, and a line from a session. */
+static void
+fuzz_forwarding(struct cursor *in)
+{
+	struct greeting greeting = { 0 };
+	autobuf struct buf sent = { 0 };
+	struct mcp_call *call;
+	struct mcp mcp;
+
+	mcp_init(&mcp, "/project", false);
+	mcp.follows = mcp.forwards = true;
+	while (cursor_more(in)) {
+		const struct span message = fuzz_field(in);
+		const struct span line = fuzz_field(in);
+
+		mcp_receive(&mcp, message);
+		mcp_keep_requests(&mcp, message, SIZE_MAX);
+		mcp_take_greeting(&mcp, line, &greeting);
+		check_lines(buf_span(&mcp.out.lines));
+		mcp_take_response(&mcp, line);
+
+		/* What a session says is passed on unchecked. */
+		mcp.out.lines.len = 0;
+	}
+	mcp_put_settings(&sent, &mcp);
+	while ((call = TAILQ_FIRST(&mcp.calls)) != NULL) {
+		struct error error;
+		autojson json_t *request =
+		    json_parse(buf_span(&call->request), &error);
+		autobuf struct buf id = { 0 };
+
+		/* The text that is kept is this call's, and no other's. */
+		rpc_put_id(&id, json_object_get(request, "id"));
+		check(request == NULL ? call->reply.batch == NULL :
+		    span_equal(buf_span(&id), buf_span(&call->reply.id)));
+		mcp_put_cancellation(&sent, call);
+		mcp_finish_lost(&mcp, call);
+	}
+	check(mcp.out.batched == 0);
+	check_lines(buf_span(&sent));
+	mcp_free(&mcp);
+	free(greeting.project);
+	free(greeting.refusal);
+}
+
 const struct fuzz_case fuzz_cases[] = {
 	{ 'c', fuzz_toolcall },
+	{ 'f', fuzz_forwarding },
 	{ 'j', fuzz_json },
 	{ 'm', fuzz_conversation },
 	{ 'r', fuzz_result },
