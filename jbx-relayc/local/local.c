@@ -187,6 +187,22 @@ new_base(void)
 	return base;
 }
 
+static void
+on_joiner_lost(
+    maybe_unused int fd, maybe_unused short what, maybe_unused void *arg)
+{
+	fatal("the process that joins sessions has died");
+}
+
+/* Without it, no console could ever be joined. It never speaks unasked. */
+static void
+depend_on_joiner(struct event_base *base)
+{
+	if (event_base_once(
+		base, JOINER_FD, EV_READ, on_joiner_lost, NULL, NULL) == -1)
+		fatal("out of memory");
+}
+
 int
 local_main(int argc, char **argv)
 {
@@ -205,6 +221,8 @@ local_main(int argc, char **argv)
 	server->monitor =
 	    chan_new(server->base, IPC_FD, &session_protocol, &ops, &local);
 	server_init(server);
+	if (server->introduction != NULL)
+		depend_on_joiner(server->base);
 
 	result = event_base_dispatch(server->base);
 	if (local.following)
@@ -233,6 +251,7 @@ follow_main(int argc, char **argv)
 	line_io_open(&client, base, CLIENT_IN_FD, CLIENT_OUT_FD, NULL, NULL);
 	mcp_init(&mcp, argv[2], false);
 	mcp.follows = true;
+	depend_on_joiner(base);
 
 	follower_run(base, &client, &mcp, argv[1], SESSION_FD);
 

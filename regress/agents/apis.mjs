@@ -1,5 +1,6 @@
 // A scripted model behind four streaming APIs. Asked anything by an agent that
 // has a shell tool, it runs each of `commands` in turn and then says `farewell`.
+// A command that is a function gives the name and arguments of an MCP tool instead.
 
 const SHELL_TOOLS = ['Bash', 'bash', 'exec', 'run_shell_command'];
 
@@ -7,6 +8,14 @@ const SHELL_TOOLS = ['Bash', 'bash', 'exec', 'run_shell_command'];
 function shellArguments(tool, command) {
   if (tool !== 'exec') return { command, description: 'A step of the task' };
   return `text((await tools.exec_command(${JSON.stringify({ cmd: command, yield_time_ms: 30_000 })})).output)`;
+}
+
+// Each agent puts the server's name before a tool's in its own way.
+function mcpStep(offered, name, input) {
+  if (offered.includes('exec'))
+    return { tool: 'exec', input: `text(JSON.stringify(await tools.mcp__jailbox__${name}(${JSON.stringify(input)})))` };
+  const tool = offered.find((each) => each.includes('jailbox') && each.endsWith(name));
+  return tool ? { tool, input } : { text: `${name} is not among ${offered}` };
 }
 
 // Each API says what tools a request offers and what results it holds, and turns
@@ -86,6 +95,7 @@ export class Model {
     this.results = api.results(body).map((result) => JSON.stringify(result));
     const id = `${this.results.length}`;
     const command = this.commands[this.results.length];
+    if (typeof command === 'function') return { id, ...mcpStep(api.tools(body), ...await command()) };
     if (command) return { id, tool, input: shellArguments(tool, command) };
     await this.beforeFarewell();
     return { id, text: this.farewell };

@@ -79,6 +79,10 @@ check-agents: stage
 	cd $(srcdir)/regress/agents && { test -e node_modules/.bin/codex || npm ci --ignore-scripts; }
 	@$(AM_TESTS_ENVIRONMENT) JBX_AGENTS='claude codex gemini opencode' \
 	    $(MJS_LOG_COMPILER) $(srcdir)/regress/e2e/run-agents.mjs
+	@$(AM_TESTS_ENVIRONMENT) JBX_AGENTS='claude codex gemini opencode' \
+	    $(MJS_LOG_COMPILER) $(srcdir)/regress/e2e/mcp-agents.mjs
+
+EXTRA_DIST += regress/e2e/mcp-agents.mjs
 
 EXTRA_DIST += regress/agents/agents.mjs regress/agents/apis.mjs \
 	regress/agents/package.json regress/agents/package-lock.json

@@ -151,7 +151,8 @@ test('a crash gives true answers, and the resumed console is joined', async (t) 
     await agent.ok(...READ);
     assert.doesNotMatch(resumed.output, /Pending approval/);
     assert.deepEqual(agent.notifications, []);
-    process.kill(server(agent).pid, 'SIGKILL');
+    const joiner = descendants(agent.pid).find(({ argv }) => argv[1] === 'mcp');
+    process.kill((victim === 'monitor' ? joiner : server(agent)).pid, 'SIGKILL');
     assert.equal(await agent.exited, 1);
     assert.match(agent.stderr, /the MCP server died/);
     await resumed.end();

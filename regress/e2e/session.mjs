@@ -36,7 +36,7 @@ describe('a local session', { concurrency: 2 }, () => {
       assert.equal(host.log('write')[0].approved, true);
       assert.equal(host.log('read')[1].blockReason, 'excluded');
       assert.deepEqual(fs.readdirSync(host.sessions()[0]).sort(), ['attestation.json', 'audit.log', 'contents']);
-      assert.deepEqual(fs.readdirSync(path.join(host.env.XDG_RUNTIME_DIR, 'jailbox')), []);
+      assert.deepEqual(fs.readdirSync(path.join(host.env.XDG_RUNTIME_DIR, 'jailbox')).map(path.extname), ['.opened']);
     });
   }
 

@@ -215,8 +215,9 @@ fuzz_forwarding(struct cursor *in)
 
 		/* The text that is kept is this call's, and no other's. */
 		rpc_put_id(&id, json_object_get(request, "id"));
-		check(request == NULL ? call->reply.batch == NULL :
-		    span_equal(buf_span(&id), buf_span(&call->reply.id)));
+		check(request == NULL ?
+			call->reply.batch == NULL :
+			span_equal(buf_span(&id), buf_span(&call->reply.id)));
 		mcp_put_cancellation(&sent, call);
 		mcp_finish_lost(&mcp, call);
 	}
