@@ -178,7 +178,9 @@ find_home(struct box_plan *plan)
 	autofree char *agents = NULL;
 
 	if (name == NULL && plan->options->agent != NULL)
-		name = agents = run_home_name(plan);
+		agents = run_home_name(plan);
+	if (agents != NULL)
+		name = agents;
 	if (name != NULL)
 		plan->home = home_use(&plan->state, name, &plan->project);
 }

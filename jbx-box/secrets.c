@@ -201,9 +201,10 @@ check_stays_out(const struct secret *secret, const struct box_options *options)
 	/* Once the one was scrubbed, the rest of the other would show. */
 	for (size_t i = 0; i < options->secrets.count; i++) {
 		const struct secret *other = &options->secrets.items[i];
+		const struct span whole = value_of(other);
 
-		if (value_of(other).len > value.len &&
-		    holds(getenv(other->name), value))
+		if (whole.len > value.len &&
+		    holds((const char *)whole.data, value))
 			fatal_usage("--secret: the value of %s holds that of "
 				    "%s; leave one out",
 			    other->name, secret->name);

@@ -119,9 +119,11 @@ repeats_authentication(const struct http_head *head)
 {
 	for (const char *const *name = authentication; *name != NULL; name++) {
 		struct span fields = head->fields, value;
+		size_t count = 0;
 
-		if (http_next_field(&fields, *name, &value) &&
-		    http_next_field(&fields, *name, &value))
+		while (http_next_field(&fields, *name, &value))
+			count++;
+		if (count > 1)
 			return true;
 	}
 	return false;

@@ -214,14 +214,9 @@ test('large bodies pass whole both ways, and a client may half-close or go away'
 test('a connection beyond the limit is refused, and closed ones make room', async (t) => {
   const host = new Host(t, { 'a.cjs': `const net = require('net');
     const catcher = new (require('stream').Duplex)({ read() {}, async write(hello) {
-      const open = [];
-      for (let answered = true; answered; ) {
-        const socket = net.connect(443, '${API}').on('error', () => {});
-        socket.write(hello);
-        answered = await new Promise((resolve) => socket.on('data', () => resolve(true)).on('close', () => resolve(false)));
-        open.push(socket);
-      }
-      console.log(open.length - 1);
+      const answers = await Promise.all(Array.from({ length: 401 }, () => new Promise((resolve) =>
+        net.connect(443, '${API}').on('error', () => {}).on('data', () => resolve(true)).on('close', () => resolve(false)).write(hello))));
+      console.log(answers.filter(Boolean).length);
       process.exit();
     } });
     require('tls').connect({ socket: catcher, servername: '${API}', ecdhCurve: 'X25519' });` });
