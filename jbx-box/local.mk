@@ -81,6 +81,7 @@ jbx_box_libbox_a_SOURCES += jbx-box/restrictions.c jbx-box/restrictions.h
 jbx_box_libbox_a_SOURCES += jbx-box/run/agent.c jbx-box/run/agent.h
 jbx_box_libbox_a_SOURCES += jbx-box/run/copies.c jbx-box/run/copies.h
 jbx_box_libbox_a_SOURCES += jbx-box/run/managers.c jbx-box/run/managers.h
+jbx_box_libbox_a_SOURCES += jbx-box/run/private.c jbx-box/run/private.h
 jbx_box_libbox_a_SOURCES += jbx-box/run/programs.c jbx-box/run/programs.h
 jbx_box_libbox_a_SOURCES += jbx-box/run/run.c jbx-box/run/run.h
 jbx_box_libbox_a_SOURCES += jbx-box/conffiles.c jbx-box/conffiles.h

@@ -23,6 +23,7 @@
 #include "jbx-box/files.h"
 #include "jbx-box/run/agent.h"
 #include "jbx-box/run/managers.h"
+#include "jbx-box/run/private.h"
 
 /* From the home. See jailbox-agent(5). */
 #define RECORD_PATH "%s/../copied/%s"
@@ -31,9 +32,9 @@
 
 #define FILES_MAX 2000
 #define DEPTH_MAX 8
+#define WRAPPER_MAX KIB(64)
 
-/* Dotfile managers link a directory or its entries; below that is a checkout.
- */
+/* Dotfile managers link a directory or its entries, and nothing deeper. */
 #define LINK_DEPTH_MAX 1
 
 struct copying {
@@ -165,8 +166,6 @@ update_file(struct copying *c, const char *source, const char *path,
 	    (intmax_t)st->st_ctim.tv_sec, (long)st->st_ctim.tv_nsec, path);
 	struct error error;
 
-	if (strlist_has(&c->logins, source))
-		return;
 	if ((!strmap_get(&c->before, span_of(line), NULL) ||
 		!has_copy(c->plan, path)) &&
 	    !copy_file(c, source, path, st->st_mode, &error)) {
@@ -177,26 +176,35 @@ update_file(struct copying *c, const char *source, const char *path,
 	buf_printf(&c->record, "%s\n", line);
 }
 
+/* Why `source`, whose real path is `real`, must stay outside; or NULL. */
+static const char *
+objection(const struct copying *c, const char *source, const char *real)
+{
+	/* A box may have chosen where a link in either of these leads. */
+	if (path_leads_through(source, c->plan->project.path) ||
+	    path_leads_through(source, c->plan->state.path))
+		return "a box could have written it";
+	for (size_t i = 0; i < c->logins.count; i++)
+		if (host_path_within(c->logins.items[i], real))
+			return "it leads to a login, or to the history beside it";
+	return private_objection(c->plan, real);
+}
+
 static void
 /* NOLINTNEXTLINE(misc-no-recursion): DEPTH_MAX bounds it. */
 update_tree(struct copying *c, const char *source, const char *path, int depth)
 {
-	const struct box_plan *plan = c->plan;
 	autofree char *real = realpath(source, NULL);
 	struct strlist names = { 0 };
+	const char *why;
 	struct stat st;
 
 	if (real == NULL || stat(real, &st) == -1 || depth > DEPTH_MAX ||
 	    c->seen.count == FILES_MAX || strchr(path, '\n') != NULL ||
 	    (depth > LINK_DEPTH_MAX && strcmp(real, source) != 0))
 		return;
-
-	/* A box may have written either, and chosen where a link there leads.
-	 */
-	if (path_leads_through(source, plan->project.path) ||
-	    path_leads_through(source, plan->state.path))
-		log_warn(
-		    "~/%s is not copied: a box could have written it", path);
+	if ((why = objection(c, source, real)) != NULL)
+		log_warn("~/%s is not copied: %s", path, why);
 	else if (S_ISREG(st.st_mode))
 		update_file(c, real, path, &st);
 	else if (S_ISDIR(st.st_mode) && !list_names(AT_FDCWD, real, &names))
@@ -221,19 +229,61 @@ update(struct copying *c, const char *path)
 	update_tree(c, source, path, 0);
 }
 
+/* A login that is not there still marks the agent's own directory. */
+static void
+add_logins(struct copying *c, const struct agent *agent)
+{
+	const struct strlist *pairs = &agent->values[AGENT_LOGIN];
+	struct strlist trail = { 0 };
+
+	for (size_t i = 0; i < pairs->count; i += 2) {
+		autofree char *path =
+		    users_path(pairs->items[i], &agent->values[AGENT_RELOCATE]);
+
+		strlist_add(&c->logins, path_trail(&trail, path));
+	}
+	strlist_free(&trail);
+}
+
+/* Of every agent, since people link one's settings to another's. */
 static void
 find_logins(struct copying *c)
 {
-	const struct strlist *pairs = &c->agent->values[AGENT_LOGIN];
+	struct strlist names = { 0 };
 
-	for (size_t i = 0; i < pairs->count; i += 2) {
-		autofree char *path = users_path(
-		    pairs->items[i], &c->agent->values[AGENT_RELOCATE]);
-		autofree char *real = realpath(path, NULL);
+	agent_names(&names);
+	for (size_t i = 0; i < names.count; i++) {
+		struct agent agent;
+		struct error error;
 
-		if (real != NULL)
-			strlist_add(&c->logins, real);
+		if (agent_load(&agent, names.items[i], &error))
+			add_logins(c, &agent);
+		agent_free(&agent);
 	}
+	strlist_free(&names);
+}
+
+/* A script that is shared by itself is often a wrapper that sets a key. */
+static void
+check_wrapper(struct copying *c)
+{
+	const char *program = c->plan->found.agent;
+	autofree char *real = program != NULL ? realpath(program, NULL) : NULL;
+	autobuf struct buf file = { 0 }, reply = { 0 };
+	struct cursor in;
+
+	if (real == NULL || !strlist_has(&c->plan->view.read_only, real) ||
+	    strlist_has(&c->plan->toolchains, real) ||
+	    !read_real_file(real, WRAPPER_MAX, &file) ||
+	    strncmp(buf_cstr(&file), "#!", 2) != 0)
+		return;
+	reply = ask_copier(c, "wrapper.sh", buf_span(&file));
+	in = cursor_over(buf_span(&reply));
+	if (!cursor_bool(&in) || cursor_string(&in, LIMIT_NOTE)[0] != '\0')
+		fatal("%s seems to hold a key, which the box could read; set "
+		      "the key in your environment instead, or add the script "
+		      "as it is with --ro",
+		    real);
 }
 
 /* Without a record that can be read, every file is copied again. */
@@ -276,6 +326,7 @@ copies_update(const struct box_plan *plan)
 	read_record(&lines, record);
 	for (size_t i = 0; i < lines.count; i++)
 		strmap_put(&c.before, span_of(lines.items[i]), true);
+	check_wrapper(&c);
 	find_logins(&c);
 	buf_add_str(&c.record, RECORD_VERSION);
 	for (const char *const *path = manager_settings;

@@ -8,7 +8,10 @@
 
 #include "jbx-box/plan.h"
 
-/* Bring them up to date. Warns of each file that cannot be copied whole. */
+/*
+ * Bring them up to date. Warns of each file that cannot be copied whole. Fatal
+ * if the agent's program is a script that holds a key.
+ */
 void copies_update(const struct box_plan *plan);
 
 #endif

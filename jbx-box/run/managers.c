@@ -9,6 +9,7 @@
 #include "common/state/state.h"
 
 #define RBENV_PARTS "{bin,libexec,*env.d,plugins,shims,version,versions}"
+#define RBENV_PREFIXES "{plugins,versions}/*"
 
 /* clang-format off */
 const struct manager managers[] = {
@@ -30,10 +31,10 @@ const struct manager managers[] = {
 	    "{installs/*/*,plugins/*}" },
 	{ "mise", "MISE_DATA_DIR", ".local/share/mise",
 	    "{installs,plugins,shims}", "{installs/*/*,plugins/*}" },
-	{ "nodenv", "NODENV_ROOT", ".nodenv", RBENV_PARTS, "versions/*" },
-	{ "pyenv", "PYENV_ROOT", ".pyenv", RBENV_PARTS, "versions/*" },
-	{ "rbenv", "RBENV_ROOT", ".rbenv", RBENV_PARTS, "versions/*" },
-	{ "goenv", "GOENV_ROOT", ".goenv", RBENV_PARTS, "versions/*" },
+	{ "nodenv", "NODENV_ROOT", ".nodenv", RBENV_PARTS, RBENV_PREFIXES },
+	{ "pyenv", "PYENV_ROOT", ".pyenv", RBENV_PARTS, RBENV_PREFIXES },
+	{ "rbenv", "RBENV_ROOT", ".rbenv", RBENV_PARTS, RBENV_PREFIXES },
+	{ "goenv", "GOENV_ROOT", ".goenv", RBENV_PARTS, RBENV_PREFIXES },
 	{ "uv", "UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ".", "*" },
 	{ "uv", "UV_TOOL_DIR", ".local/share/uv/tools", ".", "*", true },
 	{ "pipx", "PIPX_HOME", ".local/share/pipx .local/pipx",
@@ -45,9 +46,10 @@ const struct manager managers[] = {
 	{ "go", NULL, "sdk", "go[0-9]*", "go[0-9]*" },
 	{ "go", "GOPATH", "go", "bin", ".", true },
 	{ "sdkman", "SDKMAN_DIR", ".sdkman", "candidates", "candidates/*/*" },
-	{ "java", "JAVA_HOME", NULL, "." },
+	{ "java", "JAVA_HOME", NULL, ".", "." },
 	{ "brew", NULL, "/home/linuxbrew/.linuxbrew",
-	    "{Caskroom,Cellar,bin,include,lib,libexec,opt,sbin,share}", "." },
+	    "{Caskroom,Cellar,bin,include,lib,libexec,opt,sbin,share}",
+	    "{.,opt/{gradle,maven,tomcat}}" },
 	{ NULL }
 };
 /* clang-format on */
@@ -59,9 +61,11 @@ const char *const manager_settings[] = { ".tool-versions",
 	".config/mise/config.toml", NULL };
 
 static const char credential_files[] =
-    "{etc/npmrc,etc/gemrc,.npmrc,lib/node_modules/npm/npmrc,pip.conf,"
-    "uv-receipt.toml,pipx_metadata.json,conf/settings.xml,gradle.properties,"
-    ".git/config}";
+    "{etc/{npmrc,yarnrc,gemrc},.npmrc,lib/node_modules/npm/npmrc,"
+    "{,envs/*/}{pip.conf,.condarc,condarc},uv-receipt.toml,pipx_metadata.json,"
+    "{,libexec/,apache-maven-*/}conf/settings.xml,gradle.properties,"
+    "{,gradle-*/}init.d/*.gradle*,conf/{tomcat-users.xml,management/*.password},"
+    "credentials.toml,credentials,.composer/auth.json,.git/config}";
 
 static int
 compare_versions(const void *a, const void *b)

@@ -12,6 +12,7 @@
 #include "common/spawn/launch.h"
 #include "jbx-box/files.h"
 #include "jbx-box/run/managers.h"
+#include "jbx-box/run/private.h"
 #include "jbx-box/toolchains.h"
 
 #define PACKAGES "/node_modules/"
@@ -41,7 +42,7 @@ add_users_path(struct strlist *dirs)
 
 /* What `npm config set prefix` has written. */
 static void
-add_npm_prefix(struct strlist *dirs)
+add_npm_prefix(struct strlist *dirs, const char *project)
 {
 	autofree char *path = users_path(".npmrc", NULL);
 	autofree char *dir = NULL;
@@ -49,7 +50,8 @@ add_npm_prefix(struct strlist *dirs)
 	char *value;
 
 	buf_add_str(&text, "\n");
-	if (!read_file(path, NPMRC_MAX, &text) ||
+	if ((project != NULL && path_leads_through(path, project)) ||
+	    !read_file(path, NPMRC_MAX, &text) ||
 	    (value = strstr(buf_cstr(&text), "\nprefix=")) == NULL)
 		return;
 	value += strlen("\nprefix=");
@@ -62,7 +64,8 @@ add_npm_prefix(struct strlist *dirs)
 
 /* Where installers put programs, whether or not it is on PATH. */
 static void
-add_usual_places(struct strlist *dirs, const struct agent *agent)
+add_usual_places(
+    struct strlist *dirs, const struct agent *agent, const char *project)
 {
 	const struct strlist *locations = &agent->values[AGENT_LOCATION];
 	autofree char *local = users_path(".local/bin", NULL);
@@ -74,7 +77,7 @@ add_usual_places(struct strlist *dirs, const struct agent *agent)
 
 		add_matches(dirs, dir, "{.,bin}");
 	}
-	add_npm_prefix(dirs);
+	add_npm_prefix(dirs, project);
 	for (const struct manager *m = managers; m->name != NULL; m++) {
 		autofree char *root = manager_root(m);
 		autofree char *bins = NULL;
@@ -118,7 +121,7 @@ locate(const char *name, const char *beside, const struct agent *agent,
 	if (beside != NULL)
 		strlist_add(&dirs, beside);
 	if ((path = search(&dirs, name, project)) == NULL) {
-		add_usual_places(&dirs, agent);
+		add_usual_places(&dirs, agent, project);
 		path = search(&dirs, name, project);
 	}
 	strlist_free(&dirs);
@@ -131,8 +134,7 @@ program_locate(const struct agent *agent, const char *project)
 	return locate(agent_value(agent, AGENT_PROGRAM), NULL, agent, project);
 }
 
-/* Give the box a file or a tree under this name. False if it must not have it.
- */
+/* Give the box a file or tree by this name. False if it must not have it. */
 static bool
 share(struct box_plan *plan, const char *name)
 {
@@ -143,7 +145,8 @@ share(struct box_plan *plan, const char *name)
 	    path_leads_through(name, plan->project.path))
 		return false;
 	if (!view_shows(&plan->view, real)) {
-		if (toolchain_objection(plan, real) != NULL)
+		if (toolchain_objection(plan, real) != NULL ||
+		    private_objection(plan, real) != NULL)
 			return false;
 		view_share(&plan->view, real, false);
 		if (S_ISDIR(st.st_mode))
@@ -151,6 +154,22 @@ share(struct box_plan *plan, const char *name)
 	}
 	view_add_links(&plan->view, name);
 	return true;
+}
+
+/* By their real paths, since one may be a link to elsewhere in the tree. */
+static void
+hide_credentials(struct box_plan *plan, const char *prefix)
+{
+	struct strlist files = { 0 };
+
+	add_credential_files(&files, prefix);
+	for (size_t i = 0; i < files.count; i++) {
+		autofree char *real = realpath(files.items[i], NULL);
+
+		if (real != NULL)
+			add_once(&plan->found.hidden, real);
+	}
+	strlist_free(&files);
 }
 
 /* Returns whether any part is there. */
@@ -165,16 +184,8 @@ share_parts(struct box_plan *plan, const char *root, const char *parts,
 	for (size_t i = 0; i < paths.count; i++)
 		any = share(plan, paths.items[i]) || any;
 	add_matches(&tops, root, prefixes);
-	for (size_t i = 0; any && i < tops.count; i++) {
-		autofree char *real = realpath(tops.items[i], NULL);
-		struct strlist files = { 0 };
-
-		if (real != NULL)
-			add_credential_files(&files, real);
-		for (size_t j = 0; j < files.count; j++)
-			add_once(&plan->found.hidden, files.items[j]);
-		strlist_free(&files);
-	}
+	for (size_t i = 0; any && i < tops.count; i++)
+		hide_credentials(plan, tops.items[i]);
 	strlist_free(&paths);
 	strlist_free(&tops);
 	return any;
@@ -254,7 +265,7 @@ share_prefix(struct box_plan *plan, const char *program, const char *mark)
 	marked = xasprintf("%s/%s", prefix, mark);
 	if (access(marked, F_OK) == 0 && prefix[0] != '\0' &&
 	    toolchain_objection(plan, prefix) == NULL &&
-	    strcmp(strrchr(prefix, '/'), "/.local") != 0)
+	    private_objection(plan, prefix) == NULL)
 		share_parts(plan, prefix, PREFIX_PARTS, ".");
 }
 

@@ -32,7 +32,8 @@ static const char *const reference_names[] = { "env_key", "*_env_var",
 
 /* Any value in these tables may be a secret, whatever its name... */
 static const char *const private_tables[] = { "env", "environment", "set",
-	"*headers", "query_params", NULL };
+	"*headers", "query_params", "*secrets", "*credentials", "*tokens",
+	"*passwords", "*api*keys", NULL };
 
 /* ...unless it is one of these. */
 static const char *const plain_names[] = { "*_url", "*_model", "*_region",

@@ -70,6 +70,10 @@ test('nothing in the project is taken for an agent or its file', async (t) => {
     assert.match(stderr, /jbx-robot is not installed; install it with: get jbx-robot/);
     assert.equal(/passed over: the project could/.test(stderr), dir.startsWith('/'));
   }
+  host.put('chosen/bin/jbx-robot', ROBOT);
+  host.put('src/app/npmrc', 'prefix=~/chosen\n');
+  host.put('.npmrc', '-> src/app/npmrc');
+  assert.match((await runRobot(host, [], 'true')).stderr, /jbx-robot is not installed/);
   host.write('config/jailbox/agents/robot', 'Version 1\n');
   const { stderr } = await runRobot(host, [], 'true', { env: { XDG_CONFIG_HOME: host.path('config') } });
   assert.match(stderr, /agents\/robot is in the project/);
@@ -106,18 +110,22 @@ for (const unprivileged of [false, true]) {
       '.cargo/credentials.toml': 'private', '.rustup/toolchains/stable/name': 'stable\n',
       'moved/shims/jbx-python': '#!/bin/sh\ncat "$PYENV_ROOT/version"\n', 'moved/version': '3.99\n',
       'moved/versions/3.99/pip.conf': 'private', 'moved/versions/3.99/lib/a': '', '.tool-versions': 'nodejs 22\n',
-      '.sdkman/candidates/maven/3/conf/settings.xml': 'private' }, { unprivileged });
+      '.sdkman/candidates/maven/3/conf/settings.xml': 'private', '.sdkman/candidates/gradle/8/init.d/a.gradle': 'private',
+      'moved/plugins/a/.git/config': 'private', 'moved/versions/conda/.condarc': '-> lib/rc', 'moved/versions/conda/lib/rc': 'private',
+      '.asdf/installs/rust/1/credentials.toml': 'private', '.deno/bin': '-> ../.ssh', '.ssh/config': 'private',
+      '.local/bin/mine': 'private', 'bin/mine': 'private' }, { unprivileged });
     const socket = path.join(host.home, '.rustup/toolchains/socket');
     const server = net.createServer((client) => client.end());
     t.after(() => server.close());
     await once(server.listen({ path: socket, writableAll: true }), 'listening');
     const dial = `perl -MIO::Socket::UNIX -e "exit !IO::Socket::UNIX->new(q(${socket}))"`;
     execFileSync('sh', ['-c', dial]);
-    const env = { PYENV_ROOT: path.join(host.home, 'moved'), PATH: `${host.home}/moved/shims:${host.home}/.cargo/bin:${host.env.PATH}` };
+    const env = { NPM_CONFIG_PREFIX: `${host.home}/.local`, GOPATH: host.home,
+      PYENV_ROOT: path.join(host.home, 'moved'), PATH: `${host.home}/moved/shims:${host.home}/.cargo/bin:${host.env.PATH}` };
     const { lines, stderr } = await robot(host, [], `${CAN} jbx-cargo; jbx-python; cat ~/.tool-versions; grep -rls private ~
       can 'touch ~/.rustup/toolchains/a'; can 'mkdir ~/.cargo/registry'; can 'test -S ${socket}'; can '${dial}'`, { env });
     assert.deepEqual(lines, ['stable', '3.99', 'nodejs 22', 'no', 'yes', 'yes', 'no']);
-    assert.match(stderr, /toolchains pyenv, rustup, cargo, sdkman\n/);
+    assert.match(stderr, /toolchains asdf, pyenv, rustup, cargo, sdkman\n/);
     await robot(host, ['--no-toolchains'], '! test -e ~/.rustup/toolchains', { env });
   });
 }
@@ -129,23 +137,35 @@ test('settings are copied without their secrets, and a login never', async (t) =
       "env": { "ANY": "private", "LIMIT": "4096", "A_URL": "https://proxy.test/v1", "B_URL": "https://a:private@b.test", "C": "\${C}" },
       "mcp": { "args": ["-y", "--token", "private", "X_KEY=private", "Authorization: Bearer private", "${token}"],
         "url": "https://a.test/?k=private", "headers": { "X-Id": "private", "Authorization": "Bearer $D" } },
-      "auth": { "type": "api-key" }, "deny": ["Bash(gh auth:*)"], }`,
+      "secrets": { "db": "private" }, "auth": { "type": "api-key" }, "deny": ["Bash(gh auth:*)"], }`,
     '.robot/config.toml': `max_tokens = 5 # private\nnote = """a\nb"""\n[providers.a]\nenv_key = "A_KEY"\nbearer_token = 'private'
       env.B = "private"\n[mcp.b.env]\nC = "private"\n[projects."/private"]\nlevel = 1\n`,
     '.robot/RULES.md': `Be brief.\nUse ${token}\n`, '.robot/skills/a/run': '#!/bin/sh\necho ran\n', '.robot/skills/a/.env': 'private',
     '.robot/skills/a/deep': '-> ../../../notes', notes: 'private', '.robot/skills/bad.json': '{"a": "private"',
-    '.robot/skills/linked': '-> ../../dotfiles', 'dotfiles/b.md': 'mine\n', '.robot/skills/own': '-> ../../src/app/a' });
+    '.robot/skills/linked': '-> ../../dotfiles', 'dotfiles/b.md': 'mine\n', '.robot/skills/own': '-> ../../src/app/a',
+    '.robot/skills/ssh': '-> ../../.ssh', '.ssh/config': 'private', '.robot/skills/net.md': '-> ../../.netrc', '.netrc': 'private',
+    '.robot/skills/up': '-> ..', '.robot/history': 'private', '.robot/skills/codex': '-> ../../.codex', '.codex/history': 'private',
+    '.robot/skills/config': '-> ../../.config', '.config/other': 'private', '.robot/skills/a/client.p12': 'private' });
   const { lines, stderr } = await robot(host, [], `grep -rl -e private -e ${token.slice(4)} ~; cd ~/.robot; skills/a/run; find skills -type f | sort`);
   assert.deepEqual(lines, ['ran', 'skills/a/run', 'skills/linked/b.md']);
   const copy = (name) => fs.readFileSync(path.join(homesOf(host)[0], '.robot', name), 'utf8');
   assert.deepEqual(JSON.parse(copy('settings.json')), { model: 'big-4-20260101',
     env: { LIMIT: '4096', A_URL: 'https://proxy.test/v1', C: '${C}' },
-    mcp: { args: ['-y', '--token'], headers: { Authorization: 'Bearer $D' } }, auth: { type: 'api-key' }, deny: ['Bash(gh auth:*)'] });
+    mcp: { args: ['-y', '--token'], headers: { Authorization: 'Bearer $D' } },
+    secrets: {}, auth: { type: 'api-key' }, deny: ['Bash(gh auth:*)'] });
   assert.equal(copy('config.toml'), 'max_tokens = 5\nnote = """a\nb"""\n\n[providers.a]\nenv_key = "A_KEY"\n\n[mcp.b.env]\n');
   assert.match(copy('RULES.md'), /^Be brief/);
-  assert.match(stderr, /settings.json leaves out apiKey, ANY, B_URL, args, url, X-Id\n/);
+  assert.match(stderr, /settings.json leaves out apiKey, ANY, B_URL, args, url, X-Id, db\n/);
   assert.match(stderr, /bad.json is not copied: it is not JSON/);
   assert.match(stderr, /own is not copied: a box could have written it/);
+});
+
+test('a wrapper script that holds a key is not taken unasked', async (t) => {
+  const host = robotHost(t, { '.local/bin/jbx-robot': ROBOT.replace('\n', `\nexport GH_TOKEN=ghp_${randomBytes(18).toString('hex')}\n`) });
+  const { status, stderr } = await runRobot(host, [], 'true');
+  assert.equal(status, 1);
+  assert.match(stderr, /jbx-robot seems to hold a key/);
+  await robot(host, ['--ro', path.join(host.home, '.local/bin/jbx-robot')], 'true');
 });
 
 test("the host's changes reach the copies, through no link; the box's stay otherwise", async (t) => {
