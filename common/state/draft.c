@@ -479,6 +479,14 @@ draft_masks(const struct draft *draft, const char *path)
 	return false;
 }
 
+bool
+draft_masks_below(const struct draft *draft, const char *dir)
+{
+	autofree char *start = xasprintf("%s/", dir);
+
+	return find_start(&draft->masked, span_of(start)) != NULL;
+}
+
 const char *
 draft_stand_in(const struct draft *draft, const struct digest *hash)
 {

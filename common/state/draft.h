@@ -115,6 +115,9 @@ bool draft_has_git_state(const struct draft *draft, const char *name);
 /* Is a path from the project's root masked, or below a masked directory? */
 bool draft_masks(const struct draft *draft, const char *path);
 
+/* Is any masked path in this directory? */
+bool draft_masks_below(const struct draft *draft, const char *dir);
+
 /*
  * The path whose stand-in had these contents, or NULL. A stand-in that is empty
  * or over 1 MiB has no hash.

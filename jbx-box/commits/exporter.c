@@ -60,16 +60,19 @@ static int
 note_written(const char *upper, const struct stat *st, int type, struct FTW *at)
 {
 	const char *tree = upper + strlen(VIEW_UPPER);
-	autofree char *draft = NULL;
+	autofree char *draft = xasprintf(VIEW_DRAFT "%s", tree);
+	autofree char *before = xasprintf(VIEW_BEFORE "%s", tree);
 
 	if (at->level > DEPTH_MAX || strlen(upper) > LIMIT_PATH / 2)
 		return FTW_SKIP_SUBTREE;
+
+	/* A new repository of another name is only files, and is applied. */
 	if (!is_outer(tree) && strstr(tree, "/.git/") == NULL &&
-	    strcmp(upper + at->base, ".git") != 0)
+	    strcmp(upper + at->base, ".git") != 0 &&
+	    !(type == FTW_D && at->level > 1 && is_repository(before)))
 		return FTW_CONTINUE;
 	if (type == FTW_F && S_ISFIFO(st->st_mode))
 		fatal("git would wait for ever on the FIFO %s", tree);
-	draft = xasprintf(VIEW_DRAFT "%s", tree);
 	if (strcmp(tree, main_tree) != 0 &&
 	    (type == FTW_DNR ||
 		(type == FTW_D && is_repository(draft) &&

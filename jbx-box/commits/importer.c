@@ -141,8 +141,8 @@ check_branches(struct import *import)
 		GIT("rev-list", "--objects", "--quiet", "--stdin"),
 		buf_cstr(&import->revisions), NULL))
 		git_fatal("their history is incomplete");
-	paths_list(&report->paths, &import->checking,
-	    buf_cstr(&import->revisions), import->job.prefix);
+	paths_list(report, &import->checking, buf_cstr(&import->revisions),
+	    import->job.prefix);
 }
 
 /* The pack is on the disk before any ref names it. */

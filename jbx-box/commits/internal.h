@@ -100,9 +100,10 @@ struct raw_change {
 
 must_check bool raw_change_next(struct span *rest, struct raw_change *change);
 
-/* Append a committed_put() for each change in the commits. */
-void paths_list(struct buf *out, const struct repository *repository,
-    const char *revisions, const char *prefix);
+/* Add to its paths what the commits change, and what adopting them would. */
+void paths_list(struct commits_report *report,
+    const struct repository *repository, const char *revisions,
+    const char *prefix);
 
 /* state.c: `upper` is the upper layer of the project's git directory. */
 bool state_has_refs(const char *upper);

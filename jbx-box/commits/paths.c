@@ -75,9 +75,50 @@ put_change(struct buf *out, const struct raw_change *change, FILE *blobs,
 	committed_put(out, &path);
 }
 
-/* Against each first parent, which covers all that a merge brings too. */
+#define RAW_FORMAT \
+	"--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"
+
+static void
+add_difference(struct buf *raw, const struct repository *repository,
+    const char *old, const char *new)
+{
+	if (!git_run(repository, GIT("diff-tree", "-r", RAW_FORMAT, old, new),
+		NULL, raw))
+		git_fatal("git cannot list their changes");
+}
+
+/*
+ * What adopting a branch changes is more than its new commits do: it can stand
+ * on any commit that the user has, or return to an old tree by a merge.
+ */
+static void
+add_adopted(struct buf *raw, const struct repository *repository,
+    const struct branch *branch)
+{
+	autofree char *third = xasprintf("%s^3", branch->commit);
+	struct strlist bases = { 0 };
+
+	if (branch->kind == BRANCH_HEAD &&
+	    git_lines(repository,
+		GIT("merge-base", "--all", "HEAD", branch->commit), NULL,
+		&bases))
+		for (size_t i = 0; i < bases.count; i++)
+			add_difference(
+			    raw, repository, bases.items[i], branch->commit);
+
+	/* `git stash apply` writes every file of a third parent. */
+	if (branch->kind == BRANCH_STASH &&
+	    git_run(repository, GIT("rev-parse", "--verify", "--quiet", third),
+		NULL, NULL))
+		add_difference(raw, repository,
+		    git_word(repository,
+			GIT("hash-object", "-t", "tree", "--stdin")),
+		    third);
+	strlist_free(&bases);
+}
+
 void
-paths_list(struct buf *out, const struct repository *repository,
+paths_list(struct commits_report *report, const struct repository *repository,
     const char *revisions, const char *prefix)
 {
 	autobuf struct buf raw = { 0 }, wanted = { 0 };
@@ -88,11 +129,12 @@ paths_list(struct buf *out, const struct repository *repository,
 	pid_t pid;
 
 	if (!git_run(repository,
-		GIT("log", "--stdin", "--format=", "--raw", "-z", "--root",
-		    "--no-abbrev", "--no-renames", "--ignore-submodules=none",
+		GIT("log", "--stdin", "--format=", RAW_FORMAT, "--root",
 		    "--diff-merges=first-parent"),
 		revisions, &raw))
 		git_fatal("git cannot list their changes");
+	for (size_t i = 0; i < report->count; i++)
+		add_adopted(&raw, repository, &report->branches[i]);
 	for (rest = buf_span(&raw); rest.len > 0;) {
 		if (!raw_change_next(&rest, &change))
 			fatal("git lists their changes in an unknown form");
@@ -105,7 +147,7 @@ paths_list(struct buf *out, const struct repository *repository,
 	    buf_cstr(&wanted), &output);
 	blobs = xcheck(fdopen(output, "r"));
 	for (rest = buf_span(&raw); raw_change_next(&rest, &change);)
-		put_change(out, &change, blobs, prefix);
+		put_change(&report->paths, &change, blobs, prefix);
 	fclose(blobs);
 	if (!git_wait(pid))
 		git_fatal("git cannot read their files");

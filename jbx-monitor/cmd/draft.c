@@ -106,7 +106,7 @@ name_lost_commits(struct draft *draft)
 			print_line("Any commits go with the draft, unread.");
 		return;
 	}
-	commits_start(&commits, draft, &project);
+	commits_start(&commits, draft, &project, COMMITS_SECONDS_BRIEF);
 	commits_check(&commits, NULL, true);
 	if (commits.touched || commits.error.text[0] == '\0')
 		commits_print(stdout, &commits, COMMITS_LOST);

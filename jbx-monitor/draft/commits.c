@@ -1,6 +1,9 @@
 #include "jbx-monitor/draft/commits.h"
 
+#include <sys/stat.h>
+
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,7 +15,7 @@
 
 void
 commits_start(struct commits *commits, const struct draft *draft,
-    const struct project *project)
+    const struct project *project, unsigned int seconds)
 {
 	autofree char *bwrap = system_program("bwrap", project);
 	autofree char *git = system_program("git", project);
@@ -20,9 +23,15 @@ commits_start(struct commits *commits, const struct draft *draft,
 		draft->project, draft->git != NULL ? draft->git : "",
 		bwrap != NULL ? bwrap : "bwrap",
 		git != NULL ? git : "/usr/bin/git", NULL };
+	struct stat st;
 
-	*commits = (struct commits){ draft };
-	commits->touched = draft_has_git_state(draft, "objects") ||
+	*commits = (struct commits){ draft, .seconds = seconds };
+
+	/* A .git file may name a git directory anywhere in the project. */
+	commits->touched =
+	    (draft->git == NULL && fstatat(project->fd, ".git", &st, 0) == 0 &&
+		S_ISREG(st.st_mode)) ||
+	    draft_has_git_state(draft, "objects") ||
 	    draft_has_git_state(draft, "modules") ||
 	    draft_has_git_state(draft, "worktrees");
 
@@ -41,7 +50,9 @@ give_up(struct commits *commits, bool late)
 	autobuf struct buf said = { 0 };
 	const char *text;
 
-	if (!late)
+	if (late)
+		kill(commits->helper.pid, SIGKILL);
+	else
 		child_last_words(&commits->helper, &said);
 	child_stop(&commits->helper);
 	text = said.len > 0 ? buf_cstr(&said) :
@@ -49,8 +60,7 @@ give_up(struct commits *commits, bool late)
 	if (strncmp(text, HELPER_NAME, strlen(HELPER_NAME)) == 0)
 		text += strlen(HELPER_NAME);
 	return late ?
-	    fail(&commits->error, "git took more than %d s",
-		COMMITS_SECONDS_MAX) :
+	    fail(&commits->error, "git took more than %u s", commits->seconds) :
 	    fail(&commits->error, "%.*s", (int)strcspn(text, "\n"), text);
 }
 
@@ -58,7 +68,7 @@ give_up(struct commits *commits, bool late)
 static bool
 await(struct commits *commits, struct commits_report *report)
 {
-	const uint64_t deadline = now_ms() + COMMITS_SECONDS_MAX * 1000;
+	const uint64_t deadline = now_ms() + commits->seconds * UINT64_C(1000);
 	struct msg msg = { 0 };
 	const bool received = child_receive(&commits->helper, &msg, deadline);
 	autobuf struct buf body = buf_move(&msg.body);
@@ -94,7 +104,10 @@ concern_of(const struct commits *commits, const struct policy *policy,
 		return CONCERN_STAND_IN;
 	if (change->kind == COMMITTED_OUTSIDE)
 		return CONCERN_OUTSIDE;
+
+	/* To put a file where a directory is, git deletes its ignored files. */
 	if (!path_is_clean(path) || draft_masks(commits->draft, path) ||
+	    draft_masks_below(commits->draft, path) ||
 	    policy_hides(policy, path, false) != REASON_NONE)
 		return CONCERN_HIDDEN;
 	if (policy_hazard(policy, path) == HAZARD_HOST ||

@@ -13,6 +13,9 @@
 #include "common/spawn/spawn.h"
 #include "common/state/draft.h"
 
+/* For `drop` and `list`, which only name commits: a box can make git stall. */
+#define COMMITS_SECONDS_BRIEF 5
+
 struct log_writer;
 
 enum commits_tense {
@@ -35,7 +38,8 @@ enum concern {
 struct commits {
 	const struct draft *draft;
 	struct child helper;
-	bool touched; /* the project's repository may have new ones */
+	unsigned int seconds; /* how long to wait for each answer */
+	bool touched;         /* the project's repository may have new ones */
 	bool delivered;
 	struct commits_report report;
 	struct strlist concerns[CONCERN_COUNT]; /* paths */
@@ -44,7 +48,7 @@ struct commits {
 
 /* Start the helper, which stays idle. Call it before confine(). */
 void commits_start(struct commits *commits, const struct draft *draft,
-    const struct project *project);
+    const struct project *project, unsigned int seconds);
 
 /*
  * Find and check the commits, changing nothing. `nested` says that the draft

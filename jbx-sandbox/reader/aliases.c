@@ -1,5 +1,6 @@
 #include "jbx-sandbox/reader/aliases.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "common/policy/path.h"
@@ -7,6 +8,9 @@
 #include "jbx-sandbox/guard/secrets.h"
 #include "jbx-sandbox/reader/box_walk.h"
 #include "jbx-sandbox/reader/source.h"
+
+#define GIT_POINTER "gitdir: "
+#define WORKTREES "/worktrees"
 
 /* Tell the monitor that whatever is at `path`, or comes to be, runs unasked. */
 static void
@@ -110,6 +114,38 @@ note_repository(struct job *job, const struct walk_entry *git)
 	}
 }
 
+/* A .git file names a git directory, which is then hidden as a .git is. */
+static void
+note_git_file(
+    struct aliases *aliases, struct job *job, const struct walk_entry *git)
+{
+	const int parent = (int)(path_name(git->path) - git->path);
+	autoplace struct place file = { 0 }, target = { 0 };
+	autobuf struct buf text = { 0 };
+	autofree char *path = NULL;
+	char *value, *worktree;
+
+	if (resolve(job->view, git->path, GOAL_UNJUDGED, &file) != ST_OK ||
+	    source_load_rules(job, file.dir, file.name, &text) != ST_OK ||
+	    strncmp(buf_cstr(&text), GIT_POINTER, strlen(GIT_POINTER)) != 0)
+		return;
+	value = (char *)text.data + strlen(GIT_POINTER);
+	value[strcspn(value, "\r\n")] = '\0';
+
+	/* A linked worktree's is in the repository, which has the hooks. */
+	if ((worktree = strrchr(value, '/')) != NULL &&
+	    fnmatch("*/worktrees/*", value, 0) == 0 &&
+	    strncmp(worktree - strlen(WORKTREES), WORKTREES,
+		strlen(WORKTREES)) == 0)
+		*(worktree - strlen(WORKTREES)) = '\0';
+	path = value[0] == '/' ? locate(job, git, "", value) :
+				 xasprintf("%.*s%s", parent, git->path, value);
+	if (path != NULL &&
+	    resolve(job->view, path, GOAL_UNJUDGED, &target) == ST_OK &&
+	    target.type == FT_DIRECTORY)
+		strlist_add(&aliases->secret, place_path(&target));
+}
+
 /* Would the target hold a secret, if it were scanned under the link's name? */
 static bool
 holds_secret(struct job *job, const char *link, const struct place *target)
@@ -134,6 +170,11 @@ aliases_note(
 
 	if (strcmp(entry->name, ".git") == 0)
 		note_repository(job, entry);
+
+	/* A box has the repository, and finds its parts by their contents. */
+	if (strcmp(entry->name, ".git") == 0 && entry->type == FT_FILE &&
+	    job->box == NULL)
+		note_git_file(aliases, job, entry);
 	if (entry->type != FT_SYMLINK)
 		return;
 	if (view_hazard(view, entry->path) == HAZARD_HOST)

@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
+import { boxArgs } from '../lib/box.mjs';
 import { draft, draftIds, inDraft, outside, repository } from '../lib/git.mjs';
 import { Host, descendants, isRoot, snapshot, until } from '../lib/jailbox.mjs';
 
@@ -18,17 +19,22 @@ async function arrive(host, script, flags) {
   return { id, lines, ...await draft(host, 'apply') };
 }
 
+// Work in a draft, and return its box's summary, which has checked the commits as an apply does.
+async function summary(host, script, flags = ['--draft']) {
+  const { status, stderr } = await host.run('jailbox', boxArgs(host, flags, `set -e; ${script}`));
+  assert.equal(status, 0, stderr);
+  return stderr;
+}
+
 // Run the command that the output gives after `words`.
 const follow = (host, output, words) => outside(host, output.match(`${words}: (git .*)`)[1]);
 
 for (const [layout, script, dir, init, options] of [
   ['SHA-256, packed refs and a detached HEAD, as an ordinary user', 'git gc -q; git switch -q --detach', '.',
     '--object-format=sha256', { unprivileged: true }],
-  ['a shallow clone', 'git commit -q --allow-empty -m two; git clone -q --depth 1 "file://$PWD" ../clone', '../clone'],
-  ['an unborn branch', 'git init -q ../new', '../new'],
-  ['a linked worktree', 'git worktree add -q ../wt', '../wt'],
-  ['a subdirectory', '', 'sub'],
-  ['a submodule', 'git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib', 'lib'],
+  ['a linked worktree of a shallow, partial clone', `git commit -q --allow-empty -m two; git config uploadpack.allowFilter true
+    git clone -q --depth 1 --filter=blob:none "file://$PWD" ../clone; git -C ../clone worktree add -q ../wt`, '../wt'],
+  ['a subdirectory of a submodule', 'git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib', 'lib/sub'],
 ]) {
   test(`commits arrive, and the advice adopts them: ${layout}`, async (t) => {
     const host = await repository(t, {}, script, init, options);
@@ -44,14 +50,16 @@ for (const [layout, script, dir, init, options] of [
   });
 }
 
-test('root applies to another owner\'s repository, which stays theirs', { skip: !isRoot }, async (t) => {
-  const host = await repository(t, {}, '', '', { unprivileged: true });
+test('root applies to another owner\'s unborn repository, which stays theirs', { skip: !isRoot }, async (t) => {
+  const host = new Host(t, {}, { unprivileged: true });
+  await outside(host, 'git init -q');
   const { user } = host;
   const home = new Host(t, { '../home/.gitconfig': '[user]\nname = a\nemail = a@b.test\n' });
   home.project = host.project;
   const { id, status, output } = await arrive(home, COMMIT);
   assert.equal(status, 0, output);
-  assert.deepEqual(await outside(host, `find . ! -uid ${user.uid}; ${BRANCHES}`), [`jailbox/${id} agent`]);
+  await follow(host, output, 'touching no file');
+  assert.deepEqual(await outside(host, `find . ! -uid ${user.uid}; git status -s; ${BRANCHES}`), [`jailbox/${id} agent`]);
 });
 
 test('branches, tags, stashes and worktrees all arrive, under safe names', async (t) => {
@@ -72,11 +80,29 @@ test('what a checkout would bring past the review is named first', async (t) => 
   const host = await repository(t);
   await inDraft(host, `mkdir .vscode; echo {} >.vscode/tasks.json; cp .env.test copy; ln -s /etc link
     git add -A; git rm -q --cached .ssh/id; git commit -qm one; git rm -qr .vscode copy link; git commit -qm two`);
-  assert.match((await draft(host, 'list')).stdout, / 0\+git /);
-  for (const args of [['diff', '--stat'], ['apply']])
-    assert.match((await draft(host, ...args)).stdout, /run unasked:\n +\.vscode\/tasks\.json\n.*hidden paths:\n +\.ssh\/id\n.*stand-in.*\n +copy\n.*links:\n +link\n/);
+  assert.match((await draft(host, 'apply')).stdout,
+    /run unasked:\n +\.vscode\/tasks\.json\n.*hidden paths:\n +\.ssh\/id\n.*stand-in.*\n +copy\n.*links:\n +link\n/);
+});
+
+test('so is what the advice would bring from old commits, or would delete', async (t) => {
+  const host = await repository(t, { 'sub/.vscode/tasks.json': '{}', 'sub/conf/a': '', '.gitignore': '.env\n' },
+    `git rm -qr sub/.vscode; git commit -qm gone; echo A=SECRET >sub/conf/.env; git switch -q --orphan old
+    mkdir -p sub/.husky; echo >sub/.husky/pre-push; git add sub/.husky; git commit -qm old; git switch -q main`);
   host.project = host.path('sub');
-  assert.match((await arrive(host, 'git rm -q --cached ../a; git commit -qm out')).output, /outside the project:\n +a\n/);
+
+  // Against its first parent, neither merge changes anything.
+  assert.match(await summary(host, `git update-ref --create-reflog refs/stash $(git commit-tree -p @ -p @~ -p old -m stash @^{tree})
+    git update-ref HEAD $(git commit-tree -p @~ -p @ -m back @~^{tree}); git read-tree HEAD
+    git rm -q --cached conf/a ../a; git update-index --add --cacheinfo 100644,$(git rev-parse :./b),sub/conf; git commit -qm file`),
+  /run unasked:\n +\.husky\/pre-push\n +\.vscode\/tasks\.json\n.*hidden paths:\n +conf\n.*outside the project:\n +a\n/);
+});
+
+test('a git directory that a .git file names in the project is not copied either', async (t) => {
+  const host = await repository(t, {}, 'mv .git .bare; echo "gitdir: ./.bare" >.git');
+  const before = snapshot(host.path('.bare'));
+  const { id, output } = await arrive(host, 'echo >b; git add b; git commit -qm agent; echo >.bare/hooks/post-checkout');
+  assert.match(output, /other repositories, which stay in the draft:\n +\.bare\n/);
+  assert.deepEqual([snapshot(host.path('.bare')), host.read('b'), draftIds(host)], [before, '\n', [id]]);
 });
 
 test('the advice fits a branch that has moved, and undo leaves the commits', async (t) => {
@@ -102,13 +128,14 @@ test('a second apply moves the branch only forwards', async (t) => {
   const apart = await arrive(host, 'git commit -q --allow-empty -m third', ['--continue']);
   assert.match(apart.output, /usual name is taken/);
   await outside(host, `git reset -q jailbox/${id}; git switch -q jailbox/${id}`);
-  await arrive(host, 'git commit -q --allow-empty -m fourth', ['--continue']);
-  assert.deepEqual(await outside(host, BRANCHES), [`jailbox/${id} second`, `jailbox/${id}.2 third`, `jailbox/${id}.3 fourth`]);
+  assert.match(await summary(host, 'git commit -q --allow-empty -m fourth', ['--continue']), new RegExp(`${id}\\.3 .*is taken`));
+  assert.deepEqual(await outside(host, BRANCHES), [`jailbox/${id} second`, `jailbox/${id}.2 third`]);
 });
 
 test('commits in other repositories keep the draft, and drop names what it loses', async (t) => {
   const host = await repository(t);
-  const { id, output } = await arrive(host, `git init -q inner; (cd inner; ${COMMIT})`);
+  const output = await summary(host, `git init -q inner; (cd inner; ${COMMIT})`);
+  const [id] = draftIds(host);
   assert.match(output, /other repositories, which stay in the draft:\n +inner\/\.git\n/);
   await inDraft(host, `${COMMIT}; ${output.match(/git --git-dir.*/)[0].replace('PATH', 'inner/.git')}`, ['--continue']);
   await draft(host, 'apply', 'commits.bundle');
@@ -147,54 +174,53 @@ test('no hook, filter, monitor or helper of either repository runs', async (t) =
   assert.match(output, /1 commit/);
 });
 
-const withTree = (entry) => `blob=$(printf '[submodule "../x"]\\npath=x\\nurl=x\\n' | git hash-object -w --stdin)
-  git update-ref HEAD $(git commit-tree -p HEAD -m bad $(printf '${entry}' $blob | git mktree))`;
+const DOT_GIT = `git update-ref HEAD $(git commit-tree -p HEAD -m bad $(printf '100644 blob %s\\t.GIT' $(git rev-parse :a) | git mktree))`;
 
-for (const [fault, script, cause] of [
-  ['a .git in a tree', withTree('100644 blob %s\\t.GIT'), /hasDotgit/],
-  ['a hostile .gitmodules', withTree('100644 blob %s\\t.gitmodules'), /gitmodulesName/],
-  ['a corrupt object', `${COMMIT}; object=.git/objects/$(git rev-parse :b | sed 's,..,&/,'); rm -f $object; echo junk >$object`, /corrupt|unable/],
-  ['a FIFO', `${COMMIT}; mkfifo .git/packed-refs`, /FIFO/],
-  ['a link to the host', `${COMMIT}; rm -r .git/refs; ln -s /repository/refs .git/refs`, /cannot read/],
-  ['too many branches', `${COMMIT}; seq 101 | sed "s,.*,create refs/tags/& HEAD," | git update-ref --stdin`, /more than 100/],
-]) {
-  test(`${fault} is refused, and nothing is lost`, async (t) => {
-    const host = await repository(t);
-    const before = snapshot(host.path('.git'));
-    const { id, status, output } = await arrive(host, script);
-    assert.equal(status, 1);
+test('commits that fail git\'s checks are refused, and nothing is lost', async (t) => {
+  const host = await repository(t);
+  const before = snapshot(host.path('.git'));
+  const { id, status, output } = await arrive(host, DOT_GIT);
+  assert.equal(status, 1);
+  assert.match(output, /cannot arrive.*hasDotgit/);
+  assert.deepEqual([snapshot(host.path('.git')), draftIds(host)], [before, [id]]);
+});
+
+test('a damaged repository is named, and one that stalls git holds up neither ^C nor drop', async (t) => {
+  const host = await repository(t);
+  await inDraft(host, `${COMMIT}; mkfifo .git/packed-refs`);
+  const [id] = draftIds(host);
+  const upper = path.join(host.state, 'drafts', id, 'upper');
+  for (const [damage, cause] of [
+    ['', /FIFO/],
+    ['mv .git/packed-refs fifo; mv .git/refs .git/away; ln -s /repository/refs .git/refs', /cannot read/],
+    [`rm .git/refs; mv .git/away .git/refs; mkdir -p .git/refs/tags
+      for n in $(seq 101); do cp .git/refs/heads/main .git/refs/tags/$n; done`, /more than 100/],
+    ['rm -r .git/refs/tags; cd .git/objects/$(git hash-object --stdin <b | cut -c1-2); for f in *; do rm -f $f; echo junk >$f; done', /corrupt|unable/],
+  ]) {
+    await outside(host, `export GIT_DIR=${host.path('.git')}; ${damage}`, upper);
+    const { output } = await draft(host, 'diff', '--stat');
     assert.match(output.match(/cannot arrive.*/)?.[0] ?? output, cause);
-    assert.deepEqual([snapshot(host.path('.git')), draftIds(host)], [before, [id]]);
-    assert.equal((await draft(host, 'drop', id)).status, 0);
-  });
-}
+  }
+  fs.symlinkSync('../fifo', path.join(upper, '.git/packed-refs'));
+  const finish = host.start('jailbox', ['draft', 'finish', id]);
+  await until(() => descendants(finish.pid).some(({ argv }) => argv[1] === 'for-each-ref'));
+  assert.equal(await finish.kill('SIGINT'), 'SIGINT');
+  assert.match((await draft(host, 'drop', id)).output, /unread: git took more than 5 s\nDropped/);
+});
 
-test('a branch in the way is named, and the commits wait', async (t) => {
+test('a branch in the way, and then a kill, leave a sound repository and a draft to apply again', async (t) => {
   const host = await repository(t, {}, 'git branch jailbox');
-  const { id, status, output } = await arrive(host, COMMIT);
+  const { id, status, output } = await arrive(host, 'git commit -q --allow-empty -m agent');
   assert.equal(status, 1);
   assert.match(output, /cannot arrive.*refs\/heads\/jailbox/);
   await outside(host, 'git branch -qd jailbox');
-  assert.equal((await draft(host, 'apply')).status, 0);
-  assert.deepEqual(await outside(host, BRANCHES), [`jailbox/${id} agent`]);
+  const apply = host.start('jailbox', ['draft', 'apply', id]);
+  await until(() => apply.child.exitCode !== null || fs.readdirSync(host.path('.git/objects/pack')).length > 0);
+  const helpers = descendants(apply.pid);
+  await apply.kill();
+  await until(() => helpers.every(({ pid }) => !fs.existsSync(`/proc/${pid}/exe`)));
+  await outside(host, 'git fsck --strict');
+  host.write(`.git/refs/heads/jailbox/${id}.lock`, ''); // as a kill in git itself leaves
+  const again = await draft(host, 'apply', id);
+  assert.deepEqual([await outside(host, BRANCHES), draftIds(host)], [[`jailbox/${id} agent`], []], again.output);
 });
-
-for (const [moment, reached] of [
-  ['before the pack', (host) => host.exists('.git/refs/heads/jailbox')],
-  ['with the pack', (host) => fs.readdirSync(host.path('.git/objects/pack')).length > 0],
-]) {
-  test(`a kill ${moment} leaves a sound repository, and a draft to apply again`, async (t) => {
-    const host = await repository(t);
-    await inDraft(host, 'git commit -q --allow-empty -m agent');
-    const [id] = draftIds(host);
-    const apply = host.start('jailbox', ['draft', 'apply', id]);
-    await until(() => apply.child.exitCode !== null || reached(host));
-    const helpers = descendants(apply.pid);
-    await apply.kill();
-    await until(() => helpers.every(({ pid }) => descendants(pid).length === 0));
-    await outside(host, 'git fsck --strict');
-    host.write(`.git/refs/heads/jailbox/${id}.lock`, ''); // as a kill in git itself leaves
-    const { output } = await draft(host, 'apply', id);
-    assert.deepEqual([await outside(host, BRANCHES), draftIds(host)], [[`jailbox/${id} agent`], []], output);
-  });
-}

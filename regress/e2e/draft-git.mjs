@@ -2,7 +2,6 @@
 
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import path from 'node:path';
 import { test } from 'node:test';
 
 import { draft, draftIds, inDraft, outside, repository, serveRemote } from '../lib/git.mjs';
@@ -48,13 +47,6 @@ test('what was only fetched is not the agent\'s work', async (t) => {
   assert.deepEqual(draftIds(host), []);
 });
 
-test('git copies none of the user\'s packs into the draft', async (t) => {
-  const host = await repository(t, {}, 'git gc -q');
-  await inDraft(host, 'cp a c; echo new >d; git add c d; git gc -q; git cat-file -e HEAD:a');
-  const packs = fs.readdirSync(path.join(host.state, 'drafts', draftIds(host)[0], 'upper/.git/objects/pack'));
-  assert.deepEqual(packs.filter((name) => host.exists(`.git/objects/pack/${name}`)), []);
-});
-
 test('git is needed only once a draft has written refs', async (t) => {
   const host = await repository(t);
   const withoutGit = () => outside(host, `unshare -m sh -ec 'mount --bind /dev/null "$(command -v git)"
@@ -82,9 +74,13 @@ const LOOK = 'git fsck --no-dangling 2>&1; git status -sb; git log --format=%s';
 
 for (const dir of ['.', 'sub']) {
   test(`a draft of ${dir} with no commits follows the user's commit, switch and gc`, async (t) => {
-    const host = await repository(t);
+    const host = await repository(t, {}, 'git gc -q');
+    const [pack] = fs.readdirSync(host.path('.git/objects/pack'));
     host.project = host.path(dir);
-    await inDraft(host, 'echo agent >new; git add new; git gc -q; git config my.key kept');
+    await inDraft(host, 'echo one >new; git add new; git gc -q; git config my.key kept');
+
+    // The new file is in the user's pack, which git would copy up to touch it.
+    assert.deepEqual(await outside(host, `find ${host.state}/drafts -name ${pack}`), []);
     if (dir === '.') assert.deepEqual((await inDraft(host, 'git status -s', ['--continue'])).lines, ['A  new']);
     await outside(host, 'echo user >mine; git add mine; git commit -qm two; git gc -q; git switch -qc next');
     const { lines } = await inDraft(host, `${LOOK}; git config my.key`, ['--continue']);
