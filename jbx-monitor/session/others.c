@@ -116,6 +116,13 @@ others_finish(struct session *s)
 	if (way->console_opened == NULL)
 		return;
 	event_free(way->console_opened);
+
+	/* This process may live on, so a signal from now must not be lost. */
+	if (way->begun) {
+		for (size_t i = 0; i < nitems(s->signals); i++)
+			signal(event_get_signal(s->signals[i]), SIG_DFL);
+		event_base_loop(s->base, EVLOOP_NONBLOCK);
+	}
 	if (way->begun && s->sealed && s->ending == END_CLOSED) {
 		s->client->server = s->agent->child;
 		s->agent->child.pid = 0;

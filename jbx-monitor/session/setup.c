@@ -31,8 +31,9 @@ static void
 on_signal(evutil_socket_t signo, maybe_unused short what, void *arg)
 {
 	autofree char *detail = xasprintf("by signal %d", signo);
+	struct session *s = arg;
 
-	((struct session *)arg)->giving_way.begun = false;
+	s->giving_way.begun = false;
 	session_end(arg, END_ABORTED, detail);
 	session_advance(arg);
 }

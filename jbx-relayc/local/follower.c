@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <poll.h>
 #include <stdlib.h>
 
 #include "common/base/log.h"
@@ -138,13 +139,22 @@ has_room_to_read(const struct follower *f)
 	    f->mcp->out.lines.len < LIMIT_BACKLOG;
 }
 
+/* The event loop may report a call before the older end of its session. */
+static bool
+is_session_closing(const struct follower *f)
+{
+	return f->link == LINK_JOINED &&
+	    poll(&(struct pollfd){ f->session.in_fd, POLLRDHUP }, 1, 0) == 1;
+}
+
 /* Take one line. This and the steps below return true on progress. */
 static bool
 take_request(struct follower *f)
 {
 	struct span line;
 
-	if (f->link == LINK_GREETING || !has_room_to_read(f))
+	if (f->link == LINK_GREETING || !has_room_to_read(f) ||
+	    is_session_closing(f))
 		return false;
 	switch (line_io_next(f->client, &line)) {
 	case LINE_NONE:

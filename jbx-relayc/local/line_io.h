@@ -13,6 +13,8 @@
 void line_io_enlarge(int fd);
 
 struct line_io {
+	int in_fd;
+	int out_fd;
 	bool hung_up; /* the peer sends no more, though lines may be left */
 	bool ended;   /* every line has been taken */
 	bool broken;  /* the peer takes no more */
@@ -24,8 +26,6 @@ struct line_io {
 	void *arg;
 
 	/* Private. */
-	int in_fd;
-	int out_fd;
 	struct event *readable;
 	struct event *writable;
 	struct event *closed;

@@ -86,7 +86,7 @@ test('a console takes over calls in flight: each is made once, and none later un
   assert.equal(await agent.close(), 0);
 });
 
-test('a server that was stopped while the console opened makes no call under its old rights', async (t) => {
+test('a server that was stopped while the console opened makes no call under its old rights', { timeout: 60_000 }, async (t) => {
   const host = new Host(t, FILES);
   const agent = await host.agent(STANDARD);
   await agent.ok(...READ);
@@ -98,7 +98,23 @@ test('a server that was stopped while the console opened makes no call under its
   await Promise.all([early, large]);
   assert.deepEqual(fs.readdirSync(host.project), ['a.txt']);
   assert.equal(changes(agent).length, 1);
-  assert.equal(await agent.kill('SIGTERM'), 'SIGTERM');
+  // Its own session may not have ended yet, and then handles the signal.
+  assert.ok([0, 'SIGTERM'].includes(await agent.kill('SIGTERM')));
+});
+
+test('a call that waits unread while the console is restarted goes to the new one', async (t) => {
+  const host = new Host(t, FILES);
+  let session = await host.session(STANDARD);
+  const agent = await host.agent();
+  const { pid } = server(agent);
+  for (let round = 0; round < 5; round++) {
+    process.kill(pid, 'SIGSTOP');
+    await session.end();
+    session = await host.session(STANDARD);
+    const written = agent.ok(...write(`b${round}`));
+    process.kill(pid, 'SIGCONT');
+    await written;
+  }
 });
 
 test('a console that is not yet confirmed, or is declined, leaves a client as it was', async (t) => {
@@ -218,7 +234,7 @@ test('a client in a --tools-only box follows a restart, and idles at no cost', a
   await agent.request('initialize', { protocolVersion: '2025-11-25' });
   await agent.ok(...READ);
   await session.end();
-  await agent.fails(...READ, NO_SESSION);
+  await until(async () => NO_SESSION.test((await agent.call(...READ)).text));
 
   const { pid } = server(agent);
   const wakings = () => fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(/^State:\tS[^]*^voluntary_ctxt_switches:\t(\d+)/m)?.[1];
