@@ -111,8 +111,16 @@ box_log_create(struct box_log *log, const struct box_plan *plan)
 bool
 box_log_prescan(struct box_log *log, const struct restrictions *found)
 {
+	const struct allowed *allowed = &found->scan.allowed;
 	struct buf record = { 0 };
 
+	for (size_t i = 0; i < allowed->paths.count; i++) {
+		struct buf entry = { 0 };
+
+		record_string(&entry, "path", allowed->paths.items[i]);
+		record_digest(&entry, "contentHash", &allowed->contents[i]);
+		append(log, "remembered", &entry);
+	}
 	record_digest(&record, "directoryHash", &found->scan.result.hash);
 	record_number(&record, "files", found->scan.result.files);
 	record_number(&record, "bytes", found->scan.result.bytes);

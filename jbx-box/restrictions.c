@@ -196,6 +196,7 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 
 	send_rules(reader, RULE_EXCLUDE, &options->exclude);
 	send_rules(reader, RULE_ALLOW, &options->allow);
+	scan_send_allowed(&found->scan, reader, plan->project.path);
 	send_rules(reader, RULE_RUNS, &programs);
 	send_rules(reader, RULE_RUNS, &plan->config_places);
 	send_rules(reader, RULE_RUNS, &plan->outer.hooks);

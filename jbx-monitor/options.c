@@ -173,6 +173,9 @@ apply(struct options *options, enum option option, struct cli *cli)
 	case OPT_VERBOSE:
 		options->verbose = true;
 		break;
+	case OPT_NO_NOTIFY:
+		options->no_notify = true;
+		break;
 	case OPT_JSON:
 		options->json = true;
 		break;
@@ -239,7 +242,8 @@ static void
 apply_stored_on_resume(void *arg, const struct setting *setting)
 {
 	static const enum option others[] = { OPT_GVISOR, OPT_MAX_RESULT,
-		OPT_NO_SOVGUARD, OPT_STRICT, OPT_VERBOSE, OPT_YES };
+		OPT_NO_NOTIFY, OPT_NO_SOVGUARD, OPT_STRICT, OPT_VERBOSE,
+		OPT_YES };
 
 	for (size_t i = 0; i < nitems(others); i++)
 		if (setting->option == others[i])

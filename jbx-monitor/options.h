@@ -31,6 +31,7 @@ struct options {
 	bool strict;
 	bool yes;
 	bool verbose;
+	bool no_notify;
 	bool json;
 	const char *stdin_key;
 

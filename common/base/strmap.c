@@ -29,6 +29,23 @@ strlist_add_all(struct strlist *list, const struct strlist *more)
 		strlist_add(list, more->items[i]);
 }
 
+void
+strlist_remove(struct strlist *list, const char *s)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		char *item = list->items[i];
+
+		list->items[i] = NULL;
+		if (strcmp(item, s) == 0)
+			free(item);
+		else
+			list->items[kept++] = item;
+	}
+	list->count = kept;
+}
+
 bool
 strlist_has(const struct strlist *list, const char *s)
 {

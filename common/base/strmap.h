@@ -19,6 +19,7 @@ struct strlist {
 
 void strlist_add(struct strlist *list, const char *s);
 void strlist_add_all(struct strlist *list, const struct strlist *more);
+void strlist_remove(struct strlist *list, const char *s);
 bool strlist_has(const struct strlist *list, const char *s);
 void strlist_sort(struct strlist *list);
 void strlist_free(struct strlist *list);

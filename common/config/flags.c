@@ -75,6 +75,8 @@ const struct option_row option_table[OPT_COUNT] = {
 	    "skip the question after the pre-scan" } },
 	[OPT_VERBOSE] = { SERVING, 0, { "verbose", NULL,
 	    "show more in the feed" } },
+	[OPT_NO_NOTIFY] = { FORM_SESSION, 0, { "no-notify", NULL,
+	    "no bell, title or notification when a write waits" } },
 	[OPT_JSON] = { FORM_CALL | FORM_SCAN, NEVER_STORED, { "json", NULL,
 	    "print the result as JSON" } },
 	[OPT_STDIN] = { FORM_CALL, NEVER_STORED, { "stdin", "KEY",

@@ -31,6 +31,7 @@ static const struct {
 	[REASON_SOVGUARD] = { "sovguard", "flagged by SovGuard" },
 	[REASON_LINKED] = { "linked", "a secret under a link's name" },
 	[REASON_EXCLUDE] = { "exclude", "matches --exclude" },
+	[REASON_HIDE] = { "hide", "hidden by you" },
 	[REASON_IGNORE_FILE] = { "jailboxignore", "matches .jailboxignore" },
 	[REASON_SCOPE] = { "scope", "outside --scope" },
 	[REASON_OUTSIDE_LINK] = { "outside-link",
@@ -263,6 +264,8 @@ judge_name(const struct policy *policy, struct policy_memo *memo,
 		v.hidden = REASON_SCOPE;
 	else if (set_matches(&policy->exclude, &path, directory, budget))
 		v.hidden = REASON_EXCLUDE;
+	else if (set_matches(&policy->hide, &path, directory, budget))
+		v.hidden = REASON_HIDE;
 	else if (is_ignored(memo, &path, directory))
 		v.hidden = REASON_IGNORE_FILE;
 	else

@@ -30,6 +30,7 @@ enum reason {
 
 	/* The buyer's own rules, and what can never be shown. */
 	REASON_EXCLUDE,
+	REASON_HIDE, /* the console's command */
 	REASON_IGNORE_FILE,
 	REASON_SCOPE,
 	REASON_OUTSIDE_LINK,
@@ -54,6 +55,8 @@ enum rule_kind {
 	RULE_LINKED,     /* a clean path: REASON_LINKED */
 	RULE_RUNS,       /* a clean path: HAZARD_HOST, with all under it */
 	RULE_CONFIG,     /* a clean path that nothing lets an agent write */
+	RULE_HIDE,       /* a clean path: REASON_HIDE */
+	RULE_CLEAR, /* a clean path that is to be judged afresh by content */
 	RULE_KIND_COUNT
 };
 

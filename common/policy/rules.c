@@ -50,6 +50,7 @@ policy_free(struct policy *policy)
 	glob_free(policy->scope.glob);
 	glob_free(policy->write_scope.glob);
 	glob_free(policy->exclude.glob);
+	glob_free(policy->hide.glob);
 	glob_free(policy->allow.glob);
 	glob_free(policy->runs.glob);
 	strlist_free(&policy->config);
@@ -118,7 +119,12 @@ add_flagged(struct policy *policy, const char *path, enum reason reason)
 	autoforms struct forms forms = { 0 };
 
 	forms_add(&forms, span_of(path));
-	strmap_put(&policy->flagged, buf_span(&forms.in[FORM_FOLDED]), reason);
+	if (reason == REASON_NONE)
+		strmap_remove(
+		    &policy->flagged, buf_span(&forms.in[FORM_FOLDED]));
+	else
+		strmap_put(
+		    &policy->flagged, buf_span(&forms.in[FORM_FOLDED]), reason);
 	return true;
 }
 
@@ -155,6 +161,11 @@ add_rule(struct policy *policy, enum rule_kind kind, const char *text,
 		return add_flagged(policy, text, REASON_SOVGUARD);
 	case RULE_LINKED:
 		return add_flagged(policy, text, REASON_LINKED);
+	case RULE_CLEAR:
+		return add_flagged(policy, text, REASON_NONE);
+	case RULE_HIDE:
+		return add_to_set(
+		    &policy->hide, text, GLOB_LITERAL | GLOB_ANY_CASE, error);
 	case RULE_CONFIG:
 		return add_config(policy, text);
 	case RULE_RUNS:

@@ -26,6 +26,7 @@ struct policy {
 	struct rule_set scope;
 	struct rule_set write_scope;
 	struct rule_set exclude;
+	struct rule_set hide;
 	struct rule_set allow;
 	struct rule_set runs;
 	struct strlist config; /* folded paths */

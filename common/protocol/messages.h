@@ -25,8 +25,8 @@ enum msg_type {
 	MSG_HASHING,             /* now and then, while it reads a huge file */
 
 	/* The monitor to the reader. */
-	MSG_RULE,    /* u8 rule_kind, string text; binds later requests */
-	MSG_TRUST,   /* digest of content that the agent wrote itself */
+	MSG_RULE,  /* u8 rule_kind, string text; binds later requests */
+	MSG_TRUST, /* digest of the agent's own content, or of a false alarm */
 	MSG_PRESCAN, /* u8 prescan_purpose */
 	MSG_REQUEST, /* {call} with clean paths; a write is only surveyed */
 

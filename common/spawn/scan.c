@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "common/base/limits.h"
+#include "common/base/log.h"
 #include "common/policy/path.h"
 
 /* Of the ignore files and the paths that the reader adds to a policy. */
@@ -108,6 +109,7 @@ void
 scan_free(struct scan *scan)
 {
 	findings_free(&scan->findings);
+	allowed_free(&scan->allowed);
 	free((char *)scan->result.note);
 }
 
@@ -120,6 +122,27 @@ scan_send_rule(void *arg, enum rule_kind kind, const char *text)
 	buf_put_u8(&rule, (uint8_t)kind);
 	buf_put_string(&rule, text);
 	return msg_send(reader->fd, MSG_RULE, 0, &rule);
+}
+
+void
+scan_send_allowed(
+    struct scan *scan, const struct child *reader, const char *project)
+{
+	struct state state;
+	struct error error;
+	bool sent = true;
+
+	if (!state_open(&state, false, &error))
+		return;
+	if (!allowed_load(&scan->allowed, &state, project, &error))
+		log_warn("%s", error.text);
+	state_close(&state);
+	for (size_t i = 0; sent && i < scan->allowed.paths.count; i++) {
+		autobuf struct buf body = { 0 };
+
+		buf_add_span(&body, digest_span(&scan->allowed.contents[i]));
+		sent = msg_send(reader->fd, MSG_TRUST, 0, &body);
+	}
 }
 
 bool

@@ -4,6 +4,7 @@
 
 #include "common/protocol/findings.h"
 #include "common/spawn/spawn.h"
+#include "common/state/allowed.h"
 
 /* How long a reader that owes an answer may stay silent. */
 #define READER_PATIENCE_MS 30000
@@ -13,7 +14,8 @@ struct scan {
 	struct policy *policy; /* if not NULL, gets the rules that come up */
 	bool findings_dropped; /* the caller has no more use for the list */
 
-	size_t rule_bytes; /* that the reader has sent */
+	struct allowed allowed; /* see scan_send_allowed() */
+	size_t rule_bytes;      /* that the reader has sent */
 	struct findings findings;
 	struct prescan result; /* owns its note */
 };
@@ -46,5 +48,12 @@ void scan_free(struct scan *scan);
 bool scan_send_rule(void *reader, enum rule_kind kind, const char *text);
 must_check bool scan_run(struct scan *scan, struct child *reader,
     enum prescan_purpose purpose, bool show_progress, struct error *error);
+
+/*
+ * Before scan_run(): load the project's false alarms into the scan, and have
+ * the reader trust them. A list that cannot be read gets a warning.
+ */
+void scan_send_allowed(
+    struct scan *scan, const struct child *reader, const char *project);
 
 #endif

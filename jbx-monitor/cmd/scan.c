@@ -92,6 +92,7 @@ cmd_scan(int argc, char **argv)
 		&reader, &project, ROLE_READER, options.gvisor, &error))
 		fatal("%s", error.text);
 	stored_save(&options.stored, project.path);
+	scan_send_allowed(&scan, &reader, project.path);
 	confine(&(struct confinement){ ROLE_MONITOR });
 	rights_each_rule(&options.rights, scan_send_rule, &reader);
 	scanned = scan_run(

@@ -10,14 +10,28 @@
 
 #define BLANKS " \t\r"
 
+/* What a paste brings along at the ends of a path. */
+static const char *const spaces[] = { " ", "\t", "\r", "\u00a0", "\u200b",
+	"\u202f", "\ufeff", NULL };
+static const char *const quotes[][2] = { { "'", "'" }, { "\"", "\"" },
+	{ "`", "`" }, { "\u2018", "\u2019" }, { "\u201c", "\u201d" } };
+
+/* What may stand between a rejection and its reason. */
+static const char *const separators[] = { ",", ":", ";", ".", "!", "-",
+	"\u2013", "\u2014", NULL };
+
 enum operand {
 	OPERAND_NONE,
 	OPERAND_PATH,
+	OPERAND_ANY_PATH, /* or none, for the whole project */
 	OPERAND_REASON,
 	OPERAND_LIMIT
 };
 
-/* A name may have two rows: the first with no operand, the second with one. */
+/*
+ * A name may have two rows: the first with no operand, the second with one. Of
+ * two names that start a line, the longer counts.
+ */
 static const struct verb {
 	const char *names[4];
 	unsigned int contexts;
@@ -46,6 +60,14 @@ static const struct verb {
 	{ { "r", "n", "reject", "no" }, CONTEXT_WRITE, OPERAND_REASON,
 	    ACTION_ANSWER, CMD_REJECT,
 	    "r, n [REASON]", "reject it; the agent is told the reason" },
+	{ { "reject all" }, CONTEXT_WRITE, OPERAND_REASON,
+	    ACTION_ANSWER, CMD_REJECT_ALL,
+	    "reject all[: REASON]", "reject it and all that are queued" },
+	{ { "s", "split" }, CONTEXT_WRITE, OPERAND_NONE,
+	    ACTION_SPLIT, CMD_COUNT,
+	    "s", "split it, and take or leave each hunk" },
+	{ { "skip" }, CONTEXT_WRITE, OPERAND_NONE, ACTION_ANSWER, CMD_SKIP,
+	    "skip", "go on to the next, and come back to it" },
 	{ { "v", "view" }, CONTEXT_WRITE, OPERAND_NONE, ACTION_VIEW, CMD_COUNT,
 	    "v", "view the whole diff" },
 	{ { "override" }, CONTEXT_WRITE, OPERAND_NONE,
@@ -67,16 +89,36 @@ static const struct verb {
 	    "status", "show the counts against the limits" },
 	{ { "queue" }, CONTEXT_SESSION, OPERAND_NONE, ACTION_QUEUE, CMD_COUNT,
 	    "queue", "list the writes that wait" },
-	{ { "diff" }, CONTEXT_SESSION, OPERAND_NONE, ACTION_COMMAND, CMD_DIFF,
-	    "diff", "show the net change so far" },
-	{ { "undo" }, CONTEXT_SESSION, OPERAND_NONE, ACTION_COMMAND, CMD_UNDO,
-	    "undo", "take back the last write" },
+	{ { "diff" }, CONTEXT_SESSION, OPERAND_ANY_PATH,
+	    ACTION_COMMAND, CMD_DIFF,
+	    "diff [PATH]", "show the net change so far" },
+	{ { "diff --stat" }, CONTEXT_SESSION, OPERAND_ANY_PATH,
+	    ACTION_COMMAND, CMD_DIFF_STAT,
+	    "diff --stat [PATH]", "only count its lines" },
+	{ { "undo" }, CONTEXT_SESSION, OPERAND_ANY_PATH,
+	    ACTION_COMMAND, CMD_UNDO,
+	    "undo [PATH]", "take back the last write, or the last to PATH" },
+	{ { "revoke" }, CONTEXT_SESSION, OPERAND_ANY_PATH,
+	    ACTION_COMMAND, CMD_REVOKE,
+	    "revoke [PATH]", "end the approvals by path" },
 	{ { "list" }, CONTEXT_PRESCAN | CONTEXT_SESSION, OPERAND_NONE,
 	    ACTION_LIST, CMD_COUNT,
-	    "list", "list all that the pre-scan hid" },
+	    "list", "list all that is hidden" },
 	{ { "allow" }, CONTEXT_PRESCAN | CONTEXT_SESSION, OPERAND_PATH,
 	    ACTION_COMMAND, CMD_ALLOW,
 	    "allow PATH", "let the agent see a hidden path" },
+	{ { "always allow" }, CONTEXT_PRESCAN | CONTEXT_SESSION, OPERAND_PATH,
+	    ACTION_COMMAND, CMD_ALWAYS_ALLOW,
+	    "always allow PATH", "remember a false alarm, until the file changes" },
+	{ { "always" }, CONTEXT_PRESCAN | CONTEXT_SESSION, OPERAND_NONE,
+	    ACTION_COMMAND, CMD_LIST_ALLOWED,
+	    "always", "list those false alarms" },
+	{ { "forget" }, CONTEXT_PRESCAN | CONTEXT_SESSION, OPERAND_PATH,
+	    ACTION_COMMAND, CMD_FORGET,
+	    "forget PATH", "forget one of them" },
+	{ { "hide" }, CONTEXT_PRESCAN | CONTEXT_SESSION, OPERAND_PATH,
+	    ACTION_COMMAND, CMD_HIDE,
+	    "hide PATH", "hide a path for the rest of the session" },
 	{ { "extend" }, CONTEXT_SESSION, OPERAND_LIMIT,
 	    ACTION_COMMAND, CMD_EXTEND,
 	    "extend LIMIT AMOUNT", "add to reads, writes, transfer or duration" },
@@ -112,25 +154,65 @@ split(char *text)
 	return trim(rest);
 }
 
-static bool
-has_name(const struct verb *verb, const char *name)
+/* The length of the first of `words` that starts `text`, or 0. */
+static size_t
+starts_with(const char *text, const char *const *words)
 {
-	for (size_t i = 0; i < nitems(verb->names); i++)
-		if (verb->names[i] != NULL &&
-		    strcasecmp(verb->names[i], name) == 0)
-			return true;
-	return false;
+	for (; *words != NULL; words++)
+		if (strncmp(text, *words, strlen(*words)) == 0)
+			return strlen(*words);
+	return 0;
 }
 
+static bool
+ends_with(const char *text, const char *end)
+{
+	return strlen(text) >= strlen(end) &&
+	    strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+/* Does the line start with this name of the verb, as a word of its own? */
+static bool
+is_named(const char *line, const struct verb *verb, const char *name)
+{
+	const char *rest;
+
+	if (name == NULL || strncasecmp(line, name, strlen(name)) != 0)
+		return false;
+	rest = line + strlen(name);
+
+	/* In "reject all of it", the reason is "all of it". */
+	if (verb->kind == CMD_REJECT_ALL)
+		rest += strspn(rest, BLANKS);
+	else if (starts_with(rest, spaces) > 0)
+		return *name != '\0';
+
+	/* Punctuation may follow a no, but never a yes. */
+	return *rest == '\0' ||
+	    (verb->operand == OPERAND_REASON &&
+		starts_with(rest, separators) > 0);
+}
+
+/* The verb that starts the line, or NULL, and the length of its name. */
 static const struct verb *
-find_verb(const char *name, bool operand, unsigned int contexts)
+find_verb(const char *line, unsigned int contexts, size_t *len)
 {
 	const struct verb *found = NULL;
 
-	for (size_t i = 0; i < nitems(verbs); i++)
-		if ((verbs[i].contexts & contexts) != 0 &&
-		    has_name(&verbs[i], name) && (found == NULL || operand))
-			found = &verbs[i];
+	for (const struct verb *verb = verbs; verb < verbs + nitems(verbs);
+	     verb++)
+		for (size_t i = 0; i < nitems(verb->names); i++) {
+			const char *name = verb->names[i];
+
+			if ((verb->contexts & contexts) == 0 ||
+			    !is_named(line, verb, name))
+				continue;
+			if (found == NULL || strlen(name) > *len ||
+			    (strlen(name) == *len && line[*len] != '\0')) {
+				found = verb;
+				*len = strlen(name);
+			}
+		}
 	return found;
 }
 
@@ -138,13 +220,45 @@ find_verb(const char *name, bool operand, unsigned int contexts)
 static const char *
 unquote(char *text)
 {
-	const size_t len = strlen(text);
+	for (size_t len; (len = starts_with(text, spaces)) > 0;)
+		text += len;
+	for (size_t i = 0; spaces[i] != NULL;)
+		if (ends_with(text, spaces[i])) {
+			text[strlen(text) - strlen(spaces[i])] = '\0';
+			i = 0;
+		} else
+			i++;
+	for (size_t i = 0; i < nitems(quotes); i++) {
+		const size_t len = strlen(quotes[i][0]);
 
-	if (len < 2 || strchr("'\"", text[0]) == NULL ||
-	    text[len - 1] != text[0])
-		return text;
-	text[len - 1] = '\0';
-	return text + 1;
+		if (strncmp(text, quotes[i][0], len) == 0 &&
+		    ends_with(text + len, quotes[i][1])) {
+			text[strlen(text) - len] = '\0';
+			return text + len;
+		}
+	}
+	return text;
+}
+
+bool
+path_needs_quotes(const char *path)
+{
+	autofree char *copy = xstrdup(path);
+
+	return strcmp(unquote(copy), path) != 0 || strncmp(path, "--", 2) == 0;
+}
+
+/* Drop the punctuation of "no, why" and "no - why", not of "no .env is mine".
+ */
+static char *
+skip_separator(char *text)
+{
+	char *start = text + strspn(text, BLANKS), *end = start;
+
+	for (size_t len; (len = starts_with(end, separators)) > 0;)
+		end += len;
+	return trim(
+	    start == text || strchr(BLANKS, *end) != NULL ? end : start);
 }
 
 /* A reason that is too long is cut: the rejection must still go through. */
@@ -180,13 +294,18 @@ static bool
 parse_operand(struct command *command, const struct verb *verb,
     const char *name, char *text, struct error *error)
 {
+	if (verb->operand != OPERAND_REASON)
+		text = trim(text);
 	switch (verb->operand) {
+	case OPERAND_ANY_PATH:
+		command->text = unquote(text);
+		return true;
 	case OPERAND_PATH:
 		command->text = unquote(text);
 		return *command->text != '\0' ||
 		    fail(error, "Usage: %s", verb->usage);
 	case OPERAND_REASON:
-		command->text = shorten(text);
+		command->text = shorten(skip_separator(text));
 		return true;
 	case OPERAND_LIMIT:
 		return parse_limit(command, text, error);
@@ -205,16 +324,20 @@ order_parse(
 	const bool prescan = (contexts & CONTEXT_PRESCAN) != 0;
 	const struct verb *verb;
 	char *name, *rest;
+	size_t len = 0;
 
 	*order = (struct order){ .command.text = "" };
 	line += strlen(line) - without_bom(span_of(line)).len;
 	name = trim(line);
-	rest = split(name);
-	if ((verb = find_verb(name, *rest != '\0', contexts)) != NULL) {
+	if ((verb = find_verb(name, contexts, &len)) != NULL) {
+		autofree char *typed = xstrndup(name, len);
+
 		order->action = verb->action;
 		order->command.kind = verb->kind;
-		return parse_operand(&order->command, verb, name, rest, error);
+		return parse_operand(
+		    &order->command, verb, typed, name + len, error);
 	}
+	rest = split(name);
 	if (*name == '\0')
 		return true;
 	if (prescan && name[strspn(name, "0123456789")] == '\0') {
@@ -228,6 +351,44 @@ order_parse(
 		    "\"%.40s\" is no answer here: type y, n or help.", name);
 	return fail(
 	    error, "Unknown command \"%.40s\": type help for the list.", name);
+}
+
+size_t
+order_path_start(const char *line, enum command_kind *kind)
+{
+	size_t len = 0;
+	const struct verb *verb =
+	    find_verb(line, CONTEXT_SESSION | CONTEXT_WRITE, &len);
+
+	if (verb == NULL || line[len] != ' ' ||
+	    (verb->operand != OPERAND_PATH &&
+		verb->operand != OPERAND_ANY_PATH) ||
+	    (verb->kind == CMD_DIFF && line[len + 1] == '-'))
+		return 0;
+	if (kind != NULL)
+		*kind = verb->kind;
+	return len + strspn(line + len, " ");
+}
+
+void
+order_names(struct strlist *names, unsigned int contexts)
+{
+	for (const struct verb *verb = verbs; verb < verbs + nitems(verbs);
+	     verb++) {
+		autofree char *name = NULL;
+
+		/* Answers of one letter need no help. */
+		if ((verb->contexts & contexts) == 0 ||
+		    verb->names[0] == NULL || strlen(verb->names[0]) == 1 ||
+		    verb->kind == CMD_OVERRIDE)
+			continue;
+		name = xasprintf("%s%s", verb->names[0],
+		    verb->operand == OPERAND_NONE ||
+			    verb->operand == OPERAND_REASON ?
+			"" :
+			" ");
+		strlist_add(names, name);
+	}
 }
 
 void

@@ -19,6 +19,7 @@ enum action {
 	ACTION_LIFT, /* command.amount is a finding's number */
 	ACTION_LIST,
 	ACTION_QUEUE,
+	ACTION_SPLIT, /* like an answer, once the question is shown */
 	ACTION_VIEW
 };
 
@@ -30,6 +31,15 @@ struct order {
 /* Parse `line`, changing it, as typed in one of the `contexts`. */
 must_check bool order_parse(struct order *order, char *line,
     unsigned int contexts, struct error *error);
+
+/* Where the path starts in a line whose command takes one, else 0. */
+size_t order_path_start(const char *line, enum command_kind *kind);
+
+/* Would the path lose something at its ends if it were typed as it is? */
+bool path_needs_quotes(const char *path);
+
+/* The commands that Tab offers. None of them approves anything. */
+void order_names(struct strlist *names, unsigned int contexts);
 
 /* Paint a line for each command of `context`, each with its newline. */
 void order_help(struct buf *out, enum context context);

@@ -93,7 +93,11 @@ console_update(struct console *console)
 	static const struct timeval at_once = { 0 };
 	bool paged = false;
 
+	away_title(console,
+	    console->question.waiting.count +
+		(console->question.review != NULL));
 	for (;;) {
+		question_watch(console);
 		flush(console);
 		if (console->screen.out.queue.len > 0)
 			return;
@@ -161,6 +165,7 @@ leave(void)
 	if (console == NULL)
 		return;
 	open_console = NULL;
+	away_title(console, 0);
 	screen_erase_live(console);
 	terminal_restore();
 	if (console->screen.separate_errors)
@@ -216,6 +221,9 @@ console_open(struct event_base *base, enum console_kind kind, bool verbose,
 
 	console->next_turn = xcheck(evtimer_new(base, on_turn, console));
 	console->question.delay = xcheck(evtimer_new(base, on_turn, console));
+	console->question.refresh =
+	    xcheck(evtimer_new(base, question_on_refresh, console));
+	away_open(console, base);
 	console->resized = watch_signal(console, base, SIGWINCH);
 	console->continued = watch_signal(console, base, SIGCONT);
 	open_console = console;
@@ -227,6 +235,16 @@ bool
 console_can_ask(const struct console *console)
 {
 	return console->input.editable && !terminal_in_background(STDIN_FILENO);
+}
+
+bool
+console_is_lost(const struct console *console, bool expected)
+{
+	const struct output *out = &console->screen.out;
+
+	if (console->input.terminal)
+		return terminal_has_hung_up(STDIN_FILENO, expected);
+	return out->terminal && terminal_has_hung_up(out->stream.fd, expected);
 }
 
 void
@@ -252,6 +270,7 @@ console_close(struct console *console)
 {
 	struct screen *screen = &console->screen;
 
+	split_close(console);
 	picker_close(console);
 	dialog_close(console);
 	pager_close(console);
@@ -261,6 +280,8 @@ console_close(struct console *console)
 		input_close(console);
 	event_free(console->next_turn);
 	event_free(console->question.delay);
+	event_free(console->question.refresh);
+	away_close(&console->away);
 	event_free(console->resized);
 	event_free(console->continued);
 	output_close(&screen->out);

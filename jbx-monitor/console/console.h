@@ -22,17 +22,33 @@ enum command_kind {
 	CMD_APPROVE_UNDER, /* text: a path; this write too, if it is covered */
 	CMD_OVERRIDE,      /* approve a write that the guard blocked */
 	CMD_REJECT,        /* text: the reason, or empty */
+	CMD_REJECT_ALL,    /* likewise, for every write that waits */
+	CMD_TAKE_HUNKS,    /* hunks: which; some are taken, and some are not */
+	CMD_SKIP,
 
 	CMD_ACCEPT,
 	CMD_ABORT,
 	CMD_PAUSE,
 	CMD_RESUME,
 	CMD_STATUS,
-	CMD_ALLOW, /* text: a path; at the pre-scan's question too */
+	CMD_ALLOW,        /* text: a path; at the pre-scan's question too */
+	CMD_ALWAYS_ALLOW, /* text: a path */
+	CMD_LIST_ALLOWED,
+	CMD_FORGET, /* text: a path */
+	CMD_HIDE,   /* text: a path */
+	CMD_REVOKE, /* text: a path, or empty for all; so too the next three */
 	CMD_UNDO,
 	CMD_DIFF,
+	CMD_DIFF_STAT,
 	CMD_EXTEND, /* quota, and the amount to add or UNLIMITED */
 	CMD_REPORT,
+
+	/* What the console sends by itself. */
+	CMD_COMPLETE, /* text: the start of a path for the command `completes`
+		       */
+	CMD_REFRESH,  /* the question has waited unseen: check it and ask again
+		       */
+	CMD_HANG_UP,  /* the terminal is gone; the end of input follows */
 	CMD_END_OF_INPUT,
 	CMD_COUNT
 };
@@ -42,6 +58,8 @@ struct command {
 	const char *text;
 	enum quota quota;
 	uint64_t amount;
+	const bool *hunks;
+	enum command_kind completes;
 };
 
 typedef void (*command_handler)(void *arg, const struct command *command);
@@ -65,6 +83,15 @@ void console_close(struct console *console);
 
 /* Is a person there to answer: a terminal at both ends, with us in front? */
 bool console_can_ask(const struct console *console);
+
+/* Has its terminal hung up? It waits a moment for that if `expected`. */
+bool console_is_lost(const struct console *console, bool expected);
+
+/* From now on, ring the bell and the like when a write waits. */
+void console_notify(struct console *console);
+
+/* Answer CMD_COMPLETE with paths, of which it picks those that fit. */
+void console_complete(struct console *console, const struct strlist *paths);
 
 /* Undo whatever an untrusted program may have done to the terminal's modes. */
 void console_reset_terminal(struct console *console);
@@ -108,6 +135,10 @@ void console_findings(struct console *console, const struct prescan *prescan,
     const struct finding *findings, size_t count);
 void console_confirm(struct console *console);
 
+/* Keep `list` up to date: add a path, or drop all that `policy` now shows. */
+void console_hidden(struct console *console, const struct finding *finding);
+void console_unhidden(struct console *console, const struct policy *policy);
+
 /* The session is open to agents: say how they join, and take commands. */
 void console_ready(struct console *console);
 
@@ -115,6 +146,7 @@ struct meter {
 	const struct counts *counts;
 	uint64_t used[QUOTA_COUNT];
 	uint64_t limits[QUOTA_COUNT];
+	const struct strlist *grants; /* approvals by path, or NULL */
 	bool paused;
 	bool connected; /* to the relay; always true in a local session */
 };
@@ -162,6 +194,8 @@ struct review {
 	uint8_t score;     /* from SCORE_BLOCK, only CMD_OVERRIDE approves */
 	const char *flags; /* what is behind the score, or NULL */
 	bool unscanned;    /* SovGuard could not be asked */
+	bool outdated;     /* its files have changed since the agent sent it */
+	bool in_part;      /* it is what the buyer took of the agent's write */
 };
 
 /*
@@ -177,8 +211,12 @@ void console_queue(
 /* Close the question. `withdrawn` says why it got no answer, or is NULL. */
 void console_settle(struct console *console, const char *withdrawn);
 
+/* The client gave up on a write that waited: say so when the buyer is back. */
+void console_missed(struct console *console, const char *path);
+
 /* Answer CMD_DIFF, taking over `list`. Changes not done were too large. */
-void console_changes(struct console *console, struct comparisons *list);
+void console_changes(
+    struct console *console, struct comparisons *list, bool stat);
 
 struct summary {
 	const char *session;

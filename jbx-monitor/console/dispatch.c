@@ -39,13 +39,16 @@ discard(struct console *console)
 }
 
 static void
-answer(struct console *console, const struct command *command, bool early)
+answer(struct console *console, const struct order *order, bool early)
 {
+	const struct command *command = &order->command;
 	const bool approves =
 	    command->kind == CMD_APPROVE || command->kind == CMD_APPROVE_UNDER;
 
 	if (early || console->question.state != QUESTION_SHOWN)
 		discard(console);
+	else if (order->action == ACTION_SPLIT)
+		split_open(console);
 	else if (approves && question_is_blocked(console))
 		screen_say(console, STYLE_WARNING,
 		    "The guard blocked this write. Type override to apply it "
@@ -78,12 +81,15 @@ carry_out(struct console *console, const struct order *order, bool early)
 		break;
 	case ACTION_COMMAND:
 		/* Later input is left unread until the session is ready. */
-		if (order->command.kind == CMD_PROCEED)
+		if (order->command.kind == CMD_PROCEED) {
 			console->phase = PHASE_STARTING;
+			input_claim(console);
+		}
 		console->handler(console->arg, &order->command);
 		break;
 	case ACTION_ANSWER:
-		answer(console, &order->command, early);
+	case ACTION_SPLIT:
+		answer(console, order, early);
 		break;
 	case ACTION_HELP:
 		help(console);

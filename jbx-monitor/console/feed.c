@@ -288,6 +288,14 @@ console_status(struct console *console, const struct meter *meter)
 			paint(&line, STYLE_DIM, " (no limit)");
 		screen_print(console, PRIORITY_NORMAL, &line, FIELD_COLUMN);
 	}
+	for (size_t i = 0; meter->grants != NULL && i < meter->grants->count;
+	     i++) {
+		field_begin(&line, i == 0 ? "approved" : "");
+		paint(&line, STYLE_PLAIN, "writes under %s",
+		    meter->grants->items[i]);
+		screen_print(console, PRIORITY_NORMAL, &line, FIELD_COLUMN);
+	}
+	away_print_missed(console);
 	console_update(console);
 }
 

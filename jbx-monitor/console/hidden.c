@@ -1,4 +1,4 @@
-/* The pre-scan: its progress, what it hid, and its question. */
+/* The pre-scan's progress and its question, and the list of what is hidden. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,19 +54,53 @@ record(struct hidden *hidden, const struct finding *finding)
 	uint64_t index;
 
 	if (strmap_get(&hidden->numbers, span_of(finding->path), &index)) {
-		hidden->paths[index].lifted = false;
-		return;
+		free(hidden->paths[index].path);
+		free(hidden->paths[index].rule);
+	} else {
+		hidden->paths = xgrow(hidden->paths, hidden->count,
+		    &hidden->capacity, sizeof(*hidden->paths));
+		index = hidden->count++;
+		strmap_put(&hidden->numbers, span_of(finding->path), index);
 	}
-	strmap_put(&hidden->numbers, span_of(finding->path), hidden->count);
-	hidden->paths = xgrow(hidden->paths, hidden->count, &hidden->capacity,
-	    sizeof(*hidden->paths));
-	hidden->paths[hidden->count++] = (struct hidden_path){
+	hidden->paths[index] = (struct hidden_path){
 		.path = xstrdup(finding->path),
 		.rule = xstrdup(finding->rule != NULL ? finding->rule : ""),
 		.line = finding->line,
 		.reason = finding->reason,
 		.directory = finding->directory,
 	};
+}
+
+void
+console_hidden(struct console *console, const struct finding *finding)
+{
+	if (console->kind == CONSOLE_FULL)
+		record(&console->hidden, finding);
+}
+
+void
+console_unhidden(struct console *console, const struct policy *policy)
+{
+	const struct hidden *hidden = &console->hidden;
+
+	for (size_t i = 0; i < hidden->count && !policy_ran_out(policy); i++) {
+		struct hidden_path *found = &hidden->paths[i];
+
+		if (reason_can_be_lifted(found->reason) &&
+		    policy_hides(policy, found->path, found->directory) ==
+			REASON_NONE &&
+		    policy_hides(policy, found->path, false) == REASON_NONE)
+			found->lifted = true;
+	}
+}
+
+void
+hidden_paths(const struct hidden *hidden, struct strlist *paths)
+{
+	for (size_t i = 0; i < hidden->count; i++)
+		if (!hidden->paths[i].lifted &&
+		    reason_can_be_lifted(hidden->paths[i].reason))
+			strlist_add(paths, hidden->paths[i].path);
 }
 
 static struct listing
@@ -284,7 +318,7 @@ hidden_list(struct console *console)
 	    (struct pages){
 		listing, next_finding, rewind_listing, release_listing });
 	if (!pager_is_open(console))
-		screen_say(console, STYLE_PLAIN, "The pre-scan hid nothing.");
+		screen_say(console, STYLE_PLAIN, "Nothing is hidden.");
 }
 
 const char *

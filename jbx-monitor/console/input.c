@@ -1,6 +1,8 @@
 /* Standard input: from bytes to keys and lines, noting when each was typed. */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,7 +35,9 @@ input_claim(struct console *console)
 	struct input *input = &console->input;
 
 	input->editing = input->editable && !input->ended &&
-	    !terminal_in_background(STDIN_FILENO) && terminal_raw();
+	    !terminal_in_background(STDIN_FILENO) &&
+	    terminal_raw(
+		console->kind == CONSOLE_FULL && is_listening(console));
 }
 
 void
@@ -81,6 +85,23 @@ echo_line(struct console *console)
 	screen_print(console, PRIORITY_NORMAL, &line, 2);
 }
 
+/* ^C drops what is being typed or picked. With none of that, it interrupts. */
+static void
+interrupt(struct console *console)
+{
+	struct editor *editor = &console->input.editor;
+
+	if (console->pager.typing) {
+		editor_clear(&console->pager.editor);
+		console->pager.typing = false;
+	} else if (console->question.picks != NULL)
+		split_close(console);
+	else if (editor->line.len > 0)
+		editor_clear(editor);
+	else
+		raise(SIGINT);
+}
+
 static void
 take_key(struct console *console, int32_t key)
 {
@@ -98,6 +119,8 @@ take_key(struct console *console, int32_t key)
 	} else if (key == CONTROL('Z'))
 		screen_say(console, STYLE_PLAIN,
 		    "A session cannot be suspended: type pause instead.");
+	else if (key == '\t')
+		complete_line(console);
 	else if (key == CONTROL('L'))
 		screen_erase_live(console);
 	else
@@ -117,7 +140,12 @@ take_chunk(struct console *console)
 		if (input->editor.line.len == 0)
 			input->line_start = offset;
 		input->chunk_at++;
-		if (dialog_is_open(console)) {
+		if (input->editing)
+			away_end(console);
+		if (input->editing && byte == CONTROL('C')) {
+			input->keys = (struct keys){ 0 };
+			interrupt(console);
+		} else if (dialog_is_open(console)) {
 			const int32_t key = keys_take(&input->keys, byte);
 
 			if (key != KEY_NONE && offset >= input->answers_from &&
@@ -177,6 +205,11 @@ end_input(struct console *console)
 		return;
 	}
 	input->ended = true;
+	if (input->editing && console->kind == CONSOLE_FULL &&
+	    console_is_lost(console, false))
+		console->handler(
+		    console->arg, &(struct command){ CMD_HANG_UP, "" });
+	split_close(console);
 	picker_close(console);
 	dialog_close(console);
 	input_release(console);
@@ -232,4 +265,5 @@ input_close(struct console *console)
 	event_free(console->input.later);
 	stream_close(&console->input.stream);
 	editor_free(&console->input.editor);
+	free(console->input.completing);
 }

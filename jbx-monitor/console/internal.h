@@ -56,6 +56,8 @@ struct input {
 	uint64_t line_start;
 	uint64_t answers_from; /* a line begun before this answers nothing */
 	bool said_discarded;
+
+	char *completing; /* the line at the last Tab, until it is answered */
 };
 
 /* Something too long to print at once. */
@@ -120,6 +122,21 @@ struct question {
 	struct strlist waiting; /* a painted line for each write behind it */
 	struct event *delay;    /* while it is pending, no question is put */
 	bool awaits_outcome;    /* the next write in the feed ends the delay */
+	bool overdue; /* it has waited behind the pager or the review screen */
+	struct event *refresh; /* sends CMD_REFRESH */
+	struct picks *picks;   /* the write, while it is answered by hunk */
+};
+
+/* What is done for a buyer who has stepped away. */
+struct away {
+	bool notifies;
+	size_t
+	    titled; /* the count in the title, or 0 if the title is not ours */
+	bool rang;  /* since the last key */
+	uint64_t quiet_until;
+	struct event *ring;
+	struct strlist missed; /* the first of the writes that were given up */
+	size_t missed_count;
 };
 
 /* A question with a prompt of its own. Its state is that of struct question. */
@@ -165,10 +182,36 @@ struct console {
 	struct dialog dialog;
 	struct picker *picker; /* the review screen, while it is open */
 	struct hidden hidden;
+	struct away away;
 };
 
 /* console.c */
 void console_update(struct console *console);
+
+/* away.c */
+void away_open(struct console *console, struct event_base *base);
+void away_close(struct away *away);
+
+/* A new question is due, or the buyer has pressed a key. */
+void away_call(struct console *console);
+void away_end(struct console *console);
+
+/* Show this many waiting writes in the title; 0 restores it. */
+void away_title(struct console *console, size_t count);
+void away_print_missed(struct console *console);
+
+/* complete.c */
+void complete_line(struct console *console);
+
+/* split.c: answer the open question by hunk, on the review screen. */
+bool split_is_possible(const struct review *review);
+void split_open(struct console *console);
+
+/* Close that screen, if it is open, and have the question put again. */
+void split_close(struct console *console);
+
+/* stat.c: page through a line for each change, taking over `list`. */
+void pager_open_stat(struct console *console, struct comparisons *list);
 
 /* screen.c */
 enum priority {
@@ -257,6 +300,10 @@ bool question_is_ready(const struct console *console);
 
 /* Is a question on the screen? Then the agent's text is cut to one row. */
 bool question_is_open(const struct console *console);
+
+/* Have a question that is due checked again if it had to wait unseen. */
+void question_watch(struct console *console);
+void question_on_refresh(int fd, short what, void *console);
 void question_present(struct console *console);
 void question_saw_outcome(struct console *console);
 void question_paint_prompt(
@@ -274,6 +321,7 @@ const char *review_mark(const struct review *review, enum style *style);
 
 /* hidden.c */
 void hidden_list(struct console *console);
+void hidden_paths(const struct hidden *hidden, struct strlist *paths);
 
 /* The path to lift, or NULL after saying why there is none. */
 const char *hidden_by_number(struct console *console, uint64_t number);

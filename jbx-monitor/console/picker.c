@@ -20,7 +20,7 @@ static void
 unload(struct picker *picker)
 {
 	pager_release(picker->console);
-	if (picker->comparisons != NULL)
+	if (picker->comparisons != NULL && !picker->client.one_write)
 		comparisons_free(picker->comparisons);
 	free(picker->chosen);
 	*picker = (struct picker){ picker->console, picker->picks,
@@ -60,6 +60,7 @@ show_plan(struct picker *picker)
 {
 	const struct strlist *extras = picker->client.extras;
 
+	screen_catch_up(picker->console);
 	picker_print_rule(picker, "The end");
 	for (enum part part = 0; part < PART_COUNT; part++)
 		print_part(picker->console, picker->picks, part,
@@ -238,7 +239,7 @@ join_hunks(struct picker *picker)
 		return;
 	}
 	hunks_merge(&pick->content, picker->comparisons->items, pick->hunks);
-	if (client->score(client->arg, pick, &error)) {
+	if (client->one_write || client->score(client->arg, pick, &error)) {
 		take(picker, ANSWER_SOME_HUNKS);
 		return;
 	}
@@ -471,6 +472,8 @@ picker_open(
 	    picks->items[picker->asked].obstacle == NULL)
 		picker->asked++;
 	go_to(picker, 0);
+	if (client.one_write)
+		split(picker);
 }
 
 void

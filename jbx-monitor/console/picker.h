@@ -91,6 +91,12 @@ struct picker_client {
 	 * of input the console's handler is called instead.
 	 */
 	void (*done)(void *arg, bool confirmed);
+
+	/*
+	 * The one item is a session's write, which starts out split. The
+	 * session keeps its comparison, and scores the hunks afterwards.
+	 */
+	bool one_write;
 };
 
 /* Open the screen on sorted `picks`. */

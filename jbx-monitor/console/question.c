@@ -134,6 +134,16 @@ paint_warnings(struct buf *out, const struct review *review)
 			paint(out, style, ": %s", review->flags);
 		buf_add_str(out, "\n");
 	}
+	if (review->outdated) {
+		paint(out, STYLE_WARNING,
+		    "  ! The file changed while this write waited: the diff is from what it holds now.");
+		buf_add_str(out, "\n");
+	}
+	if (review->in_part) {
+		paint(out, STYLE_WARNING,
+		    "  ! These are the hunks that you took. Together they need an answer of their own.");
+		buf_add_str(out, "\n");
+	}
 	if (review->unscanned) {
 		paint(out, STYLE_WARNING,
 		    "  ! SovGuard could not be asked: only the local guard has "
@@ -165,6 +175,16 @@ print_choices(struct console *console, const struct review *review)
 	if (!is_blocked(review) && review->hazard != HAZARD_HOST)
 		paint_choice(&line, "a PATH", "approve all under it");
 	paint_choice(&line, "v", "view all");
+	if (console->input.editing && split_is_possible(review)) {
+		screen_print(console, PRIORITY_ALWAYS, &line, 2);
+		paint_choice(&line, "s", "take some hunks");
+	}
+	if (console->input.editing && console->question.waiting.count > 0) {
+		if (!split_is_possible(review))
+			screen_print(console, PRIORITY_ALWAYS, &line, 2);
+		paint_choice(&line, "skip", "later");
+		paint_choice(&line, "reject all", "this and the queue");
+	}
 	screen_print(console, PRIORITY_ALWAYS, &line, 2);
 }
 
@@ -173,7 +193,32 @@ question_is_ready(const struct console *console)
 {
 	return console->question.state == QUESTION_DUE &&
 	    !dialog_is_open(console) && !pager_is_open(console) &&
+	    !console->question.overdue &&
 	    !evtimer_pending(console->question.delay, NULL);
+}
+
+void
+question_watch(struct console *console)
+{
+	static const struct timeval at_once = { 0 };
+	struct question *question = &console->question;
+
+	if (question->state != QUESTION_DUE || dialog_is_open(console))
+		return;
+	if (pager_is_open(console))
+		question->overdue |= console->input.editing;
+	else if (question->overdue)
+		evtimer_add(question->refresh, &at_once);
+}
+
+void
+question_on_refresh(maybe_unused int fd, maybe_unused short what, void *arg)
+{
+	struct console *console = arg;
+
+	if (console->question.overdue && !pager_is_open(console))
+		console->handler(
+		    console->arg, &(struct command){ CMD_REFRESH, "" });
 }
 
 bool
@@ -291,6 +336,7 @@ console_ask(struct console *console, const struct review *review)
 {
 	console->question.review = review;
 	console->question.state = QUESTION_DUE;
+	away_call(console);
 	console_update(console);
 }
 
@@ -324,29 +370,34 @@ void
 console_settle(struct console *console, const char *withdrawn)
 {
 	struct question *question = &console->question;
+	const bool seen = question_is_open(console) || question->picks != NULL;
 
+	split_close(console);
 	if (console->pager.borrows_review)
 		pager_close(console);
-	if (withdrawn != NULL && question_is_open(console))
+	if (withdrawn != NULL && seen)
 		screen_say(console, STYLE_WARNING,
 		    "The question about %s is withdrawn: %s",
 		    question->review->path, withdrawn);
-	if (question_is_open(console)) {
+	if (seen) {
 		question->awaits_outcome = withdrawn == NULL;
 		evtimer_add(question->delay,
 		    withdrawn == NULL ? &outcome_delay : &withdrawal_delay);
 	}
 	question->review = NULL;
+	question->overdue = false;
 	question->state = QUESTION_NONE;
 	console_update(console);
 }
 
 void
-console_changes(struct console *console, struct comparisons *list)
+console_changes(struct console *console, struct comparisons *list, bool stat)
 {
 	const size_t omitted = list->changes.count - list->done;
 	autobuf struct buf line = { 0 };
 
+	/* No key may answer for a hunk that this has covered. */
+	split_close(console);
 	pager_close(console);
 	if (list->changes.count == 0)
 		paint(&line, STYLE_PLAIN, "Nothing has changed.");
@@ -359,6 +410,9 @@ console_changes(struct console *console, struct comparisons *list)
 		    " (%zu too large to show here: use jbx-audit diff)",
 		    omitted);
 	screen_print(console, PRIORITY_NORMAL, &line, 2);
-	pager_open_diff(console, list, DIFFVIEW_OWN);
+	if (stat)
+		pager_open_stat(console, list);
+	else
+		pager_open_diff(console, list, DIFFVIEW_OWN);
 	console_update(console);
 }

@@ -2,11 +2,16 @@
 
 #include <sys/ioctl.h>
 
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
+
+#include "jbx-monitor/console/keys.h"
+
+#define HANG_UP_MS 80
 
 /* Unlike a full reset, this keeps the screen and the scrollback. */
 const char terminal_reset[] =
@@ -62,6 +67,15 @@ terminal_in_background(int fd)
 	return foreground > 0 && foreground != our_group;
 }
 
+bool
+terminal_has_hung_up(int fd, bool wait)
+{
+	struct pollfd terminal = { .fd = fd };
+
+	return poll(&terminal, 1, wait ? HANG_UP_MS : 0) == 1 &&
+	    (terminal.revents & POLLHUP) != 0;
+}
+
 void
 terminal_restore(void)
 {
@@ -99,7 +113,7 @@ terminal_prepare(bool editing)
 }
 
 bool
-terminal_raw(void)
+terminal_raw(bool interrupt_is_key)
 {
 	struct termios raw;
 
@@ -110,6 +124,8 @@ terminal_raw(void)
 	raw.c_cc[VMIN] = 1;
 	raw.c_cc[VTIME] = 0;
 	raw.c_cc[VSUSP] = _POSIX_VDISABLE;
+	if (interrupt_is_key && raw.c_cc[VINTR] == CONTROL('C'))
+		raw.c_cc[VINTR] = _POSIX_VDISABLE;
 	is_raw = true;
 	return tcsetattr(STDIN_FILENO, TCSANOW, &raw) == 0;
 }

@@ -30,8 +30,11 @@ void terminal_prepare(bool editing);
 /* Is `fd` our terminal, with another job in its foreground? */
 bool terminal_in_background(int fd);
 
-/* Take keys one by one, with no echo. ^C still interrupts. */
-must_check bool terminal_raw(void);
+/* A terminal that is closed may signal first, so `wait` gives it a moment. */
+bool terminal_has_hung_up(int fd, bool wait);
+
+/* Take keys one by one, with no echo. ^C is a key, or else still a signal. */
+must_check bool terminal_raw(bool interrupt_is_key);
 void terminal_restore(void);
 
 /* The bytes that wait on standard input, a half-typed line included. */

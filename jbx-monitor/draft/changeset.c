@@ -198,6 +198,8 @@ make_policy(struct changeset *set, struct error *error)
 	bool ok;
 
 	set->policy = set->private->scan.policy = policy_new();
+	scan_send_allowed(&set->private->scan, &set->private->reader.child,
+	    set->project.path);
 	ok = own_programs(&set->project, "/proc/self/exe", &programs, error) &&
 	    config_protect(set->policy, set->project.path, error) &&
 	    add_rules(set, RULE_RUNS, &programs, error) &&

@@ -76,7 +76,7 @@ bool
 gate_is_risky(const struct review *review)
 {
 	return review->hazard == HAZARD_HOST || review->score >= SCORE_BLOCK ||
-	    review->unscanned;
+	    review->unscanned || review->outdated || review->in_part;
 }
 
 bool

@@ -18,4 +18,11 @@ size_t hunks_count(const struct comparison *c);
 void hunks_merge(
     struct buf *out, const struct comparison *c, const bool *taken);
 
+/*
+ * Say which hunks are taken: as numbers for the log, such as "1,3-4", and for
+ * the write's author as sentences that give their lines but none of their text.
+ */
+void hunks_describe(struct buf *numbers, struct buf *text,
+    const struct comparison *c, const bool *taken);
+
 #endif

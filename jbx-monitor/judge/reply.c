@@ -47,3 +47,14 @@ reply_change(struct buf *text, enum tool tool, const struct plan *plan,
 		    result->path, plan_size(plan));
 	}
 }
+
+void
+reply_part(struct buf *text, const struct plan *plan, struct span hunks)
+{
+	buf_printf(text,
+	    "PARTLY written: %s (%" PRIu64
+	    " bytes). The buyer took only some hunks of "
+	    "this change, so the file is NOT what you sent. Read it before you change it again.",
+	    plan_file(plan)->path, plan_size(plan));
+	buf_add_span(text, hunks);
+}

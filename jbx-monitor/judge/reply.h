@@ -12,4 +12,7 @@ void reply_failure(
 void reply_change(struct buf *text, enum tool tool, const struct plan *plan,
     struct answer *result);
 
+/* The same for a write of which only some `hunks` are applied. */
+void reply_part(struct buf *text, const struct plan *plan, struct span hunks);
+
 #endif

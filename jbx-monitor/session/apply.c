@@ -47,8 +47,7 @@ on_report(void *arg, const struct txn_report *report)
 	}
 	if ((op->applied = report->applied) != NULL) {
 		history_begin(&s->history, &op->call);
-		history_add(
-		    &s->history, op->applied, op->origin == ORIGIN_UNDO);
+		history_add(&s->history, op->applied, op);
 		if (op->origin == ORIGIN_UNDO)
 			history_undone(s, op, report);
 	}
@@ -133,7 +132,7 @@ give_up(struct session *s)
 		op_finish(s, op, ST_ENDED, NULL);
 		return;
 	}
-	history_add(&s->history, &op->plan.changes, op->origin == ORIGIN_UNDO);
+	history_add(&s->history, &op->plan.changes, op);
 	op_finish(
 	    s, op, ST_IO, "the writer was lost; the change may have been made");
 	session_end(

@@ -1,8 +1,10 @@
 #include "jbx-monitor/session/buyer.h"
 
 #include "jbx-monitor/session/approval.h"
+#include "jbx-monitor/session/completion.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/link.h"
+#include "jbx-monitor/session/remembered.h"
 #include "jbx-monitor/session/session.h"
 
 static void
@@ -37,7 +39,7 @@ extend(struct session *s, enum quota quota, uint64_t amount)
 }
 
 static void
-undo(struct session *s)
+undo(struct session *s, const char *path)
 {
 	struct op *op;
 
@@ -49,6 +51,8 @@ undo(struct session *s)
 	}
 	op = op_new(s, ORIGIN_UNDO, TOOL_UNKNOWN, ".");
 	op->operation = OP_WRITE;
+	if (strcmp(path, ".") != 0)
+		op->undo_under = xstrdup(path);
 	op_set_stage(op, STAGE_APPROVED);
 }
 
@@ -61,6 +65,31 @@ show_status(struct session *s)
 	others_name(s);
 }
 
+/* Carry out a command that takes a path; with none, it means the project. */
+static void
+with_path(struct session *s, const struct command *command)
+{
+	autofree char *path = NULL;
+
+	if (project_relative(s->project, command->text, &path) != ST_OK)
+		console_notice(s->console, NOTICE_WARNING,
+		    "%s is not a path in the project.", command->text);
+	else if (command->kind == CMD_ALLOW)
+		prescan_allow(s, path);
+	else if (command->kind == CMD_ALWAYS_ALLOW)
+		remembered_add(s, path);
+	else if (command->kind == CMD_FORGET)
+		remembered_forget(s, path);
+	else if (command->kind == CMD_HIDE)
+		prescan_hide_path(s, path);
+	else if (command->kind == CMD_REVOKE)
+		approval_revoke(s, path);
+	else if (command->kind == CMD_UNDO)
+		undo(s, path);
+	else
+		history_show(s, path, command->kind == CMD_DIFF_STAT);
+}
+
 static void
 while_active(struct session *s, const struct command *command)
 {
@@ -69,6 +98,10 @@ while_active(struct session *s, const struct command *command)
 	case CMD_APPROVE_UNDER:
 	case CMD_OVERRIDE:
 	case CMD_REJECT:
+	case CMD_REJECT_ALL:
+	case CMD_TAKE_HUNKS:
+	case CMD_SKIP:
+	case CMD_REFRESH:
 		approval_answer(s, command);
 		break;
 	case CMD_ACCEPT:
@@ -79,10 +112,10 @@ while_active(struct session *s, const struct command *command)
 		set_paused(s, command->kind == CMD_PAUSE);
 		break;
 	case CMD_UNDO:
-		undo(s);
-		break;
 	case CMD_DIFF:
-		history_show(s);
+	case CMD_DIFF_STAT:
+	case CMD_REVOKE:
+		with_path(s, command);
 		break;
 	case CMD_EXTEND:
 		extend(s, command->quota, command->amount);
@@ -107,13 +140,25 @@ buyer_command(void *arg, const struct command *command)
 		/* With no buyer, all that the pre-scan found stays hidden. */
 		s->prescan.confirmed = true;
 		s->buyer_present = false;
-		approval_reject_all(s);
+		approval_reject_all(s, "the console's input ended");
 		break;
 	case CMD_ABORT:
 		session_end(s, END_ABORTED, NULL);
 		break;
 	case CMD_ALLOW:
-		prescan_allow(s, command->text);
+	case CMD_ALWAYS_ALLOW:
+	case CMD_FORGET:
+	case CMD_HIDE:
+		with_path(s, command);
+		break;
+	case CMD_LIST_ALLOWED:
+		remembered_list(s);
+		break;
+	case CMD_COMPLETE:
+		completion_begin(s, command);
+		break;
+	case CMD_HANG_UP:
+		session_hang_up(s);
 		break;
 	case CMD_STATUS:
 		show_status(s);

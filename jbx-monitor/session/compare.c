@@ -1,9 +1,6 @@
 #include "jbx-monitor/session/compare.h"
 
-#include <event2/event.h>
-
 #include "common/base/limits.h"
-#include "common/base/log.h"
 #include "jbx-monitor/session/session.h"
 
 /* The contents and comparisons that `diff` holds at once. */
@@ -59,8 +56,6 @@ compare_step(struct session *s, struct comparisons *list)
 	return true;
 }
 
-static void on_next_turn(int fd, short what, void *arg);
-
 /* Finish with the differ's reply, or go on checking it in the next turn. */
 static void
 check_later_or_finish(struct session *s)
@@ -71,9 +66,7 @@ check_later_or_finish(struct session *s)
 	c->checking =
 	    list != NULL && !comparison_is_checked(&list->items[list->done]);
 	if (c->checking) {
-		if (event_base_once(s->base, -1, EV_TIMEOUT, on_next_turn, s,
-			&(struct timeval){ 0, 1 }) == -1)
-			fatal("out of memory");
+		session_next_turn(s);
 		return;
 	}
 	if (list != NULL)
@@ -82,17 +75,19 @@ check_later_or_finish(struct session *s)
 	c->list = NULL;
 }
 
-static void
-on_next_turn(maybe_unused int fd, maybe_unused short what, void *arg)
+void
+compare_check_more(struct session *s)
 {
-	struct session *s = arg;
 	struct comparisons *list = s->comparing.list;
 
-	if (list == NULL || comparison_check_more(&list->items[list->done]))
+	if (!s->comparing.checking)
+		return;
+	if (list == NULL || comparison_check_more(&list->items[list->done])) {
 		check_later_or_finish(s);
-	else
-		peer_violation(&s->peers[PEER_DIFFER], "a bad MSG_COMPARED");
-	session_advance(s);
+		return;
+	}
+	s->comparing.checking = false;
+	peer_violation(&s->peers[PEER_DIFFER], "a bad MSG_COMPARED");
 }
 
 bool
@@ -125,11 +120,12 @@ compare_drop(struct session *s, struct comparisons **list)
 }
 
 void
-compare_show(struct session *s, const struct changes *net)
+compare_show(struct session *s, const struct changes *net, bool stat)
 {
 	compare_drop(s, &s->comparing.net);
 	s->comparing.net = comparisons_new(net, false);
 	s->comparing.net_bytes = 0;
+	s->comparing.stat = stat;
 }
 
 bool
@@ -139,7 +135,7 @@ compare_advance(struct session *s)
 
 	if (net != NULL && compare_step(s, net)) {
 		s->comparing.net = NULL;
-		console_changes(s->console, net);
+		console_changes(s->console, net, s->comparing.stat);
 	}
 	return s->comparing.net == NULL;
 }

@@ -28,7 +28,7 @@ static const struct {
 	[MSG_TOKEN] =		{ FROM(RELAY), IN_OPEN, link_on_token },
 	[MSG_RELAY_ATTESTATION] = { FROM(RELAY), IN(SEALED), link_on_relay_attestation },
 
-	[MSG_INSPECTED] =	{ FROM(READER), IN(SETTLING), resume_on_inspected },
+	[MSG_INSPECTED] =	{ FROM(READER), IN_OPEN, lookup_on_inspected },
 	[MSG_IGNORE_FILE] =	{ FROM(READER), IN_WORK, prescan_on_message },
 	[MSG_RUNS] =		{ FROM(READER), IN_WORK, prescan_on_message },
 	[MSG_CONFIG_FILE] =	{ FROM(READER), IN(PRESCAN), prescan_on_message },

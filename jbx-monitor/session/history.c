@@ -2,13 +2,39 @@
 
 #include <stdlib.h>
 
+#include "common/policy/path.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
 #include "jbx-monitor/undo/report.h"
 
-void
-history_add(struct history *history, const struct changes *applied, bool undo)
+static bool
+touches(const struct changes *write, const char *path)
 {
+	for (size_t i = 0; i < write->count; i++)
+		if (path_within(write->items[i].path, path) ||
+		    (write->items[i].from != NULL &&
+			path_within(write->items[i].from, path)))
+			return true;
+	return false;
+}
+
+/* The write that the undo `op` takes back, or NULL. */
+static struct changes *
+write_to_undo(const struct history *history, const struct op *op)
+{
+	for (size_t i = history->count; i > 0; i--)
+		if (op->undo_under == NULL ||
+		    touches(&history->writes[i - 1], op->undo_under))
+			return &history->writes[i - 1];
+	return NULL;
+}
+
+void
+history_add(
+    struct history *history, const struct changes *applied, const struct op *op)
+{
+	const bool undo = op->origin == ORIGIN_UNDO;
+	struct changes *undone = undo ? write_to_undo(history, op) : NULL;
 	struct changes kept = { 0 };
 
 	for (size_t i = 0; i < applied->count; i++) {
@@ -20,8 +46,12 @@ history_add(struct history *history, const struct changes *applied, bool undo)
 		if (!undo)
 			changes_add(&kept, &change);
 	}
-	if (undo && history->count > 0)
-		changes_free(&history->writes[--history->count]);
+	if (undone != NULL) {
+		changes_free(undone);
+		memmove(undone, undone + 1,
+		    (size_t)(history->writes + --history->count - undone) *
+			sizeof(*undone));
+	}
 	if (kept.count == 0)
 		return;
 
@@ -73,14 +103,14 @@ history_changed(const struct history *history)
 bool
 history_plan_undo(struct session *s, struct op *op)
 {
-	const struct changes *last;
+	const struct changes *last = write_to_undo(&s->history, op);
 
-	if (s->history.count == 0) {
-		console_notice(
-		    s->console, NOTICE_INFO, "There is no write to undo.");
+	if (last == NULL) {
+		console_notice(s->console, NOTICE_INFO,
+		    "There is no write to undo%s.",
+		    op->undo_under != NULL ? " there" : "");
 		return false;
 	}
-	last = &s->history.writes[s->history.count - 1];
 	for (size_t i = last->count; i > 0; i--) {
 		const struct change inverse =
 		    change_inverse(&last->items[i - 1]);
@@ -96,9 +126,16 @@ history_undone(
     struct session *s, const struct op *op, const struct txn_report *report)
 {
 	journal_undo(s, op->result.path, report->status, report->applied);
-	if (report->status == ST_OK)
+	/* A directory that the write made may hold later writes by now. */
+	if (report->status == ST_OK ||
+	    (op->undo_under != NULL && report->status == ST_NOT_EMPTY &&
+		report->applied->count > 0))
 		console_notice(s->console, NOTICE_INFO,
-		    "Undone: the last write to %s.", op->result.path);
+		    "Undone: the last write to %s.%s", op->result.path,
+		    op->undo_under != NULL &&
+			    write_to_undo(&s->history, op) != NULL ?
+			" The same command takes back an earlier one." :
+			"");
 	else
 		console_notice(s->console, NOTICE_WARNING,
 		    "Left %s alone: %s. Another "
@@ -116,11 +153,19 @@ history_undone(
 }
 
 void
-history_show(struct session *s)
+history_show(struct session *s, const char *path, bool stat)
 {
-	struct changes net = { 0 };
+	struct changes net = { 0 }, under = { 0 };
 
 	net_changes_list(&s->history.effect, &net);
-	compare_show(s, &net);
+	for (size_t i = 0; i < net.count; i++)
+		if (path_within(net.items[i].path, path))
+			changes_add(&under, &net.items[i]);
+	if (under.count == 0 && net.count > 0)
+		console_notice(s->console, NOTICE_INFO,
+		    "Nothing has changed under %s.", path);
+	else
+		compare_show(s, &under, stat);
+	changes_free(&under);
 	changes_free(&net);
 }

@@ -122,7 +122,7 @@ journal_describe_call(struct buf *record, const struct op *op)
 	const struct answer *result = &op->result;
 
 	record_string(record, "tool",
-	    op->origin == ORIGIN_UNDO ? "undo" : tools[op->call.tool].name);
+	    op->origin == ORIGIN_UNDO ? "undo" : tools[op->asked.tool].name);
 	record_string(record, "path", result->path);
 	if (op->origin == ORIGIN_AGENT &&
 	    strcmp(result->path, op->asked.path) != 0)
@@ -136,6 +136,11 @@ journal_describe_call(struct buf *record, const struct op *op)
 	if (op->decided)
 		record_bool(record, "approved", result->approved);
 	record_if_given(record, "grant", op->grant);
+	record_if_given(record, "under", op->undo_under);
+	if (op->part != NULL) {
+		record_span(record, "hunksTaken", buf_span(&op->part->numbers));
+		record_number(record, "hunks", op->part->hunk_count);
+	}
 	if (result->score > 0)
 		record_score(record, "sovguardScore", result->score);
 	if (op->operation == OP_WRITE && !digest_equal(&op->call.key, &no_key))
@@ -235,14 +240,26 @@ journal_hide(struct session *s, const struct finding *finding)
 	append(s, "hide", &record);
 }
 
-void
-journal_report(struct session *s, const char *path, const struct digest *hash)
+bool
+journal_content(struct session *s, const char *operation, const char *path,
+    const struct digest *hash)
 {
 	autobuf struct buf record = { 0 };
 
 	record_string(&record, "path", path);
 	record_digest(&record, "contentHash", hash);
-	append(s, "report", &record);
+	return append(s, operation, &record);
+}
+
+bool
+journal_hang_up(struct session *s)
+{
+	autobuf struct buf record = { 0 };
+
+	record_string(&record, "peer", "terminal");
+	record_string(&record, "detail",
+	    "the same command with --resume continues this session");
+	return append(s, "lost", &record);
 }
 
 void

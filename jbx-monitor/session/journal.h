@@ -31,8 +31,11 @@ bool journal_limits(struct session *s);
 void journal_prescan(
     struct session *s, const struct prescan *prescan, size_t hidden);
 void journal_hide(struct session *s, const struct finding *finding);
-void journal_report(
-    struct session *s, const char *path, const struct digest *hash);
+
+/* An entry about the content of one file. */
+bool journal_content(struct session *s, const char *operation, const char *path,
+    const struct digest *hash);
+bool journal_hang_up(struct session *s);
 void journal_settle(struct session *s, const struct changes *applied);
 void journal_undo(struct session *s, const char *path, enum status status,
     const struct changes *applied);

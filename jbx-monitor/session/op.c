@@ -8,6 +8,7 @@
 #include "jbx-monitor/judge/misspelt.h"
 #include "jbx-monitor/judge/reply.h"
 #include "jbx-monitor/session/approval.h"
+#include "jbx-monitor/session/completion.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
 
@@ -31,7 +32,7 @@ static const unsigned int next_stages[STAGE_COUNT] = {
 	[STAGE_DECODING] =	TO(DONE) | TO(AT_SOVGUARD),
 	[STAGE_COMPARING] =	TO(DONE) | TO(AT_SOVGUARD) | TO(PLANNED),
 	[STAGE_AT_SOVGUARD] =	TO(DONE) | TO(PLANNED),
-	[STAGE_PLANNED] =	TO(DONE) | TO(AT_BUYER) | TO(APPROVED),
+	[STAGE_PLANNED] =	TO(DONE) | TO(ADMITTED) | TO(AT_BUYER) | TO(APPROVED),
 	[STAGE_AT_BUYER] =	TO(DONE) | TO(PLANNED),
 	[STAGE_APPROVED] =	TO(DONE) | TO(AT_WRITER),
 	[STAGE_AT_WRITER] =	TO(DONE),
@@ -194,8 +195,9 @@ static void
 show(struct session *s, struct op *op)
 {
 	const struct meter meter = session_meter(s);
+	autofree char *hunks = NULL;
 	struct feed feed = {
-		.tool = op->call.tool,
+		.tool = op->asked.tool,
 		.operation = op->operation,
 		.path = op->result.path,
 		.destination = op->asked.destination,
@@ -214,6 +216,10 @@ show(struct session *s, struct op *op)
 		feed.detail = op->result.note;
 	if (!is_given(feed.detail))
 		feed.detail = buf_cstr(&op->flags);
+	if (feed.status == ST_OK && op->part != NULL)
+		feed.detail = hunks = xasprintf("hunks taken: %s of %zu%s%s",
+		    buf_cstr(&op->part->numbers), op->part->hunk_count,
+		    op->flags.len > 0 ? "; " : "", buf_cstr(&op->flags));
 	console_feed(s->console, &feed, &meter);
 }
 
@@ -254,6 +260,8 @@ op_finish(
 {
 	autofree char *spelling = NULL;
 
+	if (op->origin == ORIGIN_TAB && status == ST_OK)
+		completion_listed(s, op);
 	if (op->origin != ORIGIN_AGENT) {
 		op_free(s, op);
 		return;
@@ -286,6 +294,18 @@ op_finish(
 }
 
 void
+op_drop_survey(struct op *op)
+{
+	plan_free(&op->plan);
+	op->plan = (struct plan){ 0 };
+	op->result = (struct answer){ 0 };
+	op->size = 0;
+	buf_free(&op->answer_body);
+	buf_free(&op->text);
+	buf_free(&op->flags);
+}
+
+void
 op_free(struct session *s, struct op *op)
 {
 	TAILQ_REMOVE(&s->ops, op, link);
@@ -296,11 +316,16 @@ op_free(struct session *s, struct op *op)
 	free(op->reason);
 	free(op->places[0]);
 	free(op->places[1]);
-	plan_free(&op->plan);
+	free(op->grant);
+	free(op->undo_under);
+	op_drop_survey(op);
 	buf_free(&op->call_body);
-	buf_free(&op->answer_body);
 	buf_free(&op->entries);
-	buf_free(&op->text);
-	buf_free(&op->flags);
+	if (op->part != NULL) {
+		buf_free(&op->part->content);
+		buf_free(&op->part->numbers);
+		buf_free(&op->part->text);
+		free(op->part);
+	}
 	free(op);
 }

@@ -4,7 +4,8 @@
  *   admit, reader, vet or plan, differ, SovGuard, buyer, writer, log, release
  *
  * A call skips the steps that do not concern it, and op_finish() is the only
- * way out.
+ * way out. A write goes back to the reader if it was queued for the buyer, who
+ * is to see its files as they are, and if only some of its hunks are taken.
  */
 #ifndef JBX_MONITOR_SESSION_OP_H
 #define JBX_MONITOR_SESSION_OP_H
@@ -35,7 +36,20 @@ enum op_stage {
 enum op_origin {
 	ORIGIN_AGENT,
 	ORIGIN_PRESCAN, /* a read for SovGuard's eyes only */
+	ORIGIN_TAB,     /* a listing for the console's eyes only */
 	ORIGIN_UNDO     /* the console's */
+};
+
+/* The hunks that the buyer took of a write. */
+struct part {
+	struct buf content; /* the file with just those */
+	struct buf numbers; /* as of hunks_describe() */
+	struct buf text;
+	size_t hunk_count;  /* of the whole write */
+	struct digest base; /* of the file that they were taken against */
+	struct review
+	    seen;       /* the warnings that the buyer has had; no pointers */
+	bool confirmed; /* the answer still stands */
 };
 
 struct op {
@@ -67,7 +81,13 @@ struct op {
 	struct buf flags;  /* what is behind its score */
 	bool decided;      /* by the buyer, whose word is result.approved */
 	char *reason;      /* the buyer's, for rejecting it */
-	const char *grant; /* the one that approved it */
+	char *grant;       /* the one that approved it */
+	bool waited;       /* it has been at the buyer */
+	bool queued;       /* since its survey, so its files may have changed */
+	uint64_t skipped;  /* when, in the order of all skips; or 0 */
+	struct part *part; /* or NULL */
+	char
+	    *undo_under; /* an undo takes back the last write under this path */
 	const struct changes *applied; /* once its intent has an outcome */
 };
 
@@ -89,6 +109,9 @@ struct op *op_awaiting(
 
 /* Move every operation as far along as it can go. */
 void ops_advance(struct session *s);
+
+/* Drop all that came of the reader's survey of a write. */
+void op_drop_survey(struct op *op);
 
 /* After the scans: release a read, or leave a write to be decided. */
 void op_scanned(struct session *s, struct op *op);

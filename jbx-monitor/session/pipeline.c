@@ -171,6 +171,9 @@ has_its_turn(const struct session *s, struct op *op)
 {
 	const struct load load = load_of(s);
 
+	/* It has had its turn once, and the next question waits for it. */
+	if (op->waited)
+		return load.at_reader < LIMIT_REQUESTS;
 	if (op->call.tool == TOOL_EDIT_FILE &&
 	    load.running_edits >= LIMIT_RUNNING_EDITS)
 		return false;
@@ -246,6 +249,9 @@ take_survey(struct session *s, struct op *op, const struct answer *survey)
 		    policy_may_read(s->policy, survey->path, false);
 	if (result->status == ST_OK && misspelt_creates(&op->asked, survey))
 		result->status = ST_MISSPELT;
+	if (result->status == ST_OK && op->part != NULL &&
+	    !digest_equal(&plan_file(plan)->before.hash, &op->part->base))
+		result->status = ST_CONFLICT;
 	if (result->status != ST_OK)
 		return true;
 
@@ -265,7 +271,10 @@ describe_plan(struct op *op)
 	const struct change *file = plan_file(&op->plan);
 	struct answer *result = &op->result;
 
-	reply_change(&op->text, op->call.tool, &op->plan, result);
+	if (op->part != NULL)
+		reply_part(&op->text, &op->plan, buf_span(&op->part->text));
+	else
+		reply_change(&op->text, op->call.tool, &op->plan, result);
 	result->data = buf_span(&op->text);
 	op->size = result->size =
 	    op->operation == OP_WRITE ? plan_size(&op->plan) : op->text.len;
@@ -298,6 +307,15 @@ ask_differ(struct session *s, struct op *op)
 	op_set_stage(op, STAGE_REWRITING);
 }
 
+/* Has a write's second survey found its files other than the first did? */
+static bool
+files_changed(const struct op *op, const struct answer *survey)
+{
+	struct cursor first = cursor_over(buf_span(&op->answer_body));
+
+	return !span_equal(answer_get(&first).entries, survey->entries);
+}
+
 bool
 op_on_answer(struct session *s, struct delivery *d)
 {
@@ -308,6 +326,14 @@ op_on_answer(struct session *s, struct delivery *d)
 	if (!cursor_end(&d->in) || op == NULL)
 		return false;
 	peer_answered(d->peer);
+	if (op->answer_body.len > 0) {
+		if (span_equal(buf_span(&op->answer_body), buf_span(d->body))) {
+			op_scanned(s, op);
+			return true;
+		}
+		op->review.outdated |= files_changed(op, &answer);
+		op_drop_survey(op);
+	}
 	op->answer_body = buf_move(d->body);
 	if (answer.status != ST_OK)
 		sound = vet_failure(s->policy, &answer, &op->result);

@@ -35,6 +35,7 @@ static void
 announce_hidden(struct session *s, const struct finding *finding)
 {
 	journal_hide(s, finding);
+	console_hidden(s->console, finding);
 	if (s->phase != PHASE_ACTIVE)
 		return;
 	if (finding->line != 0)
@@ -56,7 +57,9 @@ prescan_hide(struct session *s, const struct finding *finding)
 	    policy_ran_out(s->policy);
 	struct error error;
 
-	if (!session_add_rule(s, RULE_SOVGUARD, finding->path, &error))
+	if (!session_add_rule(s,
+		finding->reason == REASON_SECRET ? RULE_SECRET : RULE_SOVGUARD,
+		finding->path, &error))
 		session_fail(s, "a file that must be hidden cannot be");
 	else if (s->phase == PHASE_PRESCAN &&
 	    !findings_add(&s->prescan.scan.findings, finding, &error))
@@ -202,8 +205,8 @@ prescan_advance(struct session *s)
 {
 	struct prescan_state *p = &s->prescan;
 
-	if (p->running > 0 || policy_is_compiling(s->policy) || !sweep(s) ||
-	    !sovguard_prescan(s))
+	if (p->running > 0 || s->lookups.count > 0 ||
+	    policy_is_compiling(s->policy) || !sweep(s) || !sovguard_prescan(s))
 		return;
 	if (p->stale) {
 		prescan_start(s);
@@ -238,18 +241,12 @@ reason_to_hide(const struct session *s, const char *path)
 }
 
 void
-prescan_allow(struct session *s, const char *typed)
+prescan_allow(struct session *s, const char *path)
 {
-	autofree char *path = NULL;
 	struct error error;
 	enum reason reason;
 	bool glob, protected;
 
-	if (project_relative(s->project, typed, &path) != ST_OK) {
-		console_notice(s->console, NOTICE_WARNING,
-		    "%s is not a path in the project.", typed);
-		return;
-	}
 	reason = reason_to_hide(s, path);
 	if (reason != REASON_NONE && !reason_can_be_lifted(reason)) {
 		console_notice(s->console, NOTICE_WARNING,
@@ -273,16 +270,76 @@ prescan_allow(struct session *s, const char *typed)
 	    protected ?
 		" It runs on the host unasked, and a write to it now needs no more approval than any other." :
 		"");
+	prescan_lifted(s, path);
+
+	/* The allowed directory may hold ignore files to load. */
+	if (s->phase == PHASE_ACTIVE && reason != REASON_SECRET &&
+	    reason != REASON_SOVGUARD)
+		ask_reader(s);
+}
+
+void
+prescan_lifted(struct session *s, const char *path)
+{
 	if (s->phase == PHASE_ACTIVE) {
 		link_exclusion(s, path, false, true);
-
-		/* The allowed directory may hold ignore files to load. */
-		if (reason != REASON_SECRET && reason != REASON_SOVGUARD)
-			ask_reader(s);
+		console_unhidden(s->console, s->policy);
 	} else {
 		strlist_add(&s->prescan.lifted, path);
 		s->prescan.stale = true;
 	}
+}
+
+static void
+on_hidden_inspected(
+    struct session *s, const char *path, const struct file_state *found)
+{
+	if (found != NULL && found->type == FT_SYMLINK)
+		console_notice(s->console, NOTICE_WARNING,
+		    "%s is a link: what it leads to is still visible under its own name.",
+		    path);
+	else if (found == NULL || found->type == FT_ABSENT)
+		console_notice(s->console, NOTICE_WARNING,
+		    "Found nothing at %s, or only through a link: check the name. It is not a glob.",
+		    path);
+}
+
+/* Stop the calls that were judged before `path` was hidden. */
+static void
+stop_calls_on(struct session *s, const char *path)
+{
+	struct op *op, *next;
+
+	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {
+		next = TAILQ_NEXT(op, link);
+		if (op->stage == STAGE_AT_BUYER &&
+		    plan_permitted(&op->plan, s->policy) == ST_EXCLUDED)
+			op_finish(s, op, ST_EXCLUDED, NULL);
+		else if (op->stage > STAGE_AT_READER &&
+		    op->stage < STAGE_PLANNED &&
+		    (path_within(op->result.path, path) ||
+			path_within(path, op->result.path)))
+			op->cancelled = true;
+	}
+}
+
+void
+prescan_hide_path(struct session *s, const char *path)
+{
+	const struct finding finding = { REASON_HIDE, .path = path };
+	struct error error;
+
+	if (!session_add_rule(s, RULE_HIDE, path, &error)) {
+		console_notice(s->console, NOTICE_WARNING, "%s", error.text);
+		return;
+	}
+	journal_hide(s, &finding);
+	console_hidden(s->console, &finding);
+	console_notice(s->console, NOTICE_INFO,
+	    "Hid %s for the rest of the session.", path);
+	stop_calls_on(s, path);
+	lookup(s, path, 0, on_hidden_inspected);
+	s->prescan.stale |= s->phase == PHASE_PRESCAN;
 }
 
 void

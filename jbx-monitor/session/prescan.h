@@ -33,10 +33,16 @@ void prescan_free(struct prescan_state *prescan);
 must_check bool prescan_swept(
     struct session *s, uint32_t request, enum status status);
 
-/* Hide a file that SovGuard has flagged. */
+/* Hide a file for REASON_SECRET or REASON_SOVGUARD. */
 void prescan_hide(struct session *s, const struct finding *finding);
 
-/* The buyer's `allow PATH`. */
-void prescan_allow(struct session *s, const char *typed);
+/* The buyer's `allow`, of a clean path or a glob. */
+void prescan_allow(struct session *s, const char *path);
+
+/* Tell the console and the relay that clean `path` is no longer hidden. */
+void prescan_lifted(struct session *s, const char *path);
+
+/* The buyer's `hide`, of a clean path. */
+void prescan_hide_path(struct session *s, const char *path);
 
 #endif

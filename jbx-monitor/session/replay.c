@@ -71,9 +71,26 @@ replay_override(struct session *s, const json_t *entry)
 static bool
 replay_hide(struct session *s, const json_t *entry)
 {
-	return strcmp(record_get_word(entry, "reason"),
-		   reason_name(REASON_SOVGUARD)) != 0 ||
+	const char *reason = record_get_word(entry, "reason");
+
+	if (strcmp(reason, reason_name(REASON_HIDE)) == 0)
+		return add_member(&s->resumption.hidden, entry, "path");
+	return strcmp(reason, reason_name(REASON_SOVGUARD)) != 0 ||
 	    add_member(&s->resumption.flagged, entry, "path");
+}
+
+/* An entry that takes its path off a list. */
+static bool
+replay_removal(struct session *s, const json_t *entry)
+{
+	autofree char *path = record_get_string(entry, "path");
+
+	if (path != NULL)
+		strlist_remove(record_is(entry, "revoke") ?
+			&s->grants :
+			&s->resumption.flagged,
+		    path);
+	return path != NULL;
 }
 
 static bool
@@ -109,6 +126,7 @@ replay_intent(struct session *s, const json_t *entry)
 	op->result.path = op->call.path;
 	op->result.destination = op->call.destination =
 	    record_get_string(entry, "destination");
+	op->undo_under = record_get_string(entry, "under");
 	op->size = record_get_number(entry, "sizeBytes");
 	op->decided = op->result.approved =
 	    json_is_true(json_object_get(entry, "approved"));
@@ -135,8 +153,7 @@ replay_outcome(struct session *s, const json_t *entry)
 		return true;
 	good = r->intent != NULL && record_get_changes(entry, &applied);
 	if (good) {
-		history_add(
-		    &s->history, &applied, r->intent->origin == ORIGIN_UNDO);
+		history_add(&s->history, &applied, r->intent);
 		op_free(s, r->intent);
 		r->intent = NULL;
 	}
@@ -169,6 +186,8 @@ replay_entry(void *arg, const json_t *entry)
 		{ "override", replay_override },
 		{ "hide", replay_hide },
 		{ "grant", replay_grant },
+		{ "revoke", replay_removal },
+		{ "remember", replay_removal },
 		{ "pause", replay_pause },
 		{ "resume", replay_pause },
 		{ "intent", replay_intent },

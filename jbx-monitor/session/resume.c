@@ -163,7 +163,7 @@ settle(struct session *s)
 	const struct change *file = plan_file(&op->plan);
 
 	journal_settle(s, &r->applied);
-	history_add(&s->history, &r->applied, op->origin == ORIGIN_UNDO);
+	history_add(&s->history, &r->applied, op);
 	op->result.status = whole ? ST_OK : ST_ENDED;
 	if (whole && file != NULL && file->after.type == FT_FILE) {
 		op->result.hash = file->after.hash;
@@ -181,18 +181,16 @@ settle(struct session *s)
 	r->intent = NULL;
 }
 
+static lookup_handler on_inspected;
+
 static void
 inspect_next(struct session *s)
 {
-	struct resumption *r = &s->resumption;
-	autobuf struct buf out = { 0 };
+	const struct resumption *r = &s->resumption;
 
 	if (r->intent != NULL && r->inspected < r->intent->plan.changes.count) {
-		buf_put_string(
-		    &out, r->intent->plan.changes.items[r->inspected].path);
-		buf_put_u64(&out, LIMIT_FILE);
-		r->intent->request =
-		    peer_request(&s->peers[PEER_READER], MSG_INSPECT, &out);
+		lookup(s, r->intent->plan.changes.items[r->inspected].path,
+		    LIMIT_FILE, on_inspected);
 		return;
 	}
 	if (r->intent != NULL)
@@ -202,23 +200,16 @@ inspect_next(struct session *s)
 		prescan_start(s);
 }
 
-bool
-resume_on_inspected(struct session *s, struct delivery *d)
+static void
+on_inspected(struct session *s, maybe_unused const char *path,
+    const struct file_state *found)
 {
 	struct resumption *r = &s->resumption;
-	const enum status status = cursor_enum(&d->in, ST_COUNT);
-	const struct file_state found = state_get(&d->in);
-	struct change *change;
+	struct change *change = &r->intent->plan.changes.items[r->inspected++];
 
-	if (!cursor_end(&d->in) || r->intent == NULL ||
-	    d->id != r->intent->request)
-		return false;
-	peer_answered(d->peer);
-	change = &r->intent->plan.changes.items[r->inspected++];
-	if (status == ST_OK && change_settle(change, &found))
+	if (found != NULL && change_settle(change, found))
 		changes_add(&r->applied, change);
 	inspect_next(s);
-	return true;
 }
 
 void
@@ -233,6 +224,9 @@ resume_continue(struct session *s)
 	for (size_t i = 0; i < r->flagged.count; i++)
 		if (!session_add_rule(
 			s, RULE_SOVGUARD, r->flagged.items[i], &error))
+			session_fail(s, "%s", error.text);
+	for (size_t i = 0; i < r->hidden.count; i++)
+		if (!session_add_rule(s, RULE_HIDE, r->hidden.items[i], &error))
 			session_fail(s, "%s", error.text);
 	for (size_t i = 0; i < s->grants.count; i++)
 		console_notice(s->console, NOTICE_INFO,
@@ -254,6 +248,7 @@ resumption_free(struct resumption *resumption)
 	strlist_free(&resumption->allowed_paths);
 	strlist_free(&resumption->allowed_globs);
 	strlist_free(&resumption->flagged);
+	strlist_free(&resumption->hidden);
 	buf_free(&resumption->trusted);
 	changes_free(&resumption->applied);
 }

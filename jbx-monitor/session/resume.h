@@ -11,6 +11,7 @@ struct resumption {
 	struct strlist allowed_globs;
 	bool had_sovguard;
 	struct strlist flagged; /* by SovGuard */
+	struct strlist hidden;  /* by the buyer */
 	struct buf trusted;     /* the digests of the agent's own secrets */
 
 	/* The intent with no outcome, if any, and what is known of it. */
@@ -18,8 +19,6 @@ struct resumption {
 	size_t inspected;
 	struct changes applied;
 };
-
-message_handler resume_on_inspected;
 
 /*
  * Find the project's latest crashed session, lock it and load it, narrowed by

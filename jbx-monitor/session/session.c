@@ -56,6 +56,7 @@ session_meter(const struct session *s)
 			[QUOTA_TRANSFER] = s->counts.transfer,
 			[QUOTA_DURATION] = (now_ms() - s->started_ms) / 1000,
 		},
+		.grants = &s->grants,
 		.paused = s->paused_by_buyer || s->paused_by_relay,
 		.connected = s->connected,
 	};
@@ -137,6 +138,24 @@ session_interrupt(struct session *s, const char *child, const char *how)
 	if (s->phase < PHASE_ENDING)
 		s->interrupted = journal_text(s, "lost", "peer", child);
 	session_fail(s, "the %s %s", child, how);
+}
+
+void
+session_hang_up(struct session *s)
+{
+	if (s->relay == NULL || s->phase >= PHASE_ENDING)
+		return;
+	s->interrupted = journal_hang_up(s);
+	session_fail(s, "the terminal was lost");
+}
+
+void
+session_next_turn(struct session *s)
+{
+	static const struct timeval soon = { .tv_usec = 1 };
+
+	if (!evtimer_pending(s->next_turn, NULL))
+		evtimer_add(s->next_turn, &soon);
 }
 
 enum status

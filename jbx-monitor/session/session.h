@@ -15,6 +15,7 @@
 #include "jbx-monitor/session/apply.h"
 #include "jbx-monitor/session/compare.h"
 #include "jbx-monitor/session/history.h"
+#include "jbx-monitor/session/lookup.h"
 #include "jbx-monitor/session/op.h"
 #include "jbx-monitor/session/others.h"
 #include "jbx-monitor/session/peer.h"
@@ -80,7 +81,7 @@ struct session {
 	bool connected;
 	bool ever_connected;
 	bool buyer_present; /* there is a console, and its input is open */
-	bool interrupted;   /* by the loss of a child */
+	bool interrupted;   /* by the loss of a child or of the terminal */
 	bool sealed;
 	bool attested;
 	bool relay_attestation_heard; /* the relay gets one chance to attest */
@@ -90,6 +91,8 @@ struct session {
 	    *caller; /* the name that the client of the next call gave itself */
 	struct op_list ops; /* in order of arrival */
 	struct op *asking;  /* the write whose question is open */
+	uint64_t skips;
+	struct lookups lookups;
 	struct transaction transaction;
 	struct comparing comparing;
 	struct history history;
@@ -100,6 +103,7 @@ struct session {
 	struct event *signals[ABORT_SIGNALS];
 	struct event *deadline;
 	struct event *closing;
+	struct event *next_turn;
 };
 
 /*
@@ -133,6 +137,13 @@ void session_fail(struct session *s, const char *fmt, ...) printf_like(2, 3);
 /* End because a child is lost, and leave the log open for --resume. */
 void session_interrupt(struct session *s, const char *child, const char *how);
 
+/* The terminal is gone: end a relay session likewise, and leave its job open.
+ */
+void session_hang_up(struct session *s);
+
+/* Advance again in the event loop's next turn, even if nothing happens. */
+void session_next_turn(struct session *s);
+
 /* ST_MOVED, and a word to the buyer, if the project has left its path. */
 enum status session_check_project(struct session *s);
 
@@ -149,7 +160,7 @@ bool session_has_token(const struct session *s);
 must_check bool session_add_rule(struct session *s, enum rule_kind kind,
     const char *text, struct error *error);
 
-/* Tell the reader that the agent itself wrote this content. */
+/* Tell the reader that this content is the agent's own, or a false alarm. */
 void session_trust(struct session *s, const struct digest *content);
 
 /* What has been used, counting approved writes that are not yet made. */

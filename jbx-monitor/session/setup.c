@@ -13,6 +13,7 @@
 #include "jbx-monitor/session/buyer.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/link.h"
+#include "jbx-monitor/session/remembered.h"
 #include "jbx-monitor/session/session.h"
 #include "jbx-monitor/strays.h"
 
@@ -34,7 +35,16 @@ on_signal(evutil_socket_t signo, maybe_unused short what, void *arg)
 	struct session *s = arg;
 
 	s->giving_way.begun = false;
-	session_end(arg, END_ABORTED, detail);
+	if (s->relay != NULL && console_is_lost(s->console, signo == SIGHUP))
+		session_hang_up(s);
+	session_end(s, END_ABORTED, detail);
+	session_advance(s);
+}
+
+static void
+on_next_turn(maybe_unused int fd, maybe_unused short what, void *arg)
+{
+	compare_check_more(arg);
 	session_advance(arg);
 }
 
@@ -86,6 +96,7 @@ open_loop(struct session *s)
 {
 	s->base = xcheck(event_base_new());
 	s->deadline = xcheck(evtimer_new(s->base, on_deadline, s));
+	s->next_turn = xcheck(evtimer_new(s->base, on_next_turn, s));
 	s->closing = xcheck(evtimer_new(s->base, on_closing, s));
 	for (size_t i = 0; i < nitems(s->signals); i++) {
 		s->signals[i] = xcheck(
@@ -94,6 +105,8 @@ open_loop(struct session *s)
 	}
 	s->console = console_open(
 	    s->base, s->console_kind, s->options->verbose, buyer_command, s);
+	if (!s->options->no_notify)
+		console_notify(s->console);
 }
 
 bool
@@ -278,6 +291,7 @@ session_begin(struct session *s)
 	s->phase = PHASE_SETTLING;
 	if (!rights_each_rule(&s->rights, add_rule, s))
 		return;
+	remembered_load(s);
 	/* A new session's reader can get going while the log is made. */
 	if (!s->resumption.resumed)
 		prescan_start(s);
@@ -290,6 +304,7 @@ session_begin(struct session *s)
 	if (s->rights.mode != MODE_READ_ONLY)
 		strays_mark(&s->state, s->project->path, s->dir.id);
 	console_banner(s->console, &banner);
+	remembered_announce(s);
 	link_open(s);
 	others_watch(s);
 	sovguard_start(s);
@@ -361,10 +376,12 @@ session_free(struct session *s)
 		free_event(s->signals[i]);
 	free_event(s->deadline);
 	free_event(s->closing);
+	free_event(s->next_turn);
 	if (s->base != NULL)
 		event_base_free(s->base);
 
 	history_free(&s->history);
+	lookups_free(&s->lookups);
 	prescan_free(&s->prescan);
 	resumption_free(&s->resumption);
 	sovguard_free(&s->sovguard);
@@ -389,12 +406,6 @@ ended_in_order(const struct session *s)
 	    (s->ending != END_ACCEPTED || s->attested);
 }
 
-static void
-on_rules_compiled(maybe_unused int fd, maybe_unused short what, void *arg)
-{
-	session_advance(arg);
-}
-
 /* Each turn of the event loop gives the policy a new budget. */
 static void
 run_event_loop(struct session *s)
@@ -403,10 +414,8 @@ run_event_loop(struct session *s)
 
 	do {
 		/* The loop must not sleep while there are rules to compile. */
-		if (policy_is_compiling(s->policy) &&
-		    event_base_once(s->base, -1, EV_TIMEOUT, on_rules_compiled,
-			s, NULL) == -1)
-			fatal("out of memory");
+		if (policy_is_compiling(s->policy))
+			session_next_turn(s);
 		if (policy_ran_out(s->policy) && !warned) {
 			console_notice(s->console, NOTICE_WARNING,
 			    "A call was refused or cut short: checking its paths takes too much work. "

@@ -341,7 +341,7 @@ sovguard_report(struct session *s)
 			"SovGuard is not in use; see `jailbox config set'.");
 		return;
 	}
-	journal_report(s, g->flagged_path, &g->flagged_hash);
+	journal_content(s, "report", g->flagged_path, &g->flagged_hash);
 	buf_put_string(&out, g->flagged_path);
 	buf_add_span(&out, digest_span(&g->flagged_hash));
 	buf_put_u8(&out, g->flagged_score);

@@ -40,6 +40,15 @@ on_rule(struct server *server, struct cursor *in)
 }
 
 static bool
+on_trust(struct server *server, struct cursor *in)
+{
+	const struct digest digest = cursor_digest(in);
+
+	view_trust(&server->view, &digest);
+	return cursor_end(in);
+}
+
+static bool
 on_prescan(struct server *server, struct cursor *in)
 {
 	cursor_enum(in, PRESCAN_PURPOSE_COUNT);
@@ -233,6 +242,7 @@ on_score(struct server *server, struct cursor *in)
 
 static bool (*const handlers[MSG_COUNT])(struct server *, struct cursor *) = {
 	[MSG_RULE] = on_rule,
+	[MSG_TRUST] = on_trust,
 	[MSG_PRESCAN] = on_prescan,
 	[MSG_DRAFT_SURVEY] = on_survey,
 	[MSG_DRAFT_READ] = on_read,

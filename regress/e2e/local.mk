@@ -23,6 +23,7 @@ e2e_tests += regress/e2e/box-view.mjs
 e2e_tests += regress/e2e/config-stored.mjs
 e2e_tests += regress/e2e/config.mjs
 e2e_tests += regress/e2e/audit.mjs
+e2e_tests += regress/e2e/console-review.mjs
 e2e_tests += regress/e2e/console.mjs
 e2e_tests += regress/e2e/demo.sh
 e2e_tests += regress/e2e/doctor.mjs

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/limits.h"
+#include "common/state/allowed.h"
 #include "jbx-monitor/configfile.h"
 #include "jbx-monitor/console/command.h"
 #include "jbx-monitor/console/diffview.h"
@@ -62,6 +63,16 @@ fuzz_answers(struct cursor *in)
 		    config_check(i, config.values[i], &error));
 }
 
+static void
+fuzz_allowed(struct span file)
+{
+	struct allowed allowed = { 0 };
+
+	check(allowed_parse(&allowed, file) || allowed.paths.count == 0);
+	check(allowed.paths.count <= LIMIT_ALLOWED);
+	allowed_free(&allowed);
+}
+
 /* Nothing is an answer to a write unless one waits. */
 static void
 fuzz_command(struct cursor *in)
@@ -70,6 +81,7 @@ fuzz_command(struct cursor *in)
 	struct order order;
 	struct error error;
 
+	fuzz_allowed(in->rest);
 	if (!order_parse(&order, fuzz_string(in), contexts, &error))
 		return;
 	check(order.action != ACTION_ANSWER || (contexts & CONTEXT_WRITE));
