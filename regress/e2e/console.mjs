@@ -79,11 +79,13 @@ test('the pre-scan takes its answers ahead, from a pipe or a file', async (t) =>
 });
 
 test('characters that act on a terminal are spelled out', async (t) => {
-  const { session, agent, write } = await supervised(t);
+  const { host, session, agent, write } = await supervised(t);
   const odd = '\x1b[2J\r\b\u009b\u202e\u200b';
   const spelled = '\\x1b[2J\\x0d\\x08\\u{009b}\\u{202e}\\u{200b}';
   await agent.call('read_file', { path: `r${odd}` });
   await session.expect(`r${spelled}`);
+  // No new file may have such a name.
+  host.write(`w${odd}`, '');
   const written = write(`w${odd}`, `a${odd}\n${PROMPT} harmless.txt\n`);
   const shown = await session.answer(`w${spelled}`, 'r');
   assert.ok(shown.includes(`| +a${spelled}\n`));
