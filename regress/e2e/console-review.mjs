@@ -125,6 +125,21 @@ test('a queued preview is current; skip and reject all', async (t) => {
   assert.doesNotMatch(terminal.text(), /-old/);
 });
 
+test('a write that waited behind the pager is current too', async (t) => {
+  const terminal = new Terminal(t, { b: 'old\n' });
+  const agent = await terminal.session();
+  const first = write(agent, 'a', lines());
+  await play(terminal, [/Approve a.*$/, 'a\n']);
+  await first;
+  await play(terminal, [/approved/, 'diff\n'], [/-- More --.*$/]);
+  const second = write(agent, 'b');
+  await terminal.sees(/a write waits/);
+  terminal.host.write('b', 'edited meanwhile\n');
+  await play(terminal, [/./, 'q'], [/-edited meanwhile[^]*file changed while[^]*Approve b.*$/, 'a\n']);
+  assert.ok(!(await second).isError);
+  assert.doesNotMatch(terminal.text(), /-old/);
+});
+
 test('diff, undo, hide, revoke and list take paths, which Tab completes', async (t) => {
   const terminal = new Terminal(t, { 'my notes/x\x1b[31m\ny ': 'n', 'src/a': 'a\n', 'src/b': 'b\n' });
   const { host } = terminal;
