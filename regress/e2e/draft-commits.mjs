@@ -50,6 +50,11 @@ for (const [layout, script, dir, init, options] of [
   });
 }
 
+test('a repository made in a project that has none is announced', async (t) => {
+  const host = new Host(t, { '../home/.gitconfig': '[user]\nname = a\nemail = a@b.test\n' });
+  assert.match(await summary(host, 'git init -q; git commit -q --allow-empty -m agent'), /other repositories.*\n +\.git\n[^]*is kept/);
+});
+
 test('root applies to another owner\'s unborn repository, which stays theirs', { skip: !isRoot }, async (t) => {
   const host = new Host(t, {}, { unprivileged: true });
   await outside(host, 'git init -q');
@@ -62,13 +67,33 @@ test('root applies to another owner\'s unborn repository, which stays theirs', {
   assert.deepEqual(await outside(host, `find . ! -uid ${user.uid}; git status -s; ${BRANCHES}`), [`jailbox/${id} agent`]);
 });
 
-test('branches, tags, stashes and worktrees all arrive, under safe names', async (t) => {
-  const host = await repository(t, {}, 'echo mine >a; git stash -q');
-  const { id, lines: [stash, detached], output } = await arrive(host, `commit() { git commit -q --allow-empty -m "$1"; }
+test('branches, tags, stashes and worktrees arrive under safe names, and no hook or helper of either repository runs', async (t) => {
+  const host = await repository(t, {}, 'echo mine >a; git stash -q; cp .git/config ../config');
+
+  // Each would leave a file if it ran unconfined, and fail git if it ran at all.
+  const arm = `printf '#!/bin/sh\\ntouch ${host.root}/ran\\nkill -9 $PPID\\n' >.git/run; chmod +x .git/run
+    for hook in reference-transaction post-index-change pre-auto-gc; do cp .git/run .git/hooks/$hook; done
+    echo '* filter=x diff=x' >>.git/info/attributes
+    for key in core.fsmonitor filter.x.clean diff.x.textconv diff.external core.pager gpg.program credential.helper \\
+      core.alternateRefsCommand core.sshCommand; do git config $key "$PWD/.git/run"; done
+    git config log.showSignature true; git config remote.x.url ssh://x/y; git config remote.x.promisor true`;
+  const { lines: [stash, detached] } = await inDraft(host, `commit() { git commit -q --allow-empty -m "$1"; }
     for name in 'a/b' 'a-b' '$(x);é'; do git switch -qc "$name" main; commit "$name"; done
     git switch -q --detach main; commit tagged; git tag -am note v1.2; git switch -q main; git branch idle
     echo stashed >a; git stash -q; git rev-parse --short=7 stash
-    git worktree add -q --detach /tmp/wt; cd /tmp/wt; commit apart; git rev-parse --short=7 HEAD`);
+    git worktree add -q --detach /tmp/wt; (cd /tmp/wt; commit apart; git rev-parse --short=7 HEAD)
+    git replace a-b main; ${arm}; echo ${host.home} >>.git/objects/info/alternates; ln -s ${host.home} .git/link`);
+  const [id] = draftIds(host);
+  await outside(host, arm);
+  const before = snapshot(host.path('.git'));
+  const { status, output } = await draft(host, 'apply');
+  assert.equal(status, 0, output);
+  assert.ok(!host.exists('../ran'));
+  const after = snapshot(host.path('.git'));
+  assert.deepEqual(Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name] &&
+    !/^objects\/pack\/pack-|^refs\/heads\/jailbox/.test(name)), []);
+
+  await outside(host, 'cp ../config .git; rm -r .git/hooks');
   assert.deepEqual((await outside(host, BRANCHES)).map((line) => line.replace(`jailbox/${id}`, '').replace(/WIP.*/, 'WIP')),
     ['---x---- $(x);é', '-a-b a-b', '-a-b.2 a/b', `-detached-${detached} apart`, `-stash-${stash} WIP`, '-tag-v1.2 tagged']);
   await follow(host, output, 'the stash');
@@ -76,15 +101,7 @@ test('branches, tags, stashes and worktrees all arrive, under safe names', async
   assert.deepEqual(await outside(host, 'git tag; git stash list | wc -l'), ['1']);
 });
 
-test('what a checkout would bring past the review is named first', async (t) => {
-  const host = await repository(t);
-  await inDraft(host, `mkdir .vscode; echo {} >.vscode/tasks.json; cp .env.test copy; ln -s /etc link
-    git add -A; git rm -q --cached .ssh/id; git commit -qm one; git rm -qr .vscode copy link; git commit -qm two`);
-  assert.match((await draft(host, 'apply')).stdout,
-    /run unasked:\n +\.vscode\/tasks\.json\n.*hidden paths:\n +\.ssh\/id\n.*stand-in.*\n +copy\n.*links:\n +link\n/);
-});
-
-test('so is what the advice would bring from old commits, or would delete', async (t) => {
+test('what the advice would bring from old commits, or would delete, is named first', async (t) => {
   const host = await repository(t, { 'sub/.vscode/tasks.json': '{}', 'sub/conf/a': '', '.gitignore': '.env\n' },
     `git rm -qr sub/.vscode; git commit -qm gone; echo A=SECRET >sub/conf/.env; git switch -q --orphan old
     mkdir -p sub/.husky; echo >sub/.husky/pre-push; git add sub/.husky; git commit -qm old; git switch -q main`);
@@ -105,12 +122,15 @@ test('a git directory that a .git file names in the project is not copied either
   assert.deepEqual([snapshot(host.path('.bare')), host.read('b'), draftIds(host)], [before, '\n', [id]]);
 });
 
-test('the advice fits a branch that has moved, and undo leaves the commits', async (t) => {
+test('what a checkout would bring is named, the advice fits a branch that has moved, and undo leaves the commits', async (t) => {
   const host = await repository(t);
-  await inDraft(host, COMMIT);
+  await inDraft(host, `mkdir .vscode; echo {} >.vscode/tasks.json; cp .env.test copy; ln -s /etc link
+    git add -A; git rm -q --cached .ssh/id; git commit -qm one; rm -r .vscode copy link; git read-tree HEAD~
+    echo more >b; git add b; git commit -qm agent`);
   const [id] = draftIds(host);
   await outside(host, 'echo user >a; git commit -qam user');
   const { output } = await draft(host, 'apply');
+  assert.match(output, /run unasked:\n +\.vscode\/tasks\.json\n.*hidden paths:\n +\.ssh\/id\n.*stand-in.*\n +copy\n.*links:\n +link\n/);
   assert.doesNotMatch(output, /git reset/);
   await outside(host, 'git add b; git commit -qm applied');
   await follow(host, output, 'and then');
@@ -125,11 +145,11 @@ test('a second apply moves the branch only forwards', async (t) => {
   assert.ok(!fs.existsSync(path.join(host.state, 'drafts', id, 'upper/.git')));
   const forwards = await arrive(host, `git reset -q jailbox/${id}; git commit -q --allow-empty -m second`, ['--continue']);
   assert.match(forwards.output, /1 commit, on top of the earlier/);
-  const apart = await arrive(host, 'git commit -q --allow-empty -m third', ['--continue']);
-  assert.match(apart.output, /usual name is taken/);
-  await outside(host, `git reset -q jailbox/${id}; git switch -q jailbox/${id}`);
-  assert.match(await summary(host, 'git commit -q --allow-empty -m fourth', ['--continue']), new RegExp(`${id}\\.3 .*is taken`));
-  assert.deepEqual(await outside(host, BRANCHES), [`jailbox/${id} second`, `jailbox/${id}.2 third`]);
+  const taken = new RegExp(`${id}\\.2 .*usual name is taken`);
+  assert.match(await summary(host, 'git commit -q --allow-empty -m apart', ['--continue']), taken);
+  await outside(host, `git worktree add -q ../wt jailbox/${id}`);
+  assert.match(await summary(host, `git reset -q jailbox/${id}; git commit -q --allow-empty -m onwards`, ['--continue']), taken);
+  assert.deepEqual(await outside(host, BRANCHES), [`jailbox/${id} second`]);
 });
 
 test('commits in other repositories keep the draft, and drop names what it loses', async (t) => {
@@ -142,36 +162,6 @@ test('commits in other repositories keep the draft, and drop names what it loses
   assert.deepEqual(await outside(host, `git clone -q commits.bundle ../got; git -C ../got log --format=%s; ${BRANCHES}`), ['agent']);
   assert.match((await draft(host, 'drop', id)).output, new RegExp(`go with the draft:\n +jailbox/${id} .*\n.*\n +inner/\\.git\n`));
   assert.deepEqual(draftIds(host), []);
-});
-
-test('a repository made in a project that has none is announced, not copied', async (t) => {
-  const host = new Host(t, { '../home/.gitconfig': '[user]\nname = a\nemail = a@b.test\n' });
-  const { id, output } = await arrive(host, `git init -q; ${COMMIT}`);
-  assert.match(output, /other repositories.*\n +\.git\n/);
-  assert.deepEqual([fs.readdirSync(host.project), draftIds(host)], [['b'], [id]]);
-});
-
-test('no hook, filter, monitor or helper of either repository runs', async (t) => {
-  const host = await repository(t);
-
-  // Each would leave a file if it ran unconfined, and fail git if it ran at all.
-  const arm = `printf '#!/bin/sh\\ntouch ${host.root}/ran\\nkill -9 $PPID\\n' >.git/run; chmod +x .git/run
-    for hook in reference-transaction post-index-change pre-auto-gc; do cp .git/run .git/hooks/$hook; done
-    echo '* filter=x diff=x' >>.git/info/attributes
-    for key in core.fsmonitor filter.x.clean diff.x.textconv diff.external core.pager gpg.program credential.helper \\
-      core.alternateRefsCommand core.sshCommand; do git config $key "$PWD/.git/run"; done
-    git config log.showSignature true; git config remote.x.url ssh://x/y; git config remote.x.promisor true`;
-  await inDraft(host, `${COMMIT}; git replace HEAD HEAD~; ${arm}; echo ${host.home} >>.git/objects/info/alternates
-    ln -s ${host.home} .git/link`);
-  await outside(host, arm);
-  const before = snapshot(host.path('.git'));
-  const { status, output } = await draft(host, 'apply');
-  assert.equal(status, 0, output);
-  assert.ok(!host.exists('../ran'));
-  const after = snapshot(host.path('.git'));
-  assert.deepEqual(Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name] &&
-    !/^objects\/pack\/pack-|^refs\/heads\/jailbox/.test(name)), []);
-  assert.match(output, /1 commit/);
 });
 
 const DOT_GIT = `git update-ref HEAD $(git commit-tree -p HEAD -m bad $(printf '100644 blob %s\\t.GIT' $(git rev-parse :a) | git mktree))`;

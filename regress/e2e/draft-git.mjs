@@ -25,7 +25,7 @@ const DAY = `git status --porcelain; git switch -q B 2>/dev/null; cat .vscode/se
 test('a git day gives the same commits in a draft as outside, and the pushed ones arrive', async (t) => {
   const make = () => repository(t, { '.vscode/settings.json': '{}\n' }, BRANCH);
   const [host, control] = [await make(), await make()];
-  await serveRemote(t, control);
+  await outside(control, 'git init -q --bare ../remote.git; git remote add origin ../remote.git');
   const flags = ['--draft', ...await serveRemote(t, host)];
   const before = snapshot(host.project);
   const { lines, stderr } = await inDraft(host, DAY, flags);
@@ -35,26 +35,12 @@ test('a git day gives the same commits in a draft as outside, and the pushed one
   assert.match(stdout, /jailbox\/\w{8} +\w{7} +4 commits/);
   assert.match(stdout, /other repositories.*\n +\.git\/modules\/lib\n/);
   assert.doesNotMatch(stderr, /Held back/);
-});
 
-test('what was only fetched is not the agent\'s work', async (t) => {
-  const host = await repository(t);
-  const flags = ['--draft', ...await serveRemote(t, host)];
+  // What was only fetched is not the agent's work, so this second draft goes.
   await outside(host, `git clone -q . ../other; cd ../other; git commit -q --allow-empty -m theirs; git tag v1
     git push -q ../remote.git HEAD:refs/heads/theirs v1`);
-  const { lines } = await inDraft(host, 'git fetch -q; git switch -q theirs; git log -1 --format=%s v1', flags);
-  assert.deepEqual(lines, ['theirs']);
-  assert.deepEqual(draftIds(host), []);
-});
-
-test('git is needed only once a draft has written refs', async (t) => {
-  const host = await repository(t);
-  const withoutGit = () => outside(host, `unshare -m sh -ec 'mount --bind /dev/null "$(command -v git)"
-    "$0" draft list; "$0" draft diff --stat' ${host.bindir}/jailbox 2>&1`);
-  await inDraft(host, 'echo two >a; git add a; git status');
-  assert.doesNotMatch((await withoutGit()).join('\n'), /git/);
-  await inDraft(host, 'git commit -m two', ['--continue']);
-  assert.match((await withoutGit()).join('\n'), /1\+git[^]*the system has no git/);
+  const fetched = await inDraft(host, 'git fetch -q --no-recurse-submodules; git switch -q theirs; git log -1 --format=%s v1', flags);
+  assert.deepEqual([fetched.lines, draftIds(host).length], [['theirs'], 1]);
 });
 
 test('an excluded repository shows no object', async (t) => {
@@ -63,11 +49,15 @@ test('an excluded repository shows no object', async (t) => {
   assert.deepEqual(lines, []);
 });
 
-test('no stand-in is committed, even past a filter of the project\'s', async (t) => {
+test('no stand-in is committed, even past a filter of the project\'s; only then is git needed', async (t) => {
   const host = await repository(t, { '.gitattributes': '* filter=own\n' }, 'echo A=SECRET >.env; echo B=SECRET >>.env.test');
-  const { lines } = await inDraft(host, `echo two >a; echo C=1 >>.env.test; touch .ssh/id; git add -A; git add --renormalize .
-    git commit -qam two; git diff --name-only HEAD~`);
+  const withoutGit = async (command) => (await outside(host, `unshare -m sh -ec 'mount --bind /dev/null "$(command -v git)"
+    ${command}' ${host.bindir}/jailbox 2>&1`)).join('\n');
+  await inDraft(host, 'echo two >a; echo C=1 >>.env.test; touch .ssh/id; git add -A; git add --renormalize .');
+  assert.doesNotMatch(await withoutGit('"$0" draft diff --stat'), /git/);
+  const { lines } = await inDraft(host, 'git commit -qam two; git diff --name-only HEAD~', ['--continue']);
   assert.deepEqual(lines, ['a']);
+  assert.match(await withoutGit('"$0" draft list; "$0" draft diff --stat'), /\d\+git[^]*the system has no git/);
 });
 
 const LOOK = 'git fsck --no-dangling 2>&1; git status -sb; git log --format=%s';
