@@ -318,12 +318,13 @@ refuse_missing(const struct box_plan *plan)
 {
 	const struct agent *agent = plan->options->agent_file;
 	const char *install = agent_value(agent, AGENT_INSTALL);
-	autofree char *untrusted = program_locate(agent, NULL);
+	char *untrusted = program_locate(agent, NULL);
 
 	if (untrusted != NULL)
 		log_warn(
 		    "%s is passed over: the project could have put it there",
 		    untrusted);
+	free(untrusted);
 	fatal("%s is not installed%s%s", agent_value(agent, AGENT_PROGRAM),
 	    install != NULL ? "; install it with: " : ", or is not on PATH",
 	    install != NULL ? install : "");

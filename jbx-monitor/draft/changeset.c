@@ -153,11 +153,12 @@ static bool
 start_children(struct changeset *set, struct error *error)
 {
 	struct changeset_private *p = set->private;
+	const bool listing =
+	    p->request.purpose == CHANGESET_COUNT && !p->request.count_lines;
 
 	p->group_size = raise_file_limit() / 2;
 	commits_start(&set->commits, &set->draft, &set->project,
-	    p->request.purpose == CHANGESET_COUNT ? COMMITS_SECONDS_BRIEF :
-						    COMMITS_SECONDS_MAX);
+	    listing ? COMMITS_SECONDS_BRIEF : COMMITS_SECONDS_MAX);
 	if (!spawn_draft_worker(&p->reader.child, &set->project, &set->draft,
 		DRAFT_READER, error))
 		return false;

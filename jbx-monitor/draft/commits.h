@@ -14,7 +14,7 @@
 #include "common/state/draft.h"
 
 /* For `drop` and `list`, which only name commits: a box can make git stall. */
-#define COMMITS_SECONDS_BRIEF 5
+#define COMMITS_SECONDS_BRIEF 10
 
 struct log_writer;
 

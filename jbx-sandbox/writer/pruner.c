@@ -34,12 +34,13 @@ make_transparent(int dir, maybe_unused const char *name)
 	return fremovexattr(dir, OPAQUE_ATTRIBUTE) == 0 || errno == ENODATA;
 }
 
+/* A .git is gone already if its commits have arrived. */
 static bool
 remove_name(int dir, const char *name)
 {
 	return unlinkat(dir, name, 0) == 0 ||
 	    (errno == EISDIR && unlinkat(dir, name, AT_REMOVEDIR) == 0) ||
-	    errno == ENOTEMPTY || errno == EEXIST;
+	    errno == ENOTEMPTY || errno == EEXIST || errno == ENOENT;
 }
 
 /* Change the directory `which` of `parent`, even if it is read-only. */

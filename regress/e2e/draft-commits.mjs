@@ -141,7 +141,8 @@ test('what a checkout would bring is named, the advice fits a branch that has mo
 
 test('a second apply moves the branch only forwards', async (t) => {
   const host = await repository(t, { '.gitignore': 'kept\n' });
-  const { id } = await arrive(host, `echo >kept; ${COMMIT}`);
+  const { id, status, output } = await arrive(host, `echo >kept; ${COMMIT}`);
+  assert.equal(status, 0, output);
   assert.ok(!fs.existsSync(path.join(host.state, 'drafts', id, 'upper/.git')));
   const forwards = await arrive(host, `git reset -q jailbox/${id}; git commit -q --allow-empty -m second`, ['--continue']);
   assert.match(forwards.output, /1 commit, on top of the earlier/);
@@ -195,7 +196,7 @@ test('a damaged repository is named, and one that stalls git holds up neither ^C
   const finish = host.start('jailbox', ['draft', 'finish', id]);
   await until(() => descendants(finish.pid).some(({ argv }) => argv[1] === 'for-each-ref'));
   assert.equal(await finish.kill('SIGINT'), 'SIGINT');
-  assert.match((await draft(host, 'drop', id)).output, /unread: git took more than 5 s\nDropped/);
+  assert.match((await draft(host, 'drop', id)).output, /unread: git took more than 10 s\nDropped/);
 });
 
 test('a branch in the way, and then a kill, leave a sound repository and a draft to apply again', async (t) => {

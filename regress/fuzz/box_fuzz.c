@@ -159,7 +159,8 @@ fuzz_walk_path(struct cursor *in)
 		return;
 	check(!strstr(framed, "//") && !strstr(framed, "/./") &&
 	    !strstr(framed, "/../"));
-	check((class >= PATH_CHANGED) == (purpose == FOR_CHANGES));
+	check((class == PATH_CHANGED || class == PATH_DISPLACED) ==
+	    (purpose == FOR_CHANGES));
 }
 
 static void
