@@ -88,6 +88,7 @@ jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/draft/internal.h
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/draft/plan.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/draft/print.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/draft/prune.c
+jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/draft/renames.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/draft/risks.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/draft/sovguard.c
 jbx_monitor_libmonitor_a_SOURCES += jbx-monitor/draft/commits.c jbx-monitor/draft/commits.h

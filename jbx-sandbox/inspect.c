@@ -34,10 +34,11 @@ open_parent(const char *path, int *dir)
 	*dir = -1;
 	if (!path_is_clean(path))
 		return ST_BAD_PATH;
-	if ((*dir = open(".", O_WALK)) == -1)
+	if (strchr(path, '/') == NULL && (*dir = open(".", O_WALK)) == -1)
 		return status_from_errno(errno);
 	while (strchr(rest, '/') != NULL) {
-		autoclose const int parent = *dir;
+		autoclose const int opened = *dir;
+		const int parent = opened != -1 ? opened : AT_FDCWD;
 		const char *name = strsep(&rest, "/");
 
 		if ((*dir = openat(parent, name, O_WALK)) == -1)

@@ -25,6 +25,8 @@ draft_entry_put(struct buf *out, const struct draft_entry *entry)
 	buf_put_u8(out, entry->blank);
 	buf_put_u64(out, entry->lines_added);
 	buf_put_u64(out, entry->lines_removed);
+	for (size_t i = 0; i < SKETCH_SIZE; i++)
+		buf_put_u32(out, entry->sketch.least[i]);
 	buf_put_string(out, entry->old_target);
 	buf_put_string(out, entry->new_target);
 	for (size_t i = 0; i < nitems(entry->reaches); i++)
@@ -64,6 +66,8 @@ draft_entry_get(struct cursor *in, struct draft_entry *entry)
 	entry->blank = cursor_bool(in);
 	entry->lines_added = cursor_u64(in);
 	entry->lines_removed = cursor_u64(in);
+	for (size_t i = 0; i < SKETCH_SIZE; i++)
+		entry->sketch.least[i] = cursor_u32(in);
 	entry->old_target = cursor_string(in, LIMIT_PATH);
 	entry->new_target = cursor_string(in, LIMIT_PATH);
 	for (size_t i = 0; i < nitems(entry->reaches); i++) {

@@ -24,6 +24,9 @@
 #define LIMIT_DRAFT_BYTES (UINT64_C(8) << 30)
 #define LIMIT_DRAFT_NAMED MIB(4) /* the encoded paths that the user names */
 
+#define LIMIT_DRAFT_OUTER MIB(1) /* the .gitignore files above a project */
+#define LIMIT_SKETCHED MIB(1)    /* a file that is compared with deleted ones */
+
 #define ENTRY_BATCH KIB(64)
 
 /* Of the paths of a project whose state is recorded. */
@@ -54,6 +57,16 @@ enum reach {
 };
 
 /*
+ * The least hash of a text's lines, under each of several hash functions
+ * (MinHash). Two texts agree in about as large a share of these as they have
+ * lines in common. All zeros is no sketch.
+ */
+#define SKETCH_SIZE 32
+struct sketch {
+	uint32_t least[SKETCH_SIZE];
+};
+
+/*
  * A path that is in the upper layer, or that the upper layer hides. Entries
  * come depth first, each directory before what it holds.
  */
@@ -80,6 +93,8 @@ struct draft_entry {
 	uint64_t lines_added;
 	uint64_t lines_removed;
 
+	struct sketch sketch; /* of a text file that is created or deleted */
+
 	/* Of links; else "". A place outside the project is "" too. */
 	const char *old_target;
 	const char *new_target;
@@ -103,6 +118,7 @@ void naming_add(struct strmap *named, const char *path);
 enum rendering {
 	RENDER_PATCH,
 	RENDER_ADDITIONS, /* the lines that it adds, or all of a binary file */
+	RENDER_LINE_COUNTS, /* u64 added, u64 removed */
 	RENDER_COUNT
 };
 

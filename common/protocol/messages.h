@@ -121,13 +121,14 @@ there is none), bool resumed, bytes session key */
 
 	/* To a draft's reader, and the replies: see draft.h. */
 	MSG_DRAFT_SURVEY,   /* bool count lines, string git directory, string
-			       prefix in the work tree, any number of paths */
+			       prefix in the work tree, bytes .gitignore for each
+			       directory of that, any number of paths */
 	MSG_DRAFT_ENTRY,    /* any number of {draft_entry} */
 	MSG_DRAFT_SURVEYED, /* string failure or "" */
 	MSG_DRAFT_READ,   /* any number of: string path, bool the draft's side,
 			     u64 offset, u32 length */
-	MSG_DRAFT_RENDER, /* u8 rendering, string path, string its name in the
-			     patch, string old name or "", two {file_state} */
+	MSG_DRAFT_RENDER, /* u8 rendering, string prefix in the work tree,
+			     string old path, string path, two {file_state} */
 	MSG_DRAFT_BYTES,  /* u8 status, bytes: for each that was asked */
 	MSG_DRAFT_SCORE,  /* string old path, string path, bytes content */
 	MSG_DRAFT_SCORED, /* u8 score, string the rules behind it */

@@ -135,12 +135,18 @@ add_label(struct buf *out, const char *mark, const char *prefix,
 	buf_add_str(out, "\n");
 }
 
+static const char *
+old_path(const struct change *change)
+{
+	return change->from != NULL ? change->from : change->path;
+}
+
 static void
 add_hunks(struct buf *out, const struct change *change)
 {
 	struct diff diff;
 
-	add_label(out, "--- ", "a/", change->path, &change->before);
+	add_label(out, "--- ", "a/", old_path(change), &change->before);
 	add_label(out, "+++ ", "b/", change->path, &change->after);
 	diff_compute(&diff, change->before.content, change->after.content);
 	diff_unified(out, &diff, SIZE_MAX);
@@ -161,14 +167,11 @@ add_header(struct buf *out, const struct change *change)
 	const char *new_mode = git_mode(&change->after);
 
 	buf_add_str(out, "diff --git ");
-	add_name(out, "a/", change->from != NULL ? change->from : change->path);
+	add_name(out, "a/", old_path(change));
 	buf_add_str(out, " ");
 	add_name(out, "b/", change->path);
-	if (change->from != NULL) {
-		buf_add_str(out, "\nsimilarity index 100%\nrename from ");
-		add_name(out, "", change->from);
-		buf_add_str(out, "\nrename to ");
-		add_name(out, "", change->path);
+	if (change->before.type == FT_ABSENT && change->from != NULL) {
+		buf_add_str(out, "\nsimilarity index 100%");
 	} else if (change->before.type == FT_ABSENT) {
 		buf_printf(out, "\nnew file mode %s", new_mode);
 	} else if (change->after.type == FT_ABSENT) {
@@ -176,6 +179,12 @@ add_header(struct buf *out, const struct change *change)
 	} else if (strcmp(old_mode, new_mode) != 0) {
 		buf_printf(
 		    out, "\nold mode %s\nnew mode %s", old_mode, new_mode);
+	}
+	if (change->from != NULL) {
+		buf_add_str(out, "\nrename from ");
+		add_name(out, "", change->from);
+		buf_add_str(out, "\nrename to ");
+		add_name(out, "", change->path);
 	}
 	buf_add_str(out, "\n");
 }
@@ -198,10 +207,11 @@ patch_add(struct buf *out, const struct change *change, bool as_text)
 		    &(struct change){ change->path, .after = *after }, as_text);
 		return;
 	}
-	if (same && strcmp(git_mode(before), git_mode(after)) == 0)
+	if (same && change->from == NULL &&
+	    strcmp(git_mode(before), git_mode(after)) == 0)
 		return;
 	add_header(out, change);
-	if (same || change->from != NULL)
+	if (same || (change->from != NULL && before->type == FT_ABSENT))
 		return;
 	buf_add_str(out, "index ");
 	add_blob_id(out, before);

@@ -6,8 +6,9 @@
 
 /*
  * Append the patch for a change to a file or link. Its contents are at hand,
- * unless it is a move or they are the same. A file with a NUL gets a git binary
- * patch, unless `as_text`.
+ * unless they are the same or it is a mere move. A move with an edit has the
+ * old file's state as its `before`. A file with a NUL gets a git binary patch,
+ * unless `as_text`.
  */
 void patch_add(struct buf *out, const struct change *change, bool as_text);
 

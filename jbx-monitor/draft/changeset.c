@@ -57,6 +57,29 @@ add_named(struct changeset *set, const char *cwd, const char *operand,
 	return true;
 }
 
+/* Only the reader parses these. One that cannot be read counts as empty. */
+static void
+load_outer_ignores(struct changeset *set)
+{
+	struct buf *all = &set->private->outer_ignores;
+	size_t room = LIMIT_DRAFT_OUTER;
+
+	for (const char *rest = set->prefix; rest[0] != '\0';
+	     rest = strchr(rest, '/') + 1) {
+		autofree char *path = xasprintf("%.*s/.gitignore",
+		    (int)(strlen(set->project.path) - strlen(rest)),
+		    set->project.path);
+		autoclose const int fd = open(path,
+		    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+		autobuf struct buf text = { 0 };
+
+		if (fd == -1 || !buf_read(&text, fd, room) || text.len == room)
+			text.len = 0;
+		room -= text.len;
+		buf_put_bytes(all, buf_span(&text));
+	}
+}
+
 static bool
 open_project(struct changeset *set, struct error *error)
 {
@@ -75,6 +98,7 @@ open_project(struct changeset *set, struct error *error)
 		    "%s, the project of draft %s, now leads to %s; put it back",
 		    draft->project, draft->id, set->project.path);
 	set->prefix = work_tree_prefix(set->project.path);
+	load_outer_ignores(set);
 	for (size_t i = 0; operands != NULL && i < operands->count; i++)
 		if (!add_named(
 			set, cwd != NULL ? cwd : "", operands->items[i], error))
@@ -277,7 +301,8 @@ take_entry(struct changeset *set, struct cursor *in)
 		e.in_upper,
 		e.covers,
 		e.entered,
-		e.blank
+		e.blank,
+		e.sketch
 	};
 	for (enum reach reach = 0; reach < REACH_COUNT; reach++)
 		path->reaches[reach] = copy_if_given(e.reaches[reach]);
@@ -353,9 +378,10 @@ survey(struct changeset *set, struct error *error)
 	buf_put_u8(&request, p->request.count_lines);
 	buf_put_string(&request, set->draft.git);
 	buf_put_string(&request, set->prefix);
+	buf_add_span(&request, buf_span(&p->outer_ignores));
 	for (size_t i = 0; i < set->paths.count; i++)
 		buf_put_string(&request, set->paths.items[i]);
-	if (request.len > LIMIT_DRAFT_NAMED)
+	if (request.len - p->outer_ignores.len > LIMIT_DRAFT_NAMED)
 		return fail(
 		    error, "too many paths are named; name their directories");
 	worker_send(&p->reader, MSG_DRAFT_SURVEY, true, &request, SPAN("", 0));
@@ -390,7 +416,8 @@ prescan(struct changeset *set, bool thorough, struct error *error)
 
 /*
  * With a file's content in the base, touching it, or switching branches and
- * back, makes no conflict. That is a kindness, which a full disk may forgo.
+ * back, makes no conflict; nor does editing one that the box has put back as it
+ * was. That is a kindness, which a full disk may forgo.
  */
 static void
 learn_contents(struct changeset *set)
@@ -401,11 +428,13 @@ learn_contents(struct changeset *set)
 
 	for (size_t i = 0; i < p->count; i++) {
 		const struct item *item = &p->paths[i]->item;
+		const struct change *change = &item->change;
 
-		if (item->class == ITEM_READY &&
-		    state_has_content(&item->change.before))
-			base_add(
-			    &p->base, item->change.path, &item->change.before);
+		if (state_has_content(&change->before) &&
+		    (item->class == ITEM_READY ||
+			(p->paths[i]->examined == EXAMINED_WHOLLY &&
+			    state_equal(&change->before, &change->after))))
+			base_add(&p->base, change->path, &change->before);
 	}
 	saved = base_save(&p->base, &set->draft, &ignored);
 }
@@ -428,6 +457,9 @@ changeset_read(struct changeset *set, bool confined, struct error *error)
 		learn_contents(set);
 	if (!assess_risks(set, error) || !list_items(set, error))
 		return false;
+	for (size_t i = 0; i < set->count; i++)
+		if (set->private->request.count_lines && set->items[i]->edited)
+			contents_count_lines(set, set->items[i]);
 
 	/* The reader names nothing in an ignored directory. */
 	commits_check(&set->commits, set->policy,
@@ -475,6 +507,7 @@ changeset_close(struct changeset *set)
 	free(p->paths);
 	strmap_free(&p->index);
 	strmap_free(&p->named);
+	buf_free(&p->outer_ignores);
 	scan_free(&p->scan);
 	base_free(&p->base);
 	settings_free(&p->sovguard_settings);

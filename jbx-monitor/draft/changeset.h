@@ -50,6 +50,7 @@ struct item {
 
 	/* For a rename, the deletion that goes with this creation; or NULL. */
 	struct item *from;
+	bool edited; /* its content or mode differs from that one's */
 
 	enum item_class class;
 	char *note; /* why it is in its class, or is called out; or NULL */
@@ -76,6 +77,19 @@ struct item {
 
 	bool applied; /* set by changeset_apply() */
 };
+
+static inline bool
+item_is_mere_rename(const struct item *item)
+{
+	return item->from != NULL && !item->edited;
+}
+
+/* The item whose old side this one's new side is compared with. */
+static inline const struct item *
+item_origin(const struct item *item)
+{
+	return item->edited ? item->from : item;
+}
 
 enum changeset_purpose {
 	CHANGESET_COUNT, /* the same as CHANGESET_SHOW, but see below */
@@ -137,7 +151,7 @@ bool item_has_contents(const struct item *item);
 
 /*
  * Replace `old` and `new` with an item's contents, checked against its hashes.
- * Fails if it has none, or one above LIMIT_FILE.
+ * The old one is its origin's. Fails if it has none, or one above LIMIT_FILE.
  */
 must_check bool changeset_load(struct changeset *set, const struct item *item,
     struct buf *old, struct buf *new, struct error *error);

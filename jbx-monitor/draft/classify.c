@@ -214,14 +214,6 @@ classify(const struct changeset *set, struct draft_path *path)
 	    item->deletions == 0 && change->after.type == FT_ABSENT;
 }
 
-static bool
-is_new(const struct draft_path *path)
-{
-	return path->item.class == ITEM_READY &&
-	    path->item.change.before.type == FT_ABSENT &&
-	    state_has_content(&path->item.change.after);
-}
-
 /* What a file keeps when it is moved: its name, its size or its directory. */
 static void
 blank_key(struct buf *key, const struct item *item, uint64_t size, size_t trait)
@@ -292,60 +284,6 @@ refuse_stand_ins(const struct changeset *set)
 	strmap_free(&gone);
 }
 
-static struct span
-rename_key(struct buf *key, const struct item *item,
-    const struct file_state *state, bool by_name)
-{
-	key->len = 0;
-	buf_put_u8(key, (uint8_t)state->type);
-	buf_put_u32(key, state->mode);
-	buf_add_span(key, digest_span(&state->hash));
-	buf_add_str(key, by_name ? path_name(item->change.path) : "");
-	return buf_span(key);
-}
-
-/* Pair each new file with a deleted one that had the same content and mode. */
-static void
-find_renames(const struct changeset_private *p, bool by_name)
-{
-	/* One more than the index of the next deleted file with the same key.
-	 */
-	autofree uint64_t *alike = xcalloc(p->count, sizeof(*alike));
-	autobuf struct buf key = { 0 };
-	struct strmap deleted = { 0 };
-	uint64_t first;
-
-	for (size_t i = p->count; i-- > 0;) {
-		const struct draft_path *path = p->paths[i];
-		const struct change *change = &path->item.change;
-
-		if (path->item.class != ITEM_READY || path->implied ||
-		    change->after.type != FT_ABSENT ||
-		    !state_has_content(&change->before) ||
-		    (!by_name && path->item.old_size == 0))
-			continue;
-		strmap_get(&deleted,
-		    rename_key(&key, &path->item, &change->before, by_name),
-		    &alike[i]);
-		strmap_put(&deleted, buf_span(&key), i + 1);
-	}
-	for (size_t i = 0; deleted.count > 0 && i < p->count; i++) {
-		struct item *item = &p->paths[i]->item;
-
-		if (!is_new(p->paths[i]) || item->from != NULL ||
-		    !strmap_get(&deleted,
-			rename_key(&key, item, &item->change.after, by_name),
-			&first) ||
-		    first == 0)
-			continue;
-		item->from = &p->paths[first - 1]->item;
-		item->lines_added = 0;
-		p->paths[first - 1]->implied = true;
-		strmap_put(&deleted, buf_span(&key), alike[first - 1]);
-	}
-	strmap_free(&deleted);
-}
-
 void
 classify_paths(struct changeset *set)
 {
@@ -366,8 +304,7 @@ classify_paths(struct changeset *set)
 			path->parent->holds_changes |=
 			    path->item.class != ITEM_UNCHANGED;
 	}
-	find_renames(p, true);
-	find_renames(p, false);
+	find_renames(set);
 }
 
 /* Is it, or a directory above it, named? Those are then added to `found`. */

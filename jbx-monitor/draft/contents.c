@@ -113,7 +113,7 @@ changeset_load(struct changeset *set, const struct item *item, struct buf *old,
     struct buf *new, struct error *error)
 {
 	return may_show(item, error) &&
-	    load_side(set, item, false, old, error) &&
+	    load_side(set, item_origin(item), false, old, error) &&
 	    load_side(set, item, true, new, error);
 }
 
@@ -153,27 +153,37 @@ bool
 contents_render(struct changeset *set, const struct item *item,
     enum rendering rendering, struct buf *out, struct error *error)
 {
-	const char *prefix = set->prefix;
-	autofree char *name = xasprintf("%s%s", prefix, item->change.path);
-	autofree char *from = item->from == NULL ?
-	    NULL :
-	    xasprintf("%s%s", prefix, item->from->change.path);
 	autobuf struct buf body = { 0 };
 	enum status status;
 	struct span text;
 
 	out->len = 0;
-	if (from == NULL && !may_show(item, error))
+	if (!item_is_mere_rename(item) && !may_show(item, error))
 		return false;
 	buf_put_u8(&body, (uint8_t)rendering);
+	buf_put_string(&body, set->prefix);
+	buf_put_string(
+	    &body, (item->from != NULL ? item->from : item)->change.path);
 	buf_put_string(&body, item->change.path);
-	buf_put_string(&body, name);
-	buf_put_string(&body, from);
-	put_side(&body, &item->change.before);
+	put_side(&body, &item_origin(item)->change.before);
 	put_side(&body, &item->change.after);
 	status = ask_for_bytes(set, MSG_DRAFT_RENDER, &body, &text);
 	buf_add_span(out, text);
 	return status == ST_OK || cannot_read(item, status, error);
+}
+
+void
+contents_count_lines(struct changeset *set, struct item *item)
+{
+	autobuf struct buf counts = { 0 };
+	struct error ignored;
+	struct cursor in;
+
+	if (!contents_render(set, item, RENDER_LINE_COUNTS, &counts, &ignored))
+		return;
+	in = cursor_over(buf_span(&counts));
+	item->lines_added = cursor_u64(&in);
+	item->lines_removed = cursor_u64(&in);
 }
 
 bool

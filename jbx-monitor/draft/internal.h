@@ -21,6 +21,7 @@ struct draft_path {
 	bool covers;
 	bool entered;
 	bool blank;
+	struct sketch sketch;
 	char *reaches[REACH_COUNT];
 
 	/* From classify_paths() and assess_risks(). */
@@ -42,7 +43,8 @@ struct draft_path {
 
 struct changeset_private {
 	struct changeset_request request;
-	struct strmap named; /* as naming_add() fills it */
+	struct strmap named;      /* as naming_add() fills it */
+	struct buf outer_ignores; /* encoded for MSG_DRAFT_SURVEY */
 	struct scan scan;
 	struct base base;
 	struct settings sovguard_settings;
@@ -89,6 +91,9 @@ void classify_paths(struct changeset *set);
 /* Fill in the changeset's items. Fails if a named path has none. */
 must_check bool list_items(struct changeset *set, struct error *error);
 
+/* renames.c. Set the `from` of each new file that is like a deleted one. */
+void find_renames(struct changeset *set);
+
 /* risks.c. Find the items that need an answer, or are called out. */
 must_check bool assess_risks(struct changeset *set, struct error *error);
 
@@ -107,6 +112,9 @@ size_t contents_prefetch(
     struct changeset *set, size_t first, struct store *store);
 must_check bool contents_render(struct changeset *set, const struct item *item,
     enum rendering rendering, struct buf *out, struct error *error);
+
+/* Count the lines that a rename's edit changes, if they can be read. */
+void contents_count_lines(struct changeset *set, struct item *item);
 
 /* sovguard.c. Start its client, if the user has a key. */
 must_check bool sovguard_spawn(struct changeset *set, struct error *error);

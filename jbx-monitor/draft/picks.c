@@ -118,6 +118,16 @@ ask_differ(
 	return ok;
 }
 
+/* Does a renamed file's text matter in its new place? It is then shown whole.
+ */
+static bool
+is_shown_as_new(const struct item *item)
+{
+	return item->from != NULL &&
+	    (item->hazard != HAZARD_NONE || item->instructions ||
+		item->score >= SCORE_WARN);
+}
+
 /* The item as the console shows it: a change of type is two changes. */
 static struct comparisons *
 changes_of(const struct item *item)
@@ -125,6 +135,8 @@ changes_of(const struct item *item)
 	struct change both[2] = { item->change, item->change };
 	struct changes changes = { both, 1 };
 
+	if (!is_shown_as_new(item))
+		both[0].before = item_origin(item)->change.before;
 	if (item->from != NULL)
 		both[0].from = item->from->change.path;
 	else if (kind_of(item) == PICK_REPLACE) {
@@ -135,14 +147,11 @@ changes_of(const struct item *item)
 	return comparisons_new(&changes, true);
 }
 
-/* A renamed file's text is worth reading only if it matters in its new place.
- */
 static bool
 has_text_to_show(const struct item *item)
 {
-	if (item->from != NULL)
-		return item->hazard != HAZARD_NONE || item->instructions ||
-		    item->score >= SCORE_WARN;
+	if (item_is_mere_rename(item))
+		return is_shown_as_new(item);
 	return item->change.before.type == FT_FILE ||
 	    item->change.after.type == FT_FILE;
 }

@@ -99,6 +99,7 @@ plan_steps(struct changeset *set, struct changes *steps)
 {
 	const struct changeset_private *p = set->private;
 	struct net_changes effect = { 0 };
+	struct changes way_back = { 0 }; /* of each rename */
 	size_t *needs;
 
 	for (size_t i = 0; i < p->count; i++)
@@ -113,6 +114,10 @@ plan_steps(struct changeset *set, struct changes *steps)
 
 		if (!path->chosen)
 			continue;
+		if (path->item.from != NULL)
+			changes_add(&way_back,
+			    &(struct change){ path->item.from->change.path,
+				path->item.change.path });
 		change = plan_change(path);
 		net_changes_add(&effect, &change);
 		if (dir == NULL || dir->chosen ||
@@ -122,7 +127,8 @@ plan_steps(struct changeset *set, struct changes *steps)
 		change.after = change.before;
 		net_changes_add(&effect, &change);
 	}
-	needs = order_steps(steps, &effect, &(struct changes){ 0 });
+	needs = order_steps(steps, &effect, &way_back);
+	changes_free(&way_back);
 	net_changes_free(&effect);
 	return needs;
 }

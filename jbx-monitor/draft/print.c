@@ -46,9 +46,11 @@ verb(const struct item *item)
 static void
 add_details(struct buf *line, const struct item *item)
 {
-	const struct file_state *before = &item->change.before,
+	const struct file_state *before = &item_origin(item)->change.before,
 				*after = &item->change.after;
 
+	if (item->edited && !digest_equal(&before->hash, &after->hash))
+		buf_add_str(line, ", edited");
 	if (item->new_target != NULL)
 		buf_printf(line, ", a link to %s", item->new_target);
 	if (before->type == FT_ABSENT || after->type == FT_ABSENT)

@@ -76,6 +76,19 @@ masked_below(const struct draft *draft, const char *dir)
 	return NULL;
 }
 
+/* A link that dangles today may lead on through a second name for this one. */
+static const char *
+outside_link_below(const struct changeset *set, const char *dir)
+{
+	const struct findings *found = &set->private->scan.findings;
+
+	for (size_t i = 0; i < found->count; i++)
+		if (found->items[i].reason == REASON_OUTSIDE_LINK &&
+		    path_within(found->items[i].path, dir))
+			return found->items[i].path;
+	return NULL;
+}
+
 /* Note why a link to `end` needs an answer, if it does. */
 static bool
 end_is_risky(const struct changeset *set, struct item *link, const char *end)
@@ -96,6 +109,10 @@ end_is_risky(const struct changeset *set, struct item *link, const char *end)
 	else if ((why = masked_below(&set->draft, end)) != NULL)
 		item_note(
 		    link, "it gives a second name to %s, which is hidden", why);
+	else if ((why = outside_link_below(set, end)) != NULL)
+		item_note(link,
+		    "it gives a second name to %s, which leads outside the project",
+		    why);
 	else
 		return false;
 	return true;
@@ -182,8 +199,8 @@ assess(const struct changeset *set, struct item *item)
 	assess_path(set, item, item);
 	if (item->from != NULL)
 		assess_path(set, item, item->from);
-	item->unscanned = item->new_size > LIMIT_FILE && item->from == NULL &&
-	    change_writes_content(change);
+	item->unscanned = item->new_size > LIMIT_FILE &&
+	    !item_is_mere_rename(item) && change_writes_content(change);
 	if (item->hazard == HAZARD_HOST)
 		item_note(item, "it runs on the host unasked");
 	else if (item->hazard == HAZARD_BUILD)
@@ -214,8 +231,8 @@ assess_risks(struct changeset *set, struct error *error)
 		if (is_judged(item) && item->new_target != NULL &&
 		    !assess_link(set, item, error))
 			return false;
-		if (item->from != NULL && item->score >= SCORE_WARN &&
-		    !rescore(set, item, error))
+		if (item->from != NULL && item->new_target == NULL &&
+		    item->score >= SCORE_WARN && !rescore(set, item, error))
 			return false;
 	}
 	for (size_t i = 0; i < p->count; i++)

@@ -67,13 +67,13 @@ scan_item(struct changeset *set, struct item *item, struct error *error)
 		"it is over 10 MiB" };
 
 	if ((item->class != ITEM_READY && item->class != ITEM_RISKY) ||
-	    item->from != NULL || change->after.type != FT_FILE ||
+	    item_is_mere_rename(item) || change->after.type != FT_FILE ||
 	    !change_writes_content(change))
 		return true;
 
 	/* New lines can repeat the secrets of a file that the user allowed. */
-	if (change->before.type == FT_FILE &&
-	    policy_allows(set->policy, change->path)) {
+	if (item_origin(item)->change.before.type == FT_FILE &&
+	    policy_allows(set->policy, item_origin(item)->change.path)) {
 		verdict.detail = "a file that you allowed is not sent";
 	} else if (MAX(item->old_size, item->new_size) <= LIMIT_FILE) {
 		if (!contents_render(

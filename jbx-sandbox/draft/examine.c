@@ -6,8 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/policy/path.h"
 #include "common/text/diff.h"
 #include "jbx-sandbox/draft/links.h"
+#include "jbx-sandbox/draft/sketch.h"
 #include "jbx-sandbox/guard/danger.h"
 #include "jbx-sandbox/inspect.h"
 #include "jbx-sandbox/reader/resolve.h"
@@ -93,6 +95,43 @@ scan_for_secrets(struct job *job, int dir, const char *name, const char *path)
 	return source.status;
 }
 
+/* Prose that is harmless in a README is not under a link named install.sh. */
+static void
+score_end(
+    struct examiner *e, struct draft_entry *entry, int dir, const char *end)
+{
+	autobuf struct buf text = { 0 }, flags = { 0 };
+	uint8_t score;
+
+	if (content_read(dir, path_name(end), 0, LIMIT_FILE, &text) != ST_OK)
+		return;
+	e->bytes += text.len;
+	score = danger_score(
+	    end, buf_span(&text), entry->path, buf_span(&text), &flags);
+	if (score <= entry->score)
+		return;
+	entry->score = score;
+	e->flags.len = 0;
+	buf_add_span(&e->flags, buf_span(&flags));
+}
+
+/* Either side's file may be the one that is there once the link is applied. */
+static void
+score_link(struct examiner *e, struct draft_entry *entry, const char *end)
+{
+	autolayers struct layers dir = LAYERS_CLOSED;
+	struct node node;
+
+	if (view_may_read(e->job->view, end, false) != ST_OK ||
+	    !layers_parent(e->root, end, &dir) ||
+	    !layers_look(&dir, path_name(end), &node))
+		return;
+	if (S_ISREG(node.old.st_mode))
+		score_end(e, entry, dir.project, end);
+	if (S_ISREG(node.new.st_mode) && node.in_upper)
+		score_end(e, entry, dir.upper, end);
+}
+
 /* What a link leads to may be hidden for its content. */
 static void
 follow_link(struct examiner *e, struct draft_entry *entry, enum reach reach)
@@ -109,14 +148,21 @@ follow_link(struct examiner *e, struct draft_entry *entry, enum reach reach)
 	    reach == REACH_IN_BOX);
 	free(e->reaches[reach]);
 	entry->reaches[reach] = e->reaches[reach] = end;
-	if (end != NULL && resolve(view, end, GOAL_EXISTING, &place) == ST_OK &&
-	    place.type == FT_FILE && (uint64_t)place.st.st_size <= LIMIT_FILE)
+	if (end == NULL)
+		return;
+	if (resolve(view, end, GOAL_EXISTING, &place) == ST_OK &&
+	    place.type == FT_FILE && (uint64_t)place.st.st_size <= LIMIT_FILE) {
+		e->bytes += (uint64_t)place.st.st_size;
 		scan_for_secrets(
 		    e->job, place.dir, place.name, place_path(&place));
+	}
+	if (reach != REACH_OLD)
+		score_link(e, entry, end);
 }
 
-static void
-count_lines(struct span old, struct span new, struct draft_entry *entry)
+void
+content_count_lines(
+    struct span old, struct span new, uint64_t *added, uint64_t *removed)
 {
 	struct diff diff;
 
@@ -124,8 +170,8 @@ count_lines(struct span old, struct span new, struct draft_entry *entry)
 		return;
 	diff_compute(&diff, old, new);
 	for (size_t i = 0; i < diff.count; i++) {
-		entry->lines_added += diff.edits[i].new_count;
-		entry->lines_removed += diff.edits[i].old_count;
+		*added += diff.edits[i].new_count;
+		*removed += diff.edits[i].old_count;
 	}
 	diff_free(&diff);
 }
@@ -143,12 +189,19 @@ judge_contents(struct examiner *e, struct draft_entry *entry)
 	if (new.len > 0)
 		entry->score =
 		    danger_score(entry->path, old, entry->path, new, &e->flags);
-	entry->flags = buf_cstr(&e->flags);
 	if (e->count_lines &&
 	    MAX(entry->old_size, entry->new_size) <= LIMIT_FILE)
-		count_lines(old, new, entry);
+		content_count_lines(
+		    old, new, &entry->lines_added, &entry->lines_removed);
+	if (entry->before.type == FT_ABSENT || entry->after.type == FT_ABSENT) {
+		const struct span only = new.len > 0 ? new : old;
+
+		if (only.len <= LIMIT_SKETCHED && !content_is_binary(only))
+			entry->sketch = sketch_of(only);
+	}
 	for (enum reach reach = 0; reach < REACH_COUNT; reach++)
 		follow_link(e, entry, reach);
+	entry->flags = buf_cstr(&e->flags);
 }
 
 static enum examined

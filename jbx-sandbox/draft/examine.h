@@ -37,4 +37,8 @@ must_check enum status content_read(
 /* As git judges it. */
 bool content_is_binary(struct span content);
 
+/* Add to the counts of changed lines, unless a side is binary. */
+void content_count_lines(
+    struct span old, struct span new, uint64_t *added, uint64_t *removed);
+
 #endif

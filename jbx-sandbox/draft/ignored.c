@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "common/policy/path.h"
+#include "common/text/encoding.h"
+#include "jbx-sandbox/draft/examine.h"
 #include "jbx-sandbox/reader/repository.h"
 #include "jbx-sandbox/reader/source.h"
 
@@ -20,6 +22,13 @@ struct ignored {
 	const char *prefix;
 	struct level levels[LIMIT_DRAFT_DEPTH + 1];
 	size_t count;
+
+	/* Above the project. Their `start` is in a path from the work tree's
+	 * top. */
+	struct level *outer;
+	size_t outer_count;
+	size_t outer_capacity;
+	bool outer_ignores_project;
 };
 
 struct ignored *
@@ -36,7 +45,43 @@ ignored_new(struct job *job, struct job *git, const char *prefix)
 void
 ignored_free(struct ignored *ignored)
 {
+	while (ignored->outer_count > 0)
+		ignore_free(ignored->outer[--ignored->outer_count].rules);
+	free(ignored->outer);
 	free(ignored);
+}
+
+static enum ignore_match
+match_outer(const struct ignored *ignored, const char *whole, bool directory)
+{
+	enum ignore_match match = IGNORE_SILENT;
+
+	for (size_t i = ignored->outer_count;
+	     i-- > 0 && match == IGNORE_SILENT;)
+		match = ignore_match(ignored->outer[i].rules,
+		    whole + ignored->outer[i].start, directory);
+	return match;
+}
+
+/*
+ * A repository that ignores the project itself, as one of a home directory's
+ * dot files may, says nothing about what in it is build output.
+ */
+void
+ignored_add_outer(struct ignored *ignored, size_t start, struct span text)
+{
+	autofree char *next = xstrndup(
+	    ignored->prefix, start + strcspn(ignored->prefix + start, "/"));
+	struct error unusable_line;
+
+	ignored->outer = xgrow(ignored->outer, ignored->outer_count,
+	    &ignored->outer_capacity, sizeof(*ignored->outer));
+	ignored->outer[ignored->outer_count++] = (struct level){ start,
+		ignore_parse(
+		    content_is_binary(text) ? span_of("") : without_bom(text),
+		    false, &unusable_line) };
+	ignored->outer_ignores_project |=
+	    match_outer(ignored, next, true) == IGNORE_YES;
 }
 
 void
@@ -96,8 +141,13 @@ matches(const struct ignored *ignored, const char *path, enum file_type type)
 		if (match == IGNORE_SILENT && level->repository != NULL) {
 			autofree char *whole = path_for_git(level, path);
 
-			return repository_excludes(level->repository, whole,
-				   directory) == IGNORE_YES;
+			if (level->prefix[0] != '\0' &&
+			    !ignored->outer_ignores_project)
+				match = match_outer(ignored, whole, directory);
+			if (match == IGNORE_SILENT)
+				match = repository_excludes(
+				    level->repository, whole, directory);
+			break;
 		}
 	}
 	return match == IGNORE_YES;

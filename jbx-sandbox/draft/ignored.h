@@ -19,6 +19,12 @@ struct ignored *ignored_new(
     struct job *job, struct job *git, const char *prefix);
 void ignored_free(struct ignored *ignored);
 
+/*
+ * Add the .gitignore of the directory above the project whose path is the first
+ * `start` bytes of the prefix. Call it for each, from the top down.
+ */
+void ignored_add_outer(struct ignored *ignored, size_t start, struct span text);
+
 /* `dir` is the project's directory at `path`, or -1. The root's path is "". */
 void ignored_enter(struct ignored *ignored, int dir, const char *path);
 void ignored_leave(struct ignored *ignored);

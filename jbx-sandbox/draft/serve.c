@@ -67,14 +67,19 @@ on_survey(struct server *server, struct cursor *in)
 	const char *git_path = cursor_string(in, LIMIT_PATH);
 	struct view git_view;
 	struct job git;
-	struct ignored *ignored = ignored_new(job,
-	    server->git != -1 ? &git : NULL, cursor_string(in, LIMIT_PATH));
+	const char *prefix = cursor_string(in, LIMIT_PATH);
+	struct ignored *ignored =
+	    ignored_new(job, server->git != -1 ? &git : NULL, prefix);
 	autobuf struct buf body = { 0 };
 	struct strmap named = { 0 };
 	bool sound;
 
 	view_init(&git_view, -1, server->git, git_path);
 	job_init(&git, &git_view, 0);
+	for (const char *dir = prefix; strchr(dir, '/') != NULL;
+	     dir = strchr(dir, '/') + 1)
+		ignored_add_outer(ignored, (size_t)(dir - prefix),
+		    cursor_bytes(in, LIMIT_DRAFT_OUTER));
 	while (cursor_more(in))
 		naming_add(&named, cursor_path(in));
 	if ((sound = cursor_end(in))) {
@@ -190,29 +195,46 @@ add_additions(struct buf *out, struct span old, struct span new)
 	diff_free(&diff);
 }
 
+static void
+add_line_counts(struct buf *out, struct span old, struct span new)
+{
+	uint64_t added = 0, removed = 0;
+
+	content_count_lines(old, new, &added, &removed);
+	buf_put_u64(out, added);
+	buf_put_u64(out, removed);
+}
+
+/* A file that is renamed and no more has no old state, and is not read. */
 static bool
 on_render(struct server *server, struct cursor *in)
 {
 	const enum rendering rendering = cursor_enum(in, RENDER_COUNT);
+	const char *prefix = cursor_string(in, LIMIT_PATH);
+	const char *old_path = cursor_path(in);
 	const char *path = cursor_path(in);
+	autofree char *old_name = xasprintf("%s%s", prefix, old_path);
+	autofree char *name = xasprintf("%s%s", prefix, path);
 	autobuf struct buf old = { 0 }, new = { 0 };
 	struct buf *out = &server->job.data;
-	struct change change = { (char *)cursor_string(in, 2 * LIMIT_PATH) };
-	const char *from = cursor_string(in, 2 * LIMIT_PATH);
+	struct change change = { name,
+		strcmp(old_path, path) != 0 ? old_name : NULL };
 	enum status status;
 
-	change.from = from[0] != '\0' ? (char *)from : NULL;
 	change.before = state_get(in);
 	change.after = state_get(in);
 	if (!cursor_end(in))
 		return false;
-	status = load_side(server, path, false, &change.before, &old);
-	if (status == ST_OK && change.from == NULL)
+	status = load_side(server, old_path, false, &change.before, &old);
+	if (status == ST_OK &&
+	    (change.from == NULL || change.before.type != FT_ABSENT))
 		status = load_side(server, path, true, &change.after, &new);
 	if (status == ST_OK && rendering == RENDER_PATCH)
 		patch_add(out, &change, false);
+	else if (status == ST_OK && rendering == RENDER_ADDITIONS)
+		add_additions(out, buf_span(&old), buf_span(&new));
 	else if (status == ST_OK)
-		add_additions(out, change.before.content, change.after.content);
+		add_line_counts(out, buf_span(&old), buf_span(&new));
 	send_bytes(server, status, buf_span(out));
 	return true;
 }

@@ -14,19 +14,35 @@
 
 /* Tell the monitor that whatever is at `path`, or comes to be, runs unasked. */
 static void
-report_runs(struct job *job, const char *path, struct place *place)
+send_runs(struct job *job, const char *path)
 {
-	struct view *view = job->view;
 	autobuf struct buf body = { 0 };
 
-	if (resolve(view, path, GOAL_UNJUDGED, place) != ST_OK ||
-	    strcmp(place_path(place), ".") == 0 ||
-	    view_hazard(view, place_path(place)) == HAZARD_HOST)
+	if (strcmp(path, ".") == 0 ||
+	    view_hazard(job->view, path) == HAZARD_HOST)
 		return;
-	buf_put_string(&body, place_path(place));
-	view_send(view, MSG_RUNS, 0, &body);
+	buf_put_string(&body, path);
+	view_send(job->view, MSG_RUNS, 0, &body);
 	if (job->box != NULL)
-		box_note_rule(job->box, RULE_RUNS, place_path(place));
+		box_note_rule(job->box, RULE_RUNS, path);
+}
+
+/*
+ * Report where `path` ends, and each link on the way, since replacing one of
+ * those chooses what runs. A box cannot make a link read-only.
+ */
+static void
+report_runs(struct job *job, const char *path, struct place *place)
+{
+	struct strlist links = { 0 };
+
+	place->links = job->box == NULL ? &links : NULL;
+	if (resolve(job->view, path, GOAL_UNJUDGED, place) == ST_OK)
+		send_runs(job, place_path(place));
+	place->links = NULL;
+	for (size_t i = 0; i < links.count; i++)
+		send_runs(job, links.items[i]);
+	strlist_free(&links);
 }
 
 static void

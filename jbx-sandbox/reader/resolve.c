@@ -212,6 +212,8 @@ follow(struct resolver *r, const char *name)
 		return ST_BAD_PATH;
 	text[len] = '\0';
 	place->linked = true;
+	if (place->links != NULL)
+		strlist_add(place->links, place_path(place));
 	place->type = FT_DIRECTORY;
 	drop_name(&place->path);
 	if (target[0] == '/') {

@@ -20,6 +20,8 @@ enum goal {
 struct place {
 	struct buf path; /* real and clean, with a NUL after it */
 	bool linked;     /* a link was followed on the way */
+	struct strlist
+	    *links; /* if the caller sets it, gets the path of each */
 	enum file_type type;
 	uint32_t missing; /* how many names at the end of the path */
 

@@ -8,6 +8,16 @@
 /* The most that are synced one by one on a file system. */
 #define FEW 8
 
+static bool
+is_synced_with_another(const struct unsynced *set, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (set->items[i].whole_system &&
+		    set->items[i].device == set->items[index].device)
+			return true;
+	return false;
+}
+
 static void
 sync_all(struct unsynced *set)
 {
@@ -15,7 +25,8 @@ sync_all(struct unsynced *set)
 		const struct unsynced_file *file = &set->items[i];
 
 		/* EINVAL: this file system has no way to sync a directory. */
-		if ((file->whole_system ? syncfs : fsync)(file->fd) == -1 &&
+		if (!is_synced_with_another(set, i) &&
+		    (file->whole_system ? syncfs : fsync)(file->fd) == -1 &&
 		    errno != EINVAL && set->error == 0)
 			set->error = errno;
 		close(file->fd);

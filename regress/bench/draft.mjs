@@ -8,7 +8,7 @@ import { draft, inDraft, makeDraft, shell } from '../lib/draft.mjs';
 import { which } from '../lib/system.mjs';
 import { alternate, chosen, clocked, onHost, printHead, printRow, refuse, show, sourceText } from './harness.mjs';
 
-const TURNS = 5;
+const TURNS = 3;
 const FILES = 5000;
 
 function printRatio(work, time, other, otherName, target) {
@@ -22,27 +22,29 @@ async function timeShell(host, script) {
   return time;
 }
 
-// Git gets a repository of its own, so that the tree is not written to.
+// A copy of the tree, committed, without the lines by which Debian's ignores all
+// of itself. The settings put every blob in one pack, which is quickest.
 async function stat(host) {
-  host.project = fs.realpathSync(process.env.LINUX_TREE);
-  const git = `git --git-dir=${host.root}/git --work-tree=.`;
-  shell(host, `git init -q --bare ${host.root}/git; ${git} ls-files -zo | ${git} update-index -z --add --info-only --stdin`);
-  fs.writeFileSync(`${host.root}/git/HEAD`, shell(host, `${git} -c user.name=a -c user.email=a@b.c commit-tree -m all $(${git} write-tree --missing-ok)`));
+  shell(host, `cp -a --reflink=auto "${fs.realpathSync(process.env.LINUX_TREE)}/." .; rm -rf .git; chown -hR --reference=.. .
+    sed -i '/^# Debian packaging/,$d' .gitignore; git init -q; git -c core.compression=0 -c core.bigFileThreshold=1 add -f .
+    git -c user.name=a -c user.email=a@b.c -c gc.auto=0 commit -qm all; sync`);
   await makeDraft(host, 'for file in $(ls kernel/*.c | head -10); do echo "/* more */" >>$file; done');
   const [ours, theirs] = await alternate({ turns: TURNS },
     async () => {
       const [time, { stdout }] = await clocked(() => draft(host, ['diff', '--stat']));
-      assert.match(stdout, /: 10 (ready|ignored)\./); // Debian's copy ignores all of itself
+      assert.match(stdout, /: 10 ready\./);
       return time;
     },
-    () => timeShell(host, `${git} status --short`));
+    () => timeShell(host, 'git status --short'));
   printRatio('`diff --stat` of ten changes, Linux tree', ours, theirs, '`git status`', 1);
 }
 
+// Each turn has new directories: creating files is slower just after a removal.
 async function apply(host) {
   for (let i = 0; i < FILES; i++) host.write(`../source/${i % 50}/${i}.c`, sourceText(1024, i + 1));
   const [ours, theirs] = await alternate({ turns: TURNS },
     async () => {
+      host.project = fs.mkdtempSync(`${host.root}/project`);
       const id = await makeDraft(host, 'echo >>note');
       shell(host, `cp -a ../source ${inDraft(host, id, 'upper', 'applied')}; sync`);
       const [time] = await clocked(() => draft(host, ['apply']));
@@ -51,7 +53,7 @@ async function apply(host) {
       return time;
     },
     async () => {
-      shell(host, 'rm -rf applied copied; sync');
+      shell(host, 'sync');
       return timeShell(host, 'cp -a ../source copied; sync');
     });
   printRatio(`applying ${FILES} small files`, ours, theirs, '`cp -a` and `sync`', 3);

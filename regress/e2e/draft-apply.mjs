@@ -195,3 +195,59 @@ test('SovGuard is sent what a draft adds, and what it stops or cannot scan needs
   assert.deepEqual(classes((await draft(host, ['apply'], 1, { env })).stdout), { applied: ['modified fine'], risky: ['created bad'] });
   assert.deepEqual(server.scansOf('fine').map((scan) => scan.text), ['new line\n']);
 });
+
+test('no link changes what runs unasked, gets past the guard, or leads a second one out', async (t) => {
+  const host = new Host(t, { 'tools/hook': 'true\n', 'sub/f': '' });
+  shell(host, `git init -q; mkdir -p .git/hooks; ln -s tools scripts; ln -s ../../scripts/hook .git/hooks/pre-commit
+    ln -s /usr venv; ln -s ../../venv/bin/true .git/hooks/pre-push; ln -s /etc sub/out`);
+  await makeDraft(host, `ln -s later/out/passwd first; mkdir -p mine/bin; echo id | tee mine/hook mine/bin/true; ln -sfn mine scripts
+    ln -sfn mine venv; ln -s sub later; echo '${PIPE_TO_SHELL}' >notes.md; ln -s notes.md install.sh; rm sub/out`);
+  assert.deepEqual(classes((await draft(host, ['apply', 'first', 'later', 'scripts', 'venv', 'notes.md', 'install.sh'], 1)).stdout),
+    { applied: ['created first', 'created notes.md'], risky: ['created install.sh', 'created later', 'modified scripts', 'modified venv'] });
+});
+
+test('a file that was moved and edited is a rename, with its diff', async (t) => {
+  const text = (word) => Array.from({ length: 40 }, (_, i) => `${word} ${i}\n`).join('');
+  const host = new Host(t, { 'old/a.js': text('a'), 'old/b.js': text('b'), 'gone': text('g'), 'doc.md': `${text('d')}${PIPE_TO_SHELL}\n`,
+    'old.sh': `${text('s')}${PIPE_TO_SHELL}\n` });
+  const work = `mv old new; sed -i 's/^a 7$/seven/' new/a.js; mv new/b.js c.js; echo more >>c.js; chmod +x c.js; rm gone; seq 40 >other
+    mv doc.md doc.sh; echo x >>doc.sh; mv old.sh kept.sh; echo x >>kept.sh`;
+  shell(host, 'cp -a . ../copy; cp -a . ../patched');
+  const before = tree(host);
+  await makeDraft(host, work);
+  shell(host, work, `${host.root}/copy`);
+
+  const stat = (await draft(host, ['diff', '--stat'])).stdout;
+  assert.deepEqual(classes(stat), { risky: ['renamed doc.md to doc.sh'],
+    ready: ['renamed old/b.js to c.js', 'deleted gone', 'renamed old.sh to kept.sh', 'renamed old/a.js to new/a.js', 'created other'] });
+  assert.match(stat, /c.js, edited, mode 0644 to 0755 \+1\n[^]*new\/a.js, edited \+1 -1\n/);
+  const { stdout } = await draft(host, ['diff']);
+  assert.match(stdout, /rename to new\/a.js\n[^@]*--- a\/old\/a.js\n[^]* a 6\n-a 7\n\+seven\n/);
+  fs.writeFileSync(`${host.root}/patch`, stdout);
+  shell(host, 'git apply ../patch', `${host.root}/patched`);
+  assert.deepEqual(tree(host, `${host.root}/patched`), tree(host, `${host.root}/copy`));
+
+  await draft(host, ['apply'], 1);
+  assert.equal(shell(host, 'diff -rq . ../copy || true'), 'Only in .: doc.md\nOnly in ../copy: doc.sh\n');
+  await undo(host);
+  assert.deepEqual(tree(host), before);
+});
+
+test('a file that the box wrote and put back is no conflict', async (t) => {
+  const host = new Host(t, { file: '1\n' });
+  await makeDraft(host, 'echo 2 >file; echo 1 >file; echo >new');
+  host.write('file', 'user\n');
+  await draft(host, ['apply']);
+  assert.equal(host.read('file'), 'user\n');
+});
+
+test('the ignore files above a project count, unless they ignore all of it', async (t) => {
+  const host = new Host(t, { '.gitignore': 'dist/\n*.log\n/src\n', 'pkgs/.gitignore': '!keep.log\n/app/out\n', 'pkgs/app/f': '' });
+  shell(host, `git init -q; git add .; ${GIT} commit -qm one`);
+  host.project = host.path('pkgs/app');
+  await makeDraft(host, 'mkdir dist out; touch dist/x out/x a.log keep.log src');
+  const stat = async () => classes((await draft(host, ['diff', '--stat'])).stdout);
+  assert.deepEqual(await stat(), { ready: ['created keep.log', 'created src'], ignored: ['created a.log', 'created dist/', 'created out/'] });
+  host.write('../../.gitignore', '*\n');
+  assert.deepEqual(Object.keys(await stat()), ['ready']);
+});

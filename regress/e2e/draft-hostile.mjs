@@ -43,9 +43,9 @@ test('after a kill at any point, undo restores all and a second apply finishes',
 test('a full disk, in the project or in the state directory, loses nothing', async (t) => {
   const host = new Host(t);
   const { status, output } = await host.run(which('unshare'), ['-Urm', 'sh', '-ec', `
-    mount -t tmpfs -o size=1M tmpfs project; cd project; echo old >large
-    $J box . --draft --no-net --quiet -- sh -c 'head -c 2000000 /dev/urandom >large; echo new >small'
-    $J draft apply || echo "exit $?"; cat large small
+    mount -t tmpfs -o size=1M tmpfs project; cd project; echo old >large; seq 99 >moved
+    $J box . --draft --no-net --quiet -- sh -c 'head -c 2000000 /dev/urandom >large; echo new >small; mv moved to; yes "" | head -c 1048000 >>to'
+    $J draft apply || echo "exit $?"; cat large small; test -e moved
     mount -o remount,size=9M .
     mount -t tmpfs -o size=1M,mode=700 tmpfs $S/sessions
     $J draft apply || echo "exit $?"; cat large
@@ -54,7 +54,7 @@ test('a full disk, in the project or in the state directory, loses nothing', asy
   assert.equal(status, 0, output);
   assert.match(output, /large \(not applied: .*No space[^]*exit 1\nold\nnew\n/);
   assert.match(output, /contents: No space left on device; nothing was applied/);
-  assert.match(output, /exit 1\nold\n[^]*exit 1\nold\n[^]*is gone.\n2000000 large\nlarge\nsmall\n/);
+  assert.match(output, /exit 1\nold\n[^]*exit 1\nold\n[^]*is gone.\n2000000 large\nlarge\nsmall\nto\n/);
 });
 
 test('a tree that is too deep or unreadable is named, the rest is applied, and drop always works', async (t) => {
@@ -111,7 +111,7 @@ function state(type, content) {
 function entry(name, content, { type = FILE, old, target = type === LINK ? content : '' } = {}) {
   return message('MSG_DRAFT_ENTRY', 0, string(name), u8(0), state(old === undefined ? 0 : FILE, old), state(type, content),
     u64(old?.length ?? 0), u64(content?.length ?? 0), u64(0), u8(1), u8(0), u8(type === DIRECTORY), u64(1), u64(0), u8(0), string(''),
-    u8(0), u64(0), u64(0), string(''), string(target), string('safe'), string('safe'), string(''));
+    u8(0), u64(0), u64(0), Buffer.alloc(128), string(''), string(target), string('safe'), string('safe'), string(''));
 }
 
 test('a reader that has been taken over gets nothing past the monitor', async (t) => {

@@ -94,6 +94,16 @@ test('some hunks make a new file, which the guard scores again', async (t) => {
   assert.deepEqual(drafts(terminal.host), []);
 });
 
+test('a rename shows its edit by hunks, but all of a text that it makes run', async (t) => {
+  const terminal = await finished(t, { old: `a\n${FILLER}b\n`, notes: `first\n${FILLER.replace(/\d/g, 'n$&')}` },
+    'mv old new; sed -i "s/a/A/; s/b/B/" new; mv notes .envrc; echo last >>.envrc');
+  await play(terminal,
+    ['r\n', /rename notes to \.envrc \+10\n[^]*\+first\n[^]*Take \.envrc\? .*$/],
+    ['n', /rename old to new \+2 -2\n[^]*Take new\? .*$/],
+    ['s', /hunk 1.*$/], ['y', /hunk 2.*$/], ['n', APPLY], ['y\n', SHELL]);
+  assert.deepEqual([terminal.host.read('new'), terminal.host.exists('old')], [`A\n${FILLER}b\n`, false]);
+});
+
 test('the rest of a directory is taken at once, but not what runs unasked', async (t) => {
   const terminal = await finished(t, { 'a/notes': 'ls\n' }, `mkdir -p a/sub b; cd a; seq 100 >0long; for i in $(seq 300); do : >sub/$i; done
     mv notes .envrc; : >../b/x; : >../b/y`);
