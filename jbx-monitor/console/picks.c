@@ -187,6 +187,8 @@ paint_totals(struct buf *out, const struct picks *picks, enum part part)
 			total++;
 		}
 	paint_count(out, STYLE_BOLD, total, "change");
+	if (counts[PICK_CHANGE] == total)
+		return total;
 	for (enum pick_kind kind = 0; kind < PICK_KIND_COUNT; kind++) {
 		if (counts[kind] == 0)
 			continue;
@@ -195,7 +197,7 @@ paint_totals(struct buf *out, const struct picks *picks, enum part part)
 		    kinds[kind].total);
 		separator = ", ";
 	}
-	paint(out, STYLE_PLAIN, total > 0 ? ")" : "");
+	paint(out, STYLE_PLAIN, ")");
 	return total;
 }
 

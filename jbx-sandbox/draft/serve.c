@@ -59,6 +59,25 @@ on_prescan(struct server *server, struct cursor *in)
 	return true;
 }
 
+/* Even with no pre-scan, the hooks and links in the project's root are known.
+ */
+static void
+note_root(struct job *job)
+{
+	autoclose const int fd = dir_open(job->view->root, ".");
+	struct aliases aliases = { 0 };
+	struct dir dir = { 0 };
+
+	if (fd == -1 || !dir_read(&dir, fd, BY_NAME))
+		return;
+	for (size_t i = 0; i < dir.count; i++)
+		aliases_note(&aliases, job,
+		    &(struct walk_entry){ dir.names[i].name, dir.names[i].name,
+			dir.names[i].type });
+	aliases_hide(&aliases, job->view);
+	dir_free(&dir);
+}
+
 static bool
 on_survey(struct server *server, struct cursor *in)
 {
@@ -83,9 +102,7 @@ on_survey(struct server *server, struct cursor *in)
 	while (cursor_more(in))
 		naming_add(&named, cursor_path(in));
 	if ((sound = cursor_end(in))) {
-		/* Even with no pre-scan, the project's own hooks are known. */
-		aliases_note(&(struct aliases){ 0 }, job,
-		    &(struct walk_entry){ ".git", ".git", FT_DIRECTORY });
+		note_root(job);
 		buf_put_string(&body,
 		    survey_draft(&examiner, ignored, &named) ?
 			"" :

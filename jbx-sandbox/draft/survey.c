@@ -129,7 +129,9 @@ choose(const struct survey *s, const struct layers *dir,
 		return EXAMINED_REPOSITORY;
 	if (!(*zone & ZONE_NAMED) && !(known && node_has_directory(node)))
 		return EXAMINED_UNNAMED;
-	if (is_hidden(s, entry))
+	if (is_hidden(s, entry) ||
+	    (node->old.st_mode != 0 &&
+		dir_name_is_alias(dir->project, node->name)))
 		return EXAMINED_HIDDEN;
 	if (!(*zone & ZONE_IGNORED) && ignored_matches(s->ignored, entry))
 		*zone |= ZONE_IGNORED;

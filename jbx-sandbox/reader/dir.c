@@ -147,3 +147,21 @@ path_append(struct buf *path, const char *name)
 		buf_add_str(path, "/");
 	buf_add_str(path, name);
 }
+
+bool
+dir_name_is_alias(int parent, const char *name)
+{
+	const char *tilde = strchr(name, '~');
+	autoclose int fd = -1;
+	struct dir dir = { 0 };
+	bool listed;
+
+	if (strchr(". ", name[strlen(name) - 1]) == NULL &&
+	    (tilde == NULL || tilde[1] == '\0'))
+		return false;
+	if ((fd = dir_open(parent, ".")) == -1 || !dir_read(&dir, fd, BY_NAME))
+		return true;
+	listed = dir_has(&dir, name);
+	dir_free(&dir);
+	return !listed;
+}

@@ -32,6 +32,12 @@ must_check bool dir_read(struct dir *dir, int fd, enum dir_order order);
 bool dir_has(const struct dir *dir, const char *name);
 void dir_free(struct dir *dir);
 
+/*
+ * Is `name`, which `parent` has, another spelling of the name that it lists?
+ * FAT and Windows also find ".git" as "GIT~1" and as ".git.".
+ */
+bool dir_name_is_alias(int parent, const char *name);
+
 /* Append a name to a clean path, or to the root as "" or ".". */
 void path_append(struct buf *path, const char *name);
 

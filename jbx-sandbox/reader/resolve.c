@@ -146,25 +146,6 @@ respell(int parent, char name[NAME_MAX + 1])
 	return matches == 1 ? ST_OK : ST_BAD_PATH;
 }
 
-/* FAT and Windows also find ".git" as "GIT~1" and as ".git.". */
-static bool
-is_alias(int parent, const char *name)
-{
-	const char *tilde = strchr(name, '~');
-	autoclose int fd = -1;
-	struct dir dir = { 0 };
-	bool listed;
-
-	if (strchr(". ", name[strlen(name) - 1]) == NULL &&
-	    (tilde == NULL || tilde[1] == '\0'))
-		return false;
-	if ((fd = dir_open(parent, ".")) == -1 || !dir_read(&dir, fd, BY_NAME))
-		return true;
-	listed = dir_has(&dir, name);
-	dir_free(&dir);
-	return !listed;
-}
-
 /* Set place->type and ->st for `name`, or else the obstacle. */
 static void
 look_up(struct resolver *r, char name[NAME_MAX + 1])
@@ -175,7 +156,7 @@ look_up(struct resolver *r, char name[NAME_MAX + 1])
 	for (bool respelt = false; r->obstacle == ST_OK; respelt = true) {
 		if (fstatat(place->dir, name, &place->st,
 			AT_SYMLINK_NOFOLLOW) == 0) {
-			if (is_alias(place->dir, name)) {
+			if (dir_name_is_alias(place->dir, name)) {
 				r->obstacle = ST_BAD_PATH;
 				break;
 			}

@@ -199,9 +199,11 @@ test('SovGuard is sent what a draft adds, and what it stops or cannot scan needs
 test('no link changes what runs unasked, gets past the guard, or leads a second one out', async (t) => {
   const host = new Host(t, { 'tools/hook': 'true\n', 'sub/f': '' });
   shell(host, `git init -q; mkdir -p .git/hooks; ln -s tools scripts; ln -s ../../scripts/hook .git/hooks/pre-commit
-    ln -s /usr venv; ln -s ../../venv/bin/true .git/hooks/pre-push; ln -s /etc sub/out`);
+    ln -s /usr venv; ln -s ../../venv/bin/true .git/hooks/pre-push; ln -s /etc sub/out; ln -s meta .claude`);
   await makeDraft(host, `ln -s later/out/passwd first; mkdir -p mine/bin; echo id | tee mine/hook mine/bin/true; ln -sfn mine scripts
-    ln -sfn mine venv; ln -s sub later; echo '${PIPE_TO_SHELL}' >notes.md; ln -s notes.md install.sh; rm sub/out`);
+    ln -sfn mine venv; ln -s sub later; echo '${PIPE_TO_SHELL}' >notes.md; ln -s notes.md install.sh; rm sub/out
+    mkdir meta; echo {} >meta/settings.json`);
+  assert.ok(classes((await draft(host, ['diff', '--stat'])).stdout).risky.includes('created meta/settings.json'));
   assert.deepEqual(classes((await draft(host, ['apply', 'first', 'later', 'scripts', 'venv', 'notes.md', 'install.sh'], 1)).stdout),
     { applied: ['created first', 'created notes.md'], risky: ['created install.sh', 'created later', 'modified scripts', 'modified venv'] });
 });
