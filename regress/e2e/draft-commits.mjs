@@ -178,11 +178,10 @@ test('commits that fail git\'s checks are refused, and nothing is lost', async (
 
 test('a damaged repository is named, and one that stalls git holds up neither ^C nor drop', async (t) => {
   const host = await repository(t);
-  await inDraft(host, `${COMMIT}; mkfifo .git/packed-refs`);
+  assert.match(await summary(host, `${COMMIT}; mkfifo .git/packed-refs`), /cannot arrive.*FIFO/);
   const [id] = draftIds(host);
   const upper = path.join(host.state, 'drafts', id, 'upper');
   for (const [damage, cause] of [
-    ['', /FIFO/],
     ['mv .git/packed-refs fifo; mv .git/refs .git/away; ln -s /repository/refs .git/refs', /cannot read/],
     [`rm .git/refs; mv .git/away .git/refs; mkdir -p .git/refs/tags
       for n in $(seq 101); do cp .git/refs/heads/main .git/refs/tags/$n; done`, /more than 100/],

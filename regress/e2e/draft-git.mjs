@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
 
-import { draft, draftIds, inDraft, outside, repository, serveRemote } from '../lib/git.mjs';
+import { boxArgs } from '../lib/box.mjs';
+import { DATES, draft, draftIds, inDraft, outside, repository, serveRemote } from '../lib/git.mjs';
 import { snapshot } from '../lib/jailbox.mjs';
 import { enterLab } from '../lib/lab.mjs';
 
@@ -28,12 +29,12 @@ test('a git day gives the same commits in a draft as outside, and the pushed one
   await outside(control, 'git init -q --bare ../remote.git; git remote add origin ../remote.git');
   const flags = ['--draft', ...await serveRemote(t, host)];
   const before = snapshot(host.project);
-  const { lines, stderr } = await inDraft(host, DAY, flags);
-  const { stdout } = await draft(host, 'diff', '--stat');
-  assert.deepEqual(lines, await outside(control, DAY));
+  const { status, stdout, stderr } = await host.run('jailbox', boxArgs(host, flags, `set -e; ${DATES}${DAY}`));
+  assert.equal(status, 0, stderr);
+  assert.deepEqual(stdout.split('\n').slice(0, -1), await outside(control, DAY));
   assert.deepEqual(snapshot(host.project), before);
-  assert.match(stdout, /jailbox\/\w{8} +\w{7} +4 commits/);
-  assert.match(stdout, /other repositories.*\n +\.git\/modules\/lib\n/);
+  assert.match(stderr, /jailbox\/\w{8} +\w{7} +4 commits/);
+  assert.match(stderr, /other repositories.*\n +\.git\/modules\/lib\n/);
   assert.doesNotMatch(stderr, /Held back/);
 
   // What was only fetched is not the agent's work, so this second draft goes.
