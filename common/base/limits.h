@@ -19,6 +19,7 @@
 #define LIMIT_MOVE_BYTES MIB(32) /* its encoded entries, contents included */
 #define LIMIT_SEARCH_SECONDS 10
 #define LIMIT_NOTE 1024          /* a note, a detail or a reason */
+#define LIMIT_CLIENT_NAME 100    /* bytes kept of what a client calls itself */
 #define LIMIT_IGNORE_FILE MIB(1) /* one .jailboxignore or .gitignore */
 
 /* Calls that jbx-relayc may have with the monitor at once. */

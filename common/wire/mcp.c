@@ -391,7 +391,7 @@ take_name(struct mcp *mcp, const json_t *info)
 
 	if (mcp->name != NULL)
 		return;
-	mcp->name = xstrndup(name != NULL ? name : "", MCP_LIMIT_NAME);
+	mcp->name = xstrndup(name != NULL ? name : "", LIMIT_CLIENT_NAME);
 	mcp->settings++;
 }
 

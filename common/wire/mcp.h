@@ -15,7 +15,6 @@
 #include "common/wire/jsonrpc.h"
 
 #define MCP_LIMIT_BATCH 64 /* messages */
-#define MCP_LIMIT_NAME 100 /* bytes kept of a client's name */
 
 /* A listing is escaped twice over, so it can outgrow a request. */
 #define MCP_LIMIT_RESPONSE (2 * JSON_LIMIT_MESSAGE)

@@ -72,6 +72,15 @@ blank_token(char *text, const char *token)
 	}
 }
 
+/* Of what a child says about its link, only a local client's name is logged. */
+static bool
+names_client(const struct session *s, enum link_event event)
+{
+	return s->relay == NULL &&
+	    (event == LINK_AGENT_JOINED || event == LINK_AGENT_LEFT ||
+		event == LINK_CALLER);
+}
+
 static void
 announce(struct session *s, enum link_event event, const char *detail)
 {
@@ -84,8 +93,8 @@ announce(struct session *s, enum link_event event, const char *detail)
 	autofree char *words = xstrdup(detail);
 
 	if (events[event].name != NULL)
-		journal_connection(
-		    s, events[event].name, s->relay == NULL ? detail : NULL);
+		journal_connection(s, events[event].name,
+		    names_client(s, event) ? detail : NULL);
 	if (event == LINK_CLOSED && s->relay == NULL)
 		return;
 	for (size_t i = 0; i < nitems(s->tokens); i++)
@@ -105,6 +114,9 @@ link_on_event(struct session *s, struct delivery *d)
 	const char *detail = cursor_string(&d->in, LIMIT_NOTE);
 
 	if (!cursor_end(&d->in) || (s->relay == NULL && !events[event].local))
+		return false;
+	if (names_client(s, event) ? strlen(detail) > LIMIT_CLIENT_NAME :
+				     event == LINK_CALLER)
 		return false;
 	if (event == LINK_CALLER) {
 		free(s->caller);

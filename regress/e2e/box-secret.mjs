@@ -214,14 +214,14 @@ test('large bodies pass whole both ways, and a client may half-close or go away'
 test('a connection beyond the limit is refused, and closed ones make room', async (t) => {
   const host = new Host(t, { 'a.cjs': `const net = require('net');
     const catcher = new (require('stream').Duplex)({ read() {}, async write(hello) {
-      const answers = await Promise.all(Array.from({ length: 401 }, () => new Promise((resolve) =>
+      const answers = await Promise.all(Array.from({ length: 420 }, () => new Promise((resolve) =>
         net.connect(443, '${API}').on('error', () => {}).on('data', () => resolve(true)).on('close', () => resolve(false)).write(hello))));
       console.log(answers.filter(Boolean).length);
       process.exit();
     } });
     require('tls').connect({ socket: catcher, servername: '${API}', ecdhCurve: 'X25519' });` });
   const [count, answer] = await boxLines(host, flags, `${process.execPath} a.cjs; curl -sS https://${API}/`, options);
-  assert.deepEqual([count, answer, host.log('secret').map(({ status }) => status)], ['400', 'undefined', ['busy']]);
+  assert.deepEqual([count, answer, new Set(host.log('secret').map(({ status }) => status))], ['400', 'undefined', new Set(['busy'])]);
   seen();
 });
 
