@@ -20,6 +20,7 @@ static const char value_labels[] =
 /* A name in its place. */
 struct site {
 	const struct file_role *file;
+	const struct match *match;
 	struct span behind; /* all that is in sight before the name */
 	struct span line;   /* the part of that on the name's line */
 	struct span name;
@@ -38,14 +39,20 @@ is_public(const struct site *site, struct span value)
 {
 	const bool contract = site->kind < NAME_SECRET && value.len == 42 &&
 	    longest_at(value, 0, "0x") > 0;
-	const bool attested =
-	    is_one_of(site->name, "sessionkey identitykey relaykey") &&
-	    (mentions(site->behind, "\"jailbox- \"sessionKey") ||
-		mentions(first_bytes(site->rest, 160),
-		    "directoryHash identityKey identitySignature"));
 
-	return contract || attested ||
+	return contract ||
+	    is_attested_key(site->name, site->behind, site->rest) ||
 	    longest_at(value, 0, "pk_live_ pk_test_") > 0;
+}
+
+/* Tests have UUIDs that name things, and passwords like "ValidPass1!". */
+static bool
+is_test_value(struct span value)
+{
+	if (value.len == 36)
+		return value.data[8] == '-' && value.data[23] == '-';
+	return value.len <= 24 &&
+	    mentions_in_any_case(value, "pass p@ss p4ss pa$$ p@$$");
 }
 
 /* Judge a literal, demanding no less than `least`. */
@@ -54,6 +61,7 @@ accept(const struct site *site, struct span value, enum demand least)
 {
 	struct span rest = value;
 
+	match_spend(site->match, STEPS_VALUE(value.len));
 	if (take_one_of(&rest, "bearer basic token bot apikey") &&
 	    take_blanks(&rest))
 		value = rest;
@@ -82,6 +90,8 @@ accept(const struct site *site, struct span value, enum demand least)
 	 * strings. */
 	if (site->minified && site->file->syntax == SYNTAX_SOURCE &&
 	    has_any(value, "(),;"))
+		return false;
+	if (site->file->example && is_test_value(value))
 		return false;
 	*site->value = value;
 	return meets_demand(value, MAX(site->demand, least)) &&
@@ -152,13 +162,13 @@ take_decoration(struct span *rest)
 {
 	struct span block = *rest, anchor = *rest;
 
-	if (take_one_of(&block, "| |- |+ > >- >+ <<EOF <<-EOF <<EOT <<-EOT") &&
+	if (take_one_of(&block, "| |- |+ > >- >+ <<eof <<-eof <<eot <<-eot") &&
 	    (take_blanks(&block), take_newline(&block)))
 		*rest = block;
 	else if (take_one_of(&anchor, "& !!") &&
 	    (take_bare(&anchor, ""), take_blanks(&anchor)))
 		*rest = anchor;
-	take_one_of(rest, "<![CDATA[");
+	take_one_of(rest, "<![cdata[");
 	take_blanks(rest);
 }
 
@@ -374,7 +384,7 @@ take_token(struct expression *e, struct span *rest)
 static bool
 is_in_expression(const struct site *site)
 {
-	struct expression e = { .last = 'a' };
+	struct expression e = { .last = 'a', .past_string = site->quoted };
 	struct span rest = site->rest, value;
 	bool wrapped = false;
 
@@ -678,7 +688,7 @@ bool
 locate_assigned(
     const struct match *match, const struct file_role *file, struct span *value)
 {
-	struct site site = { file, .value = value };
+	struct site site = { file, match, .value = value };
 	size_t quote;
 
 	if ((file->syntax == SYNTAX_SOURCE && !has_literal_near(match->ahead) &&
@@ -688,6 +698,7 @@ locate_assigned(
 	    !read_name(&site, match) || is_map_key(&site) ||
 	    (site.kind = name_kind(site.name)) == NAME_ORDINARY)
 		return false;
+	match_spend(match, STEPS_PLACE);
 	site.line = last_line(site.behind);
 	if (is_illustration(&site))
 		return false;
@@ -715,7 +726,8 @@ bool
 locate_in_call(
     const struct match *match, const struct file_role *file, struct span *value)
 {
-	const struct site site = { file, .rest = match->ahead, .value = value,
+	const struct site site = { file, match, .rest = match->ahead,
+		.value = value,
 		.demand = file->example ? DEMAND_STRONG : DEMAND_PLAIN };
 	struct span rest = first_bytes(match->ahead, 512), word = { 0 }, text;
 	size_t depth = 1, strings = 0;

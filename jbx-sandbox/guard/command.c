@@ -87,6 +87,7 @@ locate_after_flag(
 		take_one_of(&rest, "=");
 		take_blanks(&rest);
 		*value = word = take_word(&rest, open_quote(command));
+		match_spend(match, STEPS_VALUE(word.len));
 		if (flags[i].user_end != NULL)
 			*value = after_mark(word, flags[i].user_end);
 		if (byte_at(word, 0) != '-' &&
@@ -113,6 +114,7 @@ locate_next_word(
 	    last_byte(match->text) != '/')
 		return false;
 	*value = take_word(&rest, inside);
+	match_spend(match, STEPS_VALUE(value->len));
 	if (quote_length(match->ahead) == 0 && has_any(*value, "(,"))
 		return false;
 	host = tail_after(*value, "@");
@@ -122,7 +124,6 @@ locate_next_word(
 	    ends_with_one_of(match->behind, "/"))
 		return false;
 	if (last_byte(match->text) == '/' && host.len < value->len)
-
 		value->len -= host.len + 1;
 	while (in_set(last_byte(*value), ";,\"'"))
 		value->len--;
@@ -146,6 +147,7 @@ locate_on_line(
 
 		/* A backslash starts a Windows path here, and no escape. */
 		*value = take_word(&rest, '\0');
+		match_spend(match, STEPS_VALUE(value->len));
 		if (byte_at(rest, 0) == '\\')
 			rest = after(rest, 1);
 		if (has_any(*value, ":="))

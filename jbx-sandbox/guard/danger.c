@@ -199,9 +199,11 @@ static enum search_end
 search_version(struct review *review, const struct version *version,
     bool (*found)(void *, const struct match *))
 {
+	uint64_t steps = STEPS_MAX;
+
 	return matcher_search(&matcher,
-	    &(struct search){ version->text, 0, version->text.len, STEPS_MAX,
-		found, review });
+	    &(struct search){
+		version->text, 0, version->text.len, &steps, found, review });
 }
 
 static bool

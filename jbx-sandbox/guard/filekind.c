@@ -171,10 +171,9 @@ file_is_pem(const char *path)
 	return listed(endings, extension_of(last_component(span_of(path))));
 }
 
-bool
-file_is_config(const char *path)
+static bool
+is_config(const char *path, enum file_kind kind)
 {
-	const enum file_kind kind = file_kind(path);
 	const struct span name = last_component(span_of(path));
 	const size_t before = strlen(path) - name.len;
 
@@ -185,6 +184,21 @@ file_is_config(const char *path)
 			return true;
 	return before > 0 &&
 	    listed(config_words, last_component(SPAN(path, before - 1)));
+}
+
+bool
+file_is_config(const char *path)
+{
+	return is_config(path, file_kind(path));
+}
+
+/* Its values only show what an API's requests and replies look like. */
+static bool
+describes_api(struct span name)
+{
+	return ends_with_one_of(name, ".json .yaml .yml") &&
+	    (has_name_part(name, "examples") ||
+		longest_at(name, 0, "swagger. openapi.") > 0);
 }
 
 struct file_role
@@ -200,24 +214,29 @@ file_role(const char *path)
 	static const char examples[] =
 	    "test tests testing testdata spec specs fixture fixtures mock mocks "
 	    "example examples sample samples template dist doc docs documentation "
-	    "readme selftests regress";
+	    "readme selftests regress conftest stories factories";
 	const enum file_kind kind = file_kind(path);
 	const struct span name = last_component(span_of(path));
 	const struct span extension = extension_of(name);
 	struct file_role role = {
 		.syntax = SYNTAX_SETTINGS,
 		.settings_by_name = kind == KIND_CONFIG || kind == KIND_SHELL,
+		.configures = kind == KIND_SHELL ||
+		    (is_config(path, kind) && !describes_api(name)),
 		.for_secrets = has_name_part(name,
 		    "env envrc secret secrets credentials creds passwords vault"),
 		.reference =
 		    has_name_part(SPAN(path, strlen(path) - name.len),
 			"locale locales lang languages translations") ||
 		    mentions(span_of(path), "i18n/ l10n/") ||
-		    has_name_part(name, "examples swagger openapi") ||
+		    (kind == KIND_CONFIG ?
+			    describes_api(name) :
+			    has_name_part(name, "examples swagger openapi")) ||
 		    ends_with_one_of(name, ".d.ts .pyi .rbs .rst.txt") ||
 		    is_one_of(name, "doc.go"),
 		.python = is_one_of(extension, ".py"),
-		.example = has_name_part(span_of(path), examples),
+		.example = has_name_part(span_of(path), examples) ||
+		    mentions(span_of(path), "e2e/"),
 	};
 
 	if (kind == KIND_SCRIPT || kind == KIND_C_LIKE || kind == KIND_PAGE ||

@@ -31,9 +31,10 @@ enum syntax {
 struct file_role {
 	enum syntax syntax;
 	bool settings_by_name; /* and not merely for want of another syntax */
-	bool plain;            /* its extension, if any, names no format */
-	bool for_secrets;      /* named like "prod.env" or "credentials.ini" */
-	bool reference;        /* describes an API, or is a translation */
+	bool configures;  /* that, or source code that is named for settings */
+	bool plain;       /* its extension, if any, names no format */
+	bool for_secrets; /* named like "prod.env" or "credentials.ini" */
+	bool reference;   /* describes an API, or is a translation */
 	bool python;
 	bool example; /* a test, a sample or a manual */
 };

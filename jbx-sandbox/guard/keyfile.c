@@ -137,7 +137,7 @@ find_in_password_file(const char *path, const struct file_role *file,
 	enum demand demand;
 	size_t lines = 0, words = 0;
 
-	if (!file->plain || text.len > PASSWORD_FILE_MAX ||
+	if (!file->plain || file->reference || text.len > PASSWORD_FILE_MAX ||
 	    (kind = kind_of_path(path)) == NAME_ORDINARY)
 		return false;
 	while (ascii_space(last_byte(rest)))

@@ -12,6 +12,7 @@ jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/prefilter.c jbx-sandbox/gu
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/secret_name.c jbx-sandbox/guard/secret_name.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/secret_rules.c jbx-sandbox/guard/secret_rules.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/secrets.c jbx-sandbox/guard/secrets.h
+jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/setting.c jbx-sandbox/guard/setting.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/shape.c jbx-sandbox/guard/shape.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/wide.c jbx-sandbox/guard/wide.h
 jbx_sandbox_libsandbox_a_SOURCES += jbx-sandbox/guard/words.c jbx-sandbox/guard/words.h

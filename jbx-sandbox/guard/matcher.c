@@ -21,7 +21,6 @@ struct run {
 	const struct search *search;
 	pcre2_match_data *groups;
 	pcre2_match_context *limits;
-	uint64_t steps; /* left */
 	enum search_end end;
 };
 
@@ -143,14 +142,20 @@ match_within_budget(struct run *run, uint16_t id, struct span view, size_t at)
 		run->limits = xcheck(pcre2_match_context_create(NULL));
 	}
 	for (uint32_t limit = STEPS_LEAST; result == PCRE2_ERROR_MATCHLIMIT &&
-	     limit <= MIN(run->steps, STEPS_MOST);
+	     limit <= MIN(*run->search->steps, STEPS_MOST);
 	     limit *= 4) {
-		run->steps -= limit;
+		*run->search->steps -= limit;
 		pcre2_set_match_limit(run->limits, limit);
 		result = pcre2_match(compiled(run->matcher, id), view.data,
 		    view.len, at, 0, run->groups, run->limits);
 	}
 	return result;
+}
+
+void
+match_spend(const struct match *match, uint64_t steps)
+{
+	*match->steps -= MIN(*match->steps, steps);
 }
 
 static bool
@@ -169,7 +174,8 @@ confirm(void *arg, uint16_t id, size_t offset)
 	const size_t behind = MIN(at, MATCH_BEHIND);
 	const struct span view = SPAN(search->text.data + at - behind,
 	    behind + MIN(search->text.len - at, MATCH_AHEAD));
-	struct match match = { id, at, SPAN(view.data, behind) };
+	struct match match = { id, at, SPAN(view.data, behind),
+		.steps = search->steps };
 	const PCRE2_SIZE *ends, *value;
 	int groups;
 
@@ -179,6 +185,9 @@ confirm(void *arg, uint16_t id, size_t offset)
 	    !starts_word(match.behind))
 		return false;
 	if (run->matcher->patterns[id]->flags & PATTERN_LITERAL) {
+		if (*search->steps < STEPS_LEAST)
+			return end_run(run, SEARCH_EXHAUSTED);
+		match_spend(&match, STEPS_LEAST);
 		match.text = match.value = SPAN(view.data + behind, 0);
 		match.ahead = SPAN(view.data + behind, view.len - behind);
 		return search->found(search->arg, &match) &&
@@ -202,8 +211,7 @@ confirm(void *arg, uint16_t id, size_t offset)
 enum search_end
 matcher_search(struct matcher *matcher, const struct search *search)
 {
-	struct run run = { matcher, search, .steps = search->steps,
-		.end = SEARCH_FINISHED };
+	struct run run = { matcher, search, .end = SEARCH_FINISHED };
 
 	if (search->from < search->to)
 		prefilter_scan(&matcher->filter,

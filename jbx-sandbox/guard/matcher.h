@@ -37,7 +37,7 @@ struct matcher {
 	void *_Atomic compiled[MATCHER_PATTERNS];
 };
 
-/* All of it points into the text being scanned. */
+/* The spans point into the text being scanned. */
 struct match {
 	uint16_t id;
 	size_t offset;      /* of the literal */
@@ -45,13 +45,14 @@ struct match {
 	struct span text;   /* from the literal to the end of the match */
 	struct span value;  /* group 1, or else the text */
 	struct span ahead;  /* after the value */
+	uint64_t *steps;    /* the search's */
 };
 
 struct search {
 	struct span text;
 	size_t from; /* only literals that start in [from, to) count */
 	size_t to;
-	uint64_t steps; /* roughly, the most backtracking in all */
+	uint64_t *steps; /* the work still allowed; each is some nanoseconds */
 
 	/* Returns true to end the search. */
 	bool (*found)(void *arg, const struct match *match);
@@ -71,6 +72,9 @@ void matcher_add(
 /* Report matches by offset. Safe in several threads at once. */
 enum search_end matcher_search(
     struct matcher *matcher, const struct search *search);
+
+/* Charge the search for the work that its callback does. */
+void match_spend(const struct match *match, uint64_t steps);
 
 /* Append the pattern as one regular expression, for other tools. */
 void pattern_format(struct buf *out, const struct pattern *pattern);

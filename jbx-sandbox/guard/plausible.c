@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "jbx-sandbox/guard/secret_name.h"
 #include "jbx-sandbox/guard/shape.h"
 #include "jbx-sandbox/guard/words.h"
 
@@ -55,6 +56,7 @@ plausible_key(const struct match *match)
 	const struct span text = match->ahead;
 	size_t body = 0, gap = 0, body_end = 0;
 
+	match_spend(match, 2 * text.len);
 	for (size_t i = 1; i < text.len && gap < KEY_HEADERS_MAX;) {
 		const struct span run = alnum_run(text, i, "+/\\");
 
@@ -106,6 +108,7 @@ plausible_json_key(const struct match *match)
 	const uint8_t *open = memrchr(behind.data, '{', behind.len);
 	const uint8_t *start = open != NULL ? open : behind.data;
 
+	match_spend(match, 4 * match->ahead.len);
 	return has_private_member(SPAN(
 	    start, (size_t)(match->ahead.data - start) + match->ahead.len));
 }
@@ -134,6 +137,14 @@ static bool
 is_login(struct span user, struct span password, struct span host)
 {
 	if (!is_password(password) || span_equal(user, password))
+		return false;
+
+	/* "SAS_KEY@SERVICE_NAME" and "dbpasswd@dbhost" only name the parts. */
+	if (count_class(password, ascii_digit) == 0 &&
+	    alnum_run(password, 0, "_").len == password.len &&
+	    name_kind(password) != NAME_ORDINARY && !has_any(host, ".") &&
+	    (ends_with_one_of(host, "host") ||
+		count_class(host, ascii_lower) == 0))
 		return false;
 	return !is_example_host(host) ||
 	    (password.len >= 10 && is_random(password));

@@ -190,26 +190,28 @@ avx2 static inline uint32_t
 candidates(const struct prefilter *filter, const uint8_t *p)
 {
 	const __m256i half = _mm256_set1_epi8(15);
-	__m256i low[PREFILTER_WINDOW], high[PREFILTER_WINDOW];
-	__m256i any = _mm256_setzero_si256();
+	__m256i all[PREFILTER_GROUPS], any = _mm256_setzero_si256();
 
 #pragma GCC unroll 4
+	for (size_t group = 0; group < PREFILTER_GROUPS; group++)
+		all[group] = _mm256_set1_epi8(-1);
+
+		/* Unrolled, this loop would need more registers than there are.
+		 */
+#pragma GCC unroll 1
 	for (size_t i = 0; i < PREFILTER_WINDOW; i++) {
 		const __m256i bytes = _mm256_loadu_si256((const void *)(p + i));
-
-		low[i] = bytes & half;
-		high[i] = _mm256_srli_epi16(bytes, 4) & half;
-	}
-#pragma GCC unroll 4
-	for (size_t group = 0; group < PREFILTER_GROUPS; group++) {
-		__m256i all = _mm256_set1_epi8(-1);
+		const __m256i low = bytes & half;
+		const __m256i high = _mm256_srli_epi16(bytes, 4) & half;
 
 #pragma GCC unroll 4
-		for (size_t i = 0; i < PREFILTER_WINDOW; i++)
-			all &= look_up(filter->low[i][group], low[i]) &
-			    look_up(filter->high[i][group], high[i]);
-		any |= all;
+		for (size_t group = 0; group < PREFILTER_GROUPS; group++)
+			all[group] &= look_up(filter->low[i][group], low) &
+			    look_up(filter->high[i][group], high);
 	}
+#pragma GCC unroll 4
+	for (size_t group = 0; group < PREFILTER_GROUPS; group++)
+		any |= all[group];
 	return ~(uint32_t)_mm256_movemask_epi8(
 	    _mm256_cmpeq_epi8(any, _mm256_setzero_si256()));
 }

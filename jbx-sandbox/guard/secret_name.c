@@ -58,7 +58,7 @@ static const char attributes[] =
     "chars characters charset alphabet field param error message msg text "
     "title hint help placeholder description policy method mode provider class "
     "selector icon command cmd server tenant realm scope region pair code "
-    "reference strength meter shape signature sig tag index encrypted";
+    "reference strength meter shape signature sig tag index encrypted color style";
 
 static enum name_kind
 word_kind(struct span word)
@@ -77,6 +77,15 @@ bool
 names_attribute(struct span name)
 {
 	return has_name_part(name, attributes);
+}
+
+bool
+is_attested_key(struct span name, struct span behind, struct span ahead)
+{
+	return is_one_of(name, "sessionkey identitykey relaykey") &&
+	    (mentions(behind, "\"jailbox- \"sessionKey\":") ||
+		mentions(first_bytes(ahead, 160),
+		    "directoryHash identityKey identitySignature"));
 }
 
 enum name_kind
@@ -102,7 +111,8 @@ name_kind(struct span name)
 		suffix_words = 0;
 	}
 	if (kind == NAME_ORDINARY || suffix_words > SUFFIX_WORDS_MAX ||
-	    names_attribute(suffix) || is_one_of(before, "hashed encrypted") ||
+	    names_attribute(suffix) ||
+	    is_one_of(before, "hashed encrypted invalid wrong incorrect") ||
 	    has_name_part(name, "fingerprint dummy fake") ||
 	    (kind < NAME_SECRET && has_name_part(name, "public publishable")))
 		return NAME_ORDINARY;

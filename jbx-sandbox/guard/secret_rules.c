@@ -4,6 +4,7 @@
 #include "jbx-sandbox/guard/command.h"
 #include "jbx-sandbox/guard/plausible.h"
 #include "jbx-sandbox/guard/secret_name.h"
+#include "jbx-sandbox/guard/setting.h"
 
 #define ALNUM "[A-Za-z0-9]"
 #define BASE64 "[A-Za-z0-9+/]"
@@ -22,6 +23,17 @@
 #define ASSIGN \
 	QUOTE "(?:\\]|,?\\s{1,40}\"?value\"?)?" \
 	      "[ \\t]{0,40}(?:=>|:=|[:=>])[ \\t]{0,40}" QUOTE
+
+/* What may end a secret's name: DB_PASSWORD_2, API_KEY_PROD, apiKeyProd. */
+#define SUFFIX \
+	"(?:[0-9]{1,2}|prod|production|staging|live|dev|(?:[_-][a-z0-9]{1,12}){1,3})?"
+
+/* Other forms of assignment. The last two count only after words like ENV. */
+#define YAML_BLOCK ":[ \\t]{1,8}[>|][+-]?[ \\t]{0,8}\\r?\\n[ \\t]{1,40}"
+#define TERRAFORM_DEFAULT \
+	"\" ?\\{[^{}]{0,400}?\\bdefault[ \\t]{0,40}=[ \\t]{0,8}\""
+#define NEXT_ARGUMENT "[\"'][ \\t]{0,8},[ \\t]{0,40}[\"']"
+#define NEXT_WORD "[ \\t]{1,40}[\"']?"
 
 #define URL_USER "[^\\x00-\\x20\"'/:<>\\\\`]{0,64}"
 #define URL_PASSWORD "[^\\x00-\\x20\"/<>\\\\`]{4,128}"
@@ -184,6 +196,12 @@ const struct secret_rule secret_rules[] = {
 	{ "secret-assignment", { SECRET_NAME_LITERALS,
 	    "\\w*[\"']? *[:=] *[\"'][^\\s\"']{8,}[\"']", LOOSE | PATTERN_LITERAL },
 	    .locate = locate_assigned },
+	{ "secret-assignment", { "secret|pass|pwd|token|key|auth|credential",
+	    "(?:word|wd|phrase|orization|[_.-]?(?:base|value|data))?" SUFFIX
+	    "(?:" ASSIGN "|" YAML_BLOCK "|" TERRAFORM_DEFAULT "|" NEXT_ARGUMENT "|"
+	    NEXT_WORD ")"
+	    "(?:bearer |basic |token )?([^\\x00-\\x20\"'`,<\\\\\\x7f-\\xff]{12,256})",
+	    LOOSE }, .locate = locate_setting, .config_only = true },
 	{ "call-password", { "connect|login|signin|authenticat|w pdo|mysqli|"
 	    "sequelize|ldap_bind|simple_bind|wifi.begin|superuser|hmac|jwt.|"
 	    "keyspec|fernet|cookieparser|client",

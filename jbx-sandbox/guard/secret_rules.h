@@ -5,6 +5,11 @@
 #include "jbx-sandbox/guard/filekind.h"
 #include "jbx-sandbox/guard/matcher.h"
 
+/* What to tell match_spend() for reading around a match, and judging a value.
+ */
+#define STEPS_PLACE 768
+#define STEPS_VALUE(len) (256 + 16 * (len))
+
 /* Find a secret within sight of the match, and point `value` at it. */
 typedef bool locate_fn(const struct match *match, const struct file_role *file,
     struct span *value);
@@ -18,6 +23,7 @@ struct secret_rule {
 
 	/* In place of that, for a pattern that only marks a place in text. */
 	locate_fn *locate;
+	bool config_only; /* see `configures` in struct file_role */
 };
 
 extern const struct secret_rule secret_rules[];

@@ -23,18 +23,29 @@ static_assert((MATCH_BEHIND + MATCH_AHEAD + 2) * 4 <= SECRET_OVERLAP,
 #define ENCODED_MIN 8
 #define ENCODED_MAX 3000
 
-static struct matcher matcher;
+/* The work allowed for one call: a few seconds, in the matcher's steps. */
+#define STEPS_MAX (UINT64_C(1) << 29)
+
+static struct matcher for_code, for_config;
+
+/* The last rules have the commonest literals, so they pick buckets first. */
+static void
+add_rules(struct matcher *matcher, bool config_only)
+{
+	for (size_t i = secret_rule_count; i-- > 0;)
+		if (secret_rules[i].config_only == config_only)
+			matcher_add(
+			    matcher, &secret_rules[i].pattern, (uint16_t)i);
+}
 
 void
 secrets_init(void)
 {
-	if (matcher.filter.count > 0)
+	if (for_code.filter.count > 0)
 		return;
-
-	/* The last rules have the commonest literals, so they pick buckets
-	 * first. */
-	for (size_t i = secret_rule_count; i-- > 0;)
-		matcher_add(&matcher, &secret_rules[i].pattern, (uint16_t)i);
+	add_rules(&for_code, false);
+	for_config = for_code;
+	add_rules(&for_config, true);
 }
 
 bool
@@ -42,6 +53,13 @@ secrets_is_config(const char *path)
 {
 	return file_is_config(path);
 }
+
+/* One call of secrets_find(). */
+struct scan {
+	const char *path;
+	struct file_role file;
+	uint64_t steps; /* left */
+};
 
 struct hunt {
 	const struct file_role *file;
@@ -91,6 +109,8 @@ judge(void *arg, const struct match *match)
 
 	if (hunt->vague_until != 0 && match->offset >= hunt->vague_until)
 		return true;
+	if (match->text.len > 0)
+		match_spend(match, STEPS_PLACE + 4 * match->text.len);
 	if (rule->locate == NULL) {
 		if (!(rule->plausible != NULL ? rule->plausible :
 						plausible_token)(match))
@@ -98,9 +118,11 @@ judge(void *arg, const struct match *match)
 		*hunt->secret = (struct secret){ rule->name, match->offset };
 		return true;
 	}
-	if (hunt->vague_until == 0 && !hunt->formats_only &&
+	if (hunt->vague_until == 0 &&
+	    (rule->config_only || !hunt->formats_only) &&
 	    rule->locate(match, hunt->file, &value) &&
-	    !(hunt->file->python && is_in_docstring(hunt, match->offset))) {
+	    (rule->config_only || !hunt->file->python ||
+		!is_in_docstring(hunt, match->offset))) {
 		const size_t offset = match->offset - match->behind.len +
 		    (size_t)(value.data - match->behind.data);
 
@@ -112,24 +134,28 @@ judge(void *arg, const struct match *match)
 }
 
 static bool
-find_by_rules(const struct file_role *file, struct span text, bool first,
-    bool last, struct secret *secret)
+find_by_rules(struct scan *scan, struct span text, bool first, bool last,
+    struct secret *secret)
 {
+	const struct file_role *file = &scan->file;
 	const bool binary = !file->settings_by_name &&
 	    memchr(text.data, '\0', MIN(text.len, KIB(1))) != NULL;
-	struct hunt hunt = { file, secret, text, binary || file->reference };
+	struct hunt hunt = { file, secret, text,
+		binary || file->reference ||
+		    ascii_at(text, 0, span_of("openapi: "), false) };
 	const struct search search = {
 		.text = text,
 		.from = first ? 0 : MATCH_BEHIND,
 		.to = text.len - (last ? 0 : MIN(text.len, MATCH_AHEAD)),
-		.steps = UINT64_MAX,
+		.steps = &scan->steps,
 		.found = judge,
 		.arg = &hunt,
 	};
 
 	/* The result if matching fails: what cannot be judged is hidden. */
-	*secret = (struct secret){ "unscannable", 0 };
-	return matcher_search(&matcher, &search) != SEARCH_FINISHED ||
+	*secret = (struct secret){ UNSCANNABLE_RULE, 0 };
+	return matcher_search(file->configures ? &for_config : &for_code,
+		   &search) != SEARCH_FINISHED ||
 	    hunt.vague_until != 0;
 }
 
@@ -163,9 +189,9 @@ is_unnamed_secret(struct span text, size_t at, struct span run)
  * name that says so, nor does a random value in a file like "prod.env".
  */
 static bool
-find_encoded(
-    const struct file_role *file, struct span text, struct secret *secret)
+find_encoded(struct scan *scan, struct span text, struct secret *secret)
 {
+	const struct file_role *file = &scan->file;
 	const bool all_secret = is_kubernetes_secret(text);
 	autobuf struct buf decoded = { 0 };
 	struct span run;
@@ -189,7 +215,7 @@ find_encoded(
 		if ((all_secret &&
 			meets_demand(buf_span(&decoded), DEMAND_PLAIN)) ||
 		    find_by_rules(
-			file, buf_span(&decoded), true, true, secret)) {
+			scan, buf_span(&decoded), true, true, secret)) {
 			*secret =
 			    (struct secret){ "encoded-secret", at, run.len };
 			return true;
@@ -199,17 +225,18 @@ find_encoded(
 }
 
 static bool
-find_narrow(const char *path, const struct file_role *file, struct span text,
-    bool first, bool last, struct secret *secret)
+find_narrow(struct scan *scan, struct span text, bool first, bool last,
+    struct secret *secret)
 {
-	return find_by_rules(file, text, first, last, secret) ||
-	    (file->settings_by_name && find_encoded(file, text, secret)) ||
-	    (first && last && find_in_password_file(path, file, text, secret));
+	return find_by_rules(scan, text, first, last, secret) ||
+	    (scan->file.settings_by_name && find_encoded(scan, text, secret)) ||
+	    (first && last &&
+		find_in_password_file(scan->path, &scan->file, text, secret));
 }
 
 static bool
-find_wide(const char *path, const struct file_role *file, struct span bytes,
-    bool first, bool last, struct secret *secret)
+find_wide(struct scan *scan, struct span bytes, bool first, bool last,
+    struct secret *secret)
 {
 	struct wide_form forms[WIDE_FORMS_MAX];
 	const size_t count = wide_detect(bytes, forms);
@@ -218,8 +245,7 @@ find_wide(const char *path, const struct file_role *file, struct span bytes,
 	for (size_t i = 0; i < count; i++) {
 		narrow.len = 0;
 		wide_narrow(&narrow, bytes, forms[i]);
-		if (find_narrow(
-			path, file, buf_span(&narrow), first, last, secret)) {
+		if (find_narrow(scan, buf_span(&narrow), first, last, secret)) {
 			secret->offset =
 			    forms[i].skip + secret->offset * forms[i].width;
 			secret->len = 0;
@@ -233,9 +259,9 @@ bool
 secrets_find(const char *path, struct span bytes, bool first, bool last,
     struct secret *secret)
 {
-	const struct file_role file = file_role(path);
+	struct scan scan = { path, file_role(path), STEPS_MAX };
 
-	if (find_narrow(path, &file, bytes, first, last, secret) ||
+	if (find_narrow(&scan, bytes, first, last, secret) ||
 	    (bytes.len > 0 && file_is_pem(path) &&
 		find_in_pem(bytes, first, last, secret)))
 		return true;
@@ -244,8 +270,8 @@ secrets_find(const char *path, struct span bytes, bool first, bool last,
 		    SPAN(bytes.data + at, MIN(bytes.len - at, WIDE_PIECE));
 		const bool ends = at + piece.len == bytes.len;
 
-		if (find_wide(path, &file, piece, first && at == 0,
-			last && ends, secret)) {
+		if (find_wide(
+			&scan, piece, first && at == 0, last && ends, secret)) {
 			secret->offset += at;
 			return true;
 		}

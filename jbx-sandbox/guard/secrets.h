@@ -9,6 +9,10 @@
 
 #define PASSWORD_FILE_RULE "password-file"
 
+/* There is so much that resembles a secret that judging it all would be slow.
+ */
+#define UNSCANNABLE_RULE "unscannable"
+
 struct secret {
 	const char *rule; /* static */
 	size_t offset;    /* in the bytes given, on the secret's line */
@@ -24,7 +28,7 @@ void secrets_init(void);
  * UTF-16 with or without a BOM included. `path` tells configuration from code.
  * `first` and `last` say whether the piece starts and ends the file: a match
  * that a cut edge might change is left to the neighbouring piece. Safe in
- * several threads at once; the time taken is linear in the size.
+ * several threads at once; the time taken is linear in the size, and bounded.
  */
 bool secrets_find(const char *path, struct span bytes, bool first, bool last,
     struct secret *secret);

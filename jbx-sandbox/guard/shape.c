@@ -182,14 +182,15 @@ is_random(struct span value)
 	    !is_wordy(value) && !is_placeholder(value);
 }
 
-/* Is it a variable, a format or an expression, to be filled in later? */
-static bool
+bool
 is_template(struct span value)
 {
 	const uint8_t first = value.data[0], last = last_byte(value);
 	const uint8_t ends[] = { first, last };
 
-	if (mentions(value, "*** ...") ||
+	if (mentions(value, "*** ... -----") ||
+	    (first == '@' && has_any(value, "_") &&
+		count_class(value, ascii_lower) == 0) ||
 	    (mentions(value, "${ {{ #{ %{ {$") &&
 		(has_any(value, "}") || last == '{' || is_wordy(value))) ||
 	    mentions(SPAN(ends, 2), "{} [] () %%"))
@@ -305,7 +306,9 @@ is_generated(struct span value)
 		    (longest_run(value) * 2 > MIN(value.len, 20) ||
 			(value.len >= 16 && changes * 3 >= alnum &&
 			    (is_mixed(value) || is_all(value, "-"))));
-	return is_mixed(value) && !mentions(value, "[' '] &#3") &&
+	return (is_mixed(value) ||
+		   (value.len >= 40 && count_class(value, is_sign) > 3)) &&
+	    !mentions(value, "[' '] &#3") &&
 	    (changes + count_class(value, is_sign)) * 4 >= value.len &&
 	    count_distinct(first_bytes(value, 24)) * 3 >=
 	    MIN(value.len, 24) * 2;
@@ -316,7 +319,7 @@ static bool
 is_reference(struct span value)
 {
 	static const char starts[] =
-	    "arn: file: env: vault: op: urn: ref+ classpath: ./ ../ ~/ "
+	    "arn: file: env: vault: op: urn: ref+ classpath: npm: workspace: ./ ../ ~/ "
 	    "sha1- sha1$ sha256 sha384- sha512 md5$ pbkdf2 scrypt: enc[ enc( "
 	    "$1$ $2a$ $2b$ $2y$ $5$ $6$ $y$ $p$ $apr1$ $argon $pbkdf2 $scrypt "
 	    "$ansible_vault $bcrypt {pbkdf2 {sha {ssha {md5 {crypt {bcrypt {cipher";
@@ -335,6 +338,33 @@ is_reference(struct span value)
 		(has_any(value, "/\\") && is_wordy(value)));
 }
 
+/* As a package's manifest has them: "^1.7.1-beta.2". */
+static bool
+is_version(struct span value)
+{
+	size_t at = longest_at(value, 0, "v ^ ~ = == >= ~>");
+
+	for (size_t dots = 0; dots < 2; dots++) {
+		const size_t start = at;
+
+		while (ascii_digit(byte_at(value, at)))
+			at++;
+		if (at == start || at > start + 4 ||
+		    byte_at(value, at++) != '.')
+			return false;
+	}
+	return ascii_digit(byte_at(value, at));
+}
+
+/* As a form's validator has them: "required|min:8". */
+static bool
+is_rule_list(struct span value)
+{
+	return is_all(value, "|:,_") && has_any(value, ":") &&
+	    has_any(value, "|,") && count_class(value, ascii_upper) == 0 &&
+	    is_wordy(value);
+}
+
 /* Is it a piece of a program: a variable, a call, markup or a pattern? */
 static bool
 is_code(struct span value)
@@ -348,6 +378,7 @@ is_code(struct span value)
 	if (mentions(value,
 		"a-z A-Z 0-9 a-f (?: (?= \\d+ \\w+ \\s* \\s+ \\u0 \\u2 \\ud {0} {1} %Y- %02 %04 %08") ||
 	    (mentions(value, "\\[") && mentions(value, "\\]")) ||
+	    (mentions(value, "[\"") && mentions(value, "\"]")) ||
 	    (has_any(value, "\"") && mentions(value, "($")) ||
 	    (mentions(value, "\\x") && value.len < 20))
 		return true;
@@ -474,6 +505,9 @@ has_shape(struct span value, enum demand demand)
 		return !is_technical(value) || digits > 0 || is_random(value);
 	if (has_any(value, " \t"))
 		return demand == DEMAND_PLAIN && is_plain_password(value);
+	if (value.len < 16 && count_class(value, ascii_letter) == value.len &&
+	    is_technical(value))
+		return false;
 	if (demand == DEMAND_LONG)
 		return value.len >= 20 && is_all(value, TOKEN_SIGNS) &&
 		    is_generated(value);
@@ -515,5 +549,6 @@ meets_demand(struct span value, enum demand demand)
 		count_class(value, ascii_digit) == 0))
 		return false;
 	return count_distinct(value) >= 4 && !is_template(value) &&
-	    !is_reference(value) && !is_code(value) && !is_unset(value);
+	    !is_reference(value) && !is_version(value) &&
+	    !is_rule_list(value) && !is_code(value) && !is_unset(value);
 }

@@ -21,6 +21,9 @@ bool is_placeholder(struct span value);
 /* Does it hold a credential that a vendor prints in its documentation? */
 bool is_published(struct span text);
 
+/* Is it a variable, a format or an expression, to be filled in later? */
+bool is_template(struct span value);
+
 /* Is it mostly words, like an identifier, a path or a phrase? */
 bool is_wordy(struct span text);
 

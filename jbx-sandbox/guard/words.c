@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #define FOLDED_MAX 256
-#define LISTED_MAX 31 /* the longest word of any list */
 
 static bool
 next_word(const char **list, struct span *word)
@@ -39,15 +38,37 @@ mentions_in_any_case(struct span text, const char *list)
 	return mentions(SPAN(folded, len), list);
 }
 
+/* Step to the next word of `list` that `text` starts with; 0 if there is none.
+ */
+static size_t
+next_prefix(const char *list, const char **at, struct span text)
+{
+	const uint8_t first = ascii_fold(byte_at(text, 0));
+
+	while (first != '\0' && first != ' ' &&
+	    (*at = strchr(*at, first)) != NULL) {
+		const uint8_t *word = (const uint8_t *)(*at)++;
+		size_t len = 1;
+
+		if (*at - 1 > list && word[-1] != ' ')
+			continue;
+		while (word[len] != ' ' && word[len] != '\0' &&
+		    word[len] == ascii_fold(byte_at(text, len)))
+			len++;
+		if (word[len] == ' ' || word[len] == '\0')
+			return len;
+	}
+	return 0;
+}
+
 size_t
 longest_at(struct span text, size_t offset, const char *list)
 {
-	struct span word;
-	size_t longest = 0;
+	const char *at = list;
+	size_t longest = 0, len;
 
-	while (next_word(&list, &word))
-		if (ascii_at(text, offset, word, true))
-			longest = MAX(longest, word.len);
+	while ((len = next_prefix(list, &at, after(text, offset))) > 0)
+		longest = MAX(longest, len);
 	return longest;
 }
 
@@ -95,32 +116,28 @@ tail_after(struct span text, const char *stops)
 bool
 is_one_of(struct span word, const char *list)
 {
-	char folded[LISTED_MAX + 1];
-
-	if (word.len == 0 || word.len > LISTED_MAX)
-		return false;
-	for (size_t i = 0; i < word.len; i++)
-		if ((folded[i] = (char)ascii_fold(word.data[i])) == '\0' ||
-		    folded[i] == ' ')
-			return false;
-	folded[word.len] = '\0';
-	for (const char *at = list; (at = strstr(at, folded)) != NULL; at++)
-		if ((at == list || at[-1] == ' ') &&
-		    (at[word.len] == ' ' || at[word.len] == '\0'))
-			return true;
-	return false;
+	return word.len > 0 && longest_at(word, 0, list) == word.len;
 }
 
 bool
 ends_with_one_of(struct span text, const char *list)
 {
-	struct span word;
+	const uint8_t last = ascii_fold(last_byte(text));
 
-	while (next_word(&list, &word))
-		if (word.len <= text.len &&
-		    last_byte(word) == ascii_fold(last_byte(text)) &&
-		    ascii_at(text, text.len - word.len, word, true))
+	for (const char *at = list;
+	     last != '\0' && last != ' ' && (at = strchr(at, last)) != NULL;
+	     at++) {
+		const char *start = at;
+
+		if (at[1] != ' ' && at[1] != '\0')
+			continue;
+		while (start > list && start[-1] != ' ')
+			start--;
+		if (at - start < (ptrdiff_t)text.len &&
+		    ascii_at(text, text.len - 1 - (size_t)(at - start),
+			SPAN(start, (size_t)(at - start)), true))
 			return true;
+	}
 	return false;
 }
 

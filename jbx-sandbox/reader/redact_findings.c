@@ -215,7 +215,8 @@ edit_findings(struct editor *editor, const char *path)
 
 		if (n == FINDINGS_MAX || strstr(secret.rule, "private-key") ||
 		    strcmp(secret.rule, "json-web-key") == 0 ||
-		    strcmp(secret.rule, PASSWORD_FILE_RULE) == 0 || is_table)
+		    strcmp(secret.rule, PASSWORD_FILE_RULE) == 0 ||
+		    strcmp(secret.rule, UNSCANNABLE_RULE) == 0 || is_table)
 			return false;
 		overwrite_string(line, secret.len);
 		while (line > text && line[-1] != '\n')

@@ -347,6 +347,40 @@ TEST(stored_secrets_are_found_in_each_syntax_and_kind_of_file)
 	expect_cases(cases, nitems(cases));
 }
 
+TEST(a_random_setting_counts_wherever_it_is_in_a_configuration_file)
+{
+	static const char *const cases[][2] = {
+		{ "a.yml", "token: <a16>" },
+		{ "a.yml", "STORAGE_KEY: <a24>" },
+		{ "a.yml", "GITHUB_TOKEN_CI: <a24>" },
+		{ "a.ini", "redispass=<a24>" },
+		{ "a.sh", "API_KEY=<d32>" },
+		{ "translations/app.yml", "password: <a24>" },
+		{ "openapi-gateway.env", "PASSWORD=<a24>" },
+		{ "application-swagger.yml", "password: <a24>" },
+		{ "settings.py", "\"\"\"\napi_key = '<h32>'\n\"\"\"" },
+		{ "config.js", "/*\n * apiKey: '<h32>'\n */" },
+		{ "config.rb", "env = <<EOF\nAPI_KEY=<h32>\nEOF" },
+	};
+
+	for (size_t i = 0; i < nitems(cases); i++) {
+		const char *const row[1][3] = { { cases[i][0], cases[i][1],
+		    "secret-assignment" } };
+
+		expect_cases(row, 1);
+	}
+}
+
+TEST(a_file_that_would_take_too_long_is_hidden)
+{
+	autobuf struct buf text = { 0 };
+
+	while (text.len < MIB(1))
+		buf_add_str(&text, "\"kty\"}");
+	assert_string_equal(rule_of("a.c", buf_span(&text)), UNSCANNABLE_RULE);
+	assert_string_equal(rule_of("a.c", SPAN(text.data, KIB(64))), "");
+}
+
 TEST(placeholders_examples_and_code_stay_visible)
 {
 	static const char *const cases[][3] = {
@@ -427,6 +461,14 @@ TEST(placeholders_examples_and_code_stay_visible)
 		{ "a.xml", "<secret type='ceph' uuid='<h32>'/>" },
 		{ "a.sh", "gpg --recv-keys <h40>" },
 		{ "password.txt", "changeme\n" },
+		{ "lang/et/password.txt", "Tere @NAME@! @TITLE@ks" },
+		{ "a.php", "'password' => 'required|string|min:8|max:64'," },
+		{ "a.tsx",
+		    "<input name=\"password\" placeholder=\"Min8Chars!\" />" },
+		{ "a.test.ts", "password = 'StrongP@ssw0rd!'" },
+		{ "package.json", "\"generate-password\": \"^1.7.1-beta.2\"" },
+		{ "a.py", "db = 'mysql://bbuser:bbpasswd@dbhost/bbdb'" },
+		{ "openapi.yaml", "example:\n  password: <a24>" },
 		{ "a.md",
 		    "AKIA"
 		    "IOSFODNN7EXAMPLE" },
@@ -530,6 +572,9 @@ main(void)
 		cmocka_unit_test(secrets_are_found_as_people_write_them),
 		cmocka_unit_test(
 		    stored_secrets_are_found_in_each_syntax_and_kind_of_file),
+		cmocka_unit_test(
+		    a_random_setting_counts_wherever_it_is_in_a_configuration_file),
+		cmocka_unit_test(a_file_that_would_take_too_long_is_hidden),
 		cmocka_unit_test(placeholders_examples_and_code_stay_visible),
 		cmocka_unit_test(
 		    a_secret_is_found_behind_a_flood_of_near_misses),
