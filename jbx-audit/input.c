@@ -390,8 +390,15 @@ input_identity(const struct input *input)
 }
 
 static bool
-feed(void *verifier, struct span piece)
+feed(void *arg, struct span piece)
 {
+	struct verifier *verifier = arg;
+	const size_t len = strlen(EXPORT_MAGIC);
+
+	if (verifier->summary.bytes == 0 && piece.len >= len &&
+	    memcmp(piece.data, EXPORT_MAGIC, len) == 0)
+		fatal_usage(
+		    "an export cannot be read from a pipe; save it to a file");
 	return verifier_feed(verifier, piece);
 }
 

@@ -189,6 +189,29 @@ check_boxes(const struct input *input, json_t *boxes)
 	return intact;
 }
 
+/* No signature covers an export as a whole, so anyone may add a member. */
+static void
+report_unchecked(const struct input *input, const json_t *boxes)
+{
+	const size_t prefix = strlen(EXPORT_BOX_PREFIX);
+
+	for (size_t i = 0; i < input->index.count; i++) {
+		const char *name = input->index.members[i].name;
+
+		if (strcmp(name, LOG_NAME) == 0 ||
+		    strcmp(name, ATTESTATION_NAME) == 0 ||
+		    (strcmp(name, RELAY_ATTESTATION_NAME) == 0 &&
+			!input->relay_attestation_named) ||
+		    (strncmp(name, EXPORT_BOX_PREFIX, prefix) == 0 &&
+			json_is_string(json_object_get(boxes, name + prefix))))
+			continue;
+		print_line("unchecked    %s, %s", name,
+		    strcmp(name, CONTENTS_NAME) == 0 ?
+			"which diff compares with the log" :
+			"which nothing here vouches for");
+	}
+}
+
 int
 audit_verify(int argc, char **argv)
 {
@@ -225,6 +248,7 @@ audit_verify(int argc, char **argv)
 		report_log(&verifier);
 		if (!check_boxes(&input, boxes))
 			return VERDICT_ALTERED;
+		report_unchecked(&input, boxes);
 	}
 	if (input.attestation.name != NULL) {
 		verdict = check_attestation(&input, log, &file, &cert);

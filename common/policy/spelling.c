@@ -182,7 +182,8 @@ mend_line_number(struct guess *guess)
 
 	if (at == NULL || !isalpha((uint8_t)at[1]))
 		return NULL;
-	at += strcspn(at, ":#/");
+	for (at++; isalnum((uint8_t)*at);)
+		at++;
 	if ((at[0] != ':' && !starts_with(at, "#L")) ||
 	    strpbrk(at, DIGITS) == NULL ||
 	    at[1 + strspn(at + 1, DIGITS ":-L")] != '\0')

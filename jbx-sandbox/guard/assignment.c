@@ -521,27 +521,32 @@ take_cell(struct span *row, const char *mark)
 static bool
 heads_column(const struct site *site)
 {
-	const struct span heads = tail_after(site->line, "(");
+	const bool table = site->file->syntax == SYNTAX_TABLE;
+	const struct span heads =
+	    table ? site->line : tail_after(site->line, "(");
 	const bool insert = heads.len < site->line.len &&
 	    mentions_in_any_case(site->line, "insert") &&
 	    !mentions_in_any_case(site->line, "values");
 	const char *mark = byte_at(heads, 0) == '|' ? "|" :
-	    site->file->syntax != SYNTAX_TABLE      ? "," :
+	    !table                                  ? "," :
 	    has_any(heads, "\t")                    ? "\t" :
 	    has_any(heads, ";")                     ? ";" :
 						      ",";
 	struct span rest = first_bytes(site->rest, 1024);
 	size_t column = 0;
 
+	/* A title may come before an export's header. */
 	if (!insert && mark[0] != '|' &&
-	    !(site->file->syntax == SYNTAX_TABLE &&
-		site->behind.len == site->line.len))
+	    !(table && site->match->offset < MATCH_BEHIND))
 		return false;
 	for (size_t i = 0; i < heads.len; i++)
 		column += heads.data[i] == (uint8_t)mark[0];
 	for (size_t rows = 0; rows < 4; rows++) {
-		const uint8_t *start =
-		    memchr(rest.data, insert ? '(' : '\n', rest.len);
+		const uint8_t *start = memchr(rest.data,
+		    insert                  ? '(' :
+			has_any(rest, "\n") ? '\n' :
+					      '\r',
+		    rest.len);
 		struct span row, cell;
 
 		if (start == NULL)

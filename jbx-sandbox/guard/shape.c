@@ -192,7 +192,8 @@ is_template(struct span value)
 	    (first == '@' && has_any(value, "_") &&
 		count_class(value, ascii_lower) == 0) ||
 	    (mentions(value, "${ {{ #{ %{ {$") &&
-		(has_any(value, "}") || last == '{' || is_wordy(value))) ||
+		(has_any(tail_after(value, "{"), "}") || last == '{' ||
+		    is_wordy(value))) ||
 	    mentions(SPAN(ends, 2), "{} [] () %%"))
 		return true;
 
@@ -350,7 +351,7 @@ is_version(struct span value)
 		while (ascii_digit(byte_at(value, at)))
 			at++;
 		if (at == start || at > start + 4 ||
-		    byte_at(value, at++) != '.')
+		    !in_set(byte_at(value, at++), dots == 0 ? "." : ".-"))
 			return false;
 	}
 	return ascii_digit(byte_at(value, at));
@@ -505,8 +506,10 @@ has_shape(struct span value, enum demand demand)
 		return !is_technical(value) || digits > 0 || is_random(value);
 	if (has_any(value, " \t"))
 		return demand == DEMAND_PLAIN && is_plain_password(value);
-	if (value.len < 16 && count_class(value, ascii_letter) == value.len &&
-	    is_technical(value))
+
+	/* "pwdMin8bit" is the name of another setting. */
+	if (value.len < 16 && is_all(value, "") &&
+	    longest_at(value, 0, "pwd") > 0)
 		return false;
 	if (demand == DEMAND_LONG)
 		return value.len >= 20 && is_all(value, TOKEN_SIGNS) &&

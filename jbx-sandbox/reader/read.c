@@ -236,6 +236,22 @@ end_range(
 	return ST_OK;
 }
 
+/* Decoding drops a byte order mark, but within a file U+FEFF is text. */
+static void
+keep_leading_mark(struct job *job)
+{
+	const enum encoding encoding = job->answer.encoding;
+	const char *mark = encoding == ENC_UTF16LE ? "\xff\xfe" : "\xfe\xff";
+	struct buf *data = &job->data;
+
+	if ((encoding != ENC_UTF16LE && encoding != ENC_UTF16BE) ||
+	    (job->call.flags & CALL_BASE64) || data->len < 2 ||
+	    data->len + 2 > LIMIT_FILE || memcmp(data->data, mark, 2) != 0)
+		return;
+	buf_add(data, mark, 2);
+	memmove(data->data + 2, data->data, data->len - 2);
+}
+
 static enum status
 read_range(struct job *job, const struct place *place)
 {
@@ -251,6 +267,7 @@ read_range(struct job *job, const struct place *place)
 	autosource struct source source = { 0 };
 	struct detector detector = { 0 };
 	autobuf struct buf buffer = { 0 };
+	enum status status;
 
 	if (source_open(&source, job, place->dir, place->name,
 		place_path(place), &buffer) != ST_OK)
@@ -266,7 +283,10 @@ read_range(struct job *job, const struct place *place)
 	if (source.status != ST_OK)
 		return source.status;
 	note_encoding(job, &detector);
-	return end_range(job, &range, first, source.layout);
+	if ((status = end_range(job, &range, first, source.layout)) == ST_OK &&
+	    (first > 1 || range.column > 1))
+		keep_leading_mark(job);
+	return status;
 }
 
 enum status

@@ -38,6 +38,8 @@ test('an export proves a session to a stranger, and holds contents only on reque
   await audit(stranger, ['verify', ...key, live], 3, /unsealed/);
   await audit(stranger, ['verify', ...key, proof], 0, /true to the log\n(.*\n)* +filesWritten=1\n(.*\n)* +mode=standard\n/);
   assert.equal(await audit(stranger, ['show', ...key, proof], 0, /a\.txt/), await audit(host, ['show'], 0, /seal/));
+  const piped = await stranger.run('/bin/sh', ['-c', 'cat "$1" | "$0" verify /dev/stdin', `${stranger.bindir}/jbx-audit`, proof]);
+  assert.match(piped.stderr, /save it to a file/);
   await audit(stranger, ['diff', ...key, proof], 2, /--contents/);
   await audit(stranger, ['diff', ...key, full], 0, /^-private\n\+new$/m);
 
@@ -45,7 +47,8 @@ test('an export proves a session to a stranger, and holds contents only on reque
     [text.replace('"filesWritten":1', '"filesWritten":0'), 1, /attestation\.json in .*altered/],
     [text.slice(0, -200), 2, /cut short/], [`${text}Approved by the bank.\n`, 2, /follows its end/],
     [text.replaceAll('\n', '\r\n'), 2, /line endings/], [text.replace('export 1', 'export 2'), 2, /later Jailbox/],
-    [text.replace(/end\n$/, 'audit.log 0\nend\n'), 2, /damaged/], ['jailbox-export 1\nend\n', 2, /no log/]]) {
+    [text.replace(/end\n$/, 'audit.log 0\nend\n'), 2, /damaged/], ['jailbox-export 1\nend\n', 2, /no log/],
+    [text.replace(/end\n$/, 'note 9\nApproved\nend\n'), 0, /^unchecked +note, which nothing/m]]) {
     fs.writeFileSync(bad, altered);
     await audit(stranger, ['verify', ...key, bad], status, says);
   }

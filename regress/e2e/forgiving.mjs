@@ -32,7 +32,8 @@ test('an odd spelling of a path is refused with the right one', async (t) => {
   assert.deepEqual(snapshot(project), before);
 
   // Names that are there already, and those that programs really use.
-  for (const path of ['we\\ird/old ', 'we\\ird/new.c', '$id/page.tsx', '~$report.docx', 'a\\x2db.mount', 'at 12:30.log', './~/x'])
+  for (const path of ['we\\ird/old ', 'we\\ird/new.c', '$id/page.tsx', '~$report.docx', 'a\\x2db.mount', 'at 12:30.log', './~/x',
+    'dump.sql-2026-01-31T12:30:00'])
     await agent.ok('write_file', { path, content: 'x' });
 
   const start = await host.run('jailbox', ['mcp', '~/p']);
@@ -140,14 +141,15 @@ test('--max-result pages every larger result', async (t) => {
   const names = Array.from({ length: 150 }, (_, i) => `many/"${1000 + i}".txt`);
   const minified = 'var a=1;'.repeat(40_000);
   const host = new Host(t, { utf8: wide, utf16: Buffer.from(`\ufeff${wide}`, 'utf16le'), latin: Buffer.from(western, 'latin1'),
-    bytes, empty: '', 'app.min.js': `${minified}debug=false;${minified}`, ...Object.fromEntries(names.map((name) => [name, 'hit\n'])) });
+    joined: Buffer.from('\ufeffa log\n'.repeat(400), 'utf16le'), bytes, empty: '', 'app.min.js': `${minified}debug=false;${minified}`, ...Object.fromEntries(names.map((name) => [name, 'hit\n'])) });
 
   // The flag holds for one client of a live session, as for a session of its own.
   const session = await host.session(STANDARD);
   const plain = await host.agent();
   const agent = await host.agent(['--max-result', '1K']);
   assert.equal(await plain.ok('read_file', { path: 'utf8' }), wide);
-  for (const [path, text] of [['utf8', wide], ['utf16', wide], ['latin', western], ['empty', '']])
+  for (const [path, text] of [['utf8', wide], ['utf16', wide], ['latin', western], ['empty', ''],
+    ['joined', '\ufeffa log\n'.repeat(400).slice(1)]])
     assert.equal((await pages(agent, 'read_file', { path }, 1024)).join(''), text);
   assert.deepEqual(Buffer.concat((await pages(agent, 'read_file', { path: 'bytes', encoding: 'base64' }, 1024))
     .map((page) => Buffer.from(page, 'base64'))), bytes);
