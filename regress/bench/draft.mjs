@@ -28,7 +28,9 @@ async function stat(host) {
   shell(host, `cp -a --reflink=auto "${fs.realpathSync(process.env.LINUX_TREE)}/." .; rm -rf .git; chown -hR --reference=.. .
     sed -i '/^# Debian packaging/,$d' .gitignore; git init -q; git -c core.compression=0 -c core.bigFileThreshold=1 add -f .
     git -c user.name=a -c user.email=a@b.c -c gc.auto=0 commit -qm all; sync`);
-  await makeDraft(host, 'for file in $(ls kernel/*.c | head -10); do echo "/* more */" >>$file; done');
+  const change = (end) => `for file in $(ls kernel/*.c | ${end} -10); do echo "/* more */" >>$file; done`;
+  await makeDraft(host, change('head'));
+  shell(host, change('tail')); // for git to find
   const [ours, theirs] = await alternate({ turns: TURNS },
     async () => {
       const [time, { stdout }] = await clocked(() => draft(host, ['diff', '--stat']));
