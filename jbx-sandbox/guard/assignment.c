@@ -631,7 +631,8 @@ demand_for(const struct site *site)
 	if (site->kind == NAME_KEY &&
 	    (file->example || file->syntax == SYNTAX_PROSE))
 		return DEMAND_RANDOM;
-	if (site->kind == NAME_KEY && !settings)
+	if (!settings &&
+	    (site->kind == NAME_KEY || !ends_as_secret(site->name)))
 		return DEMAND_STRONG;
 	if (file->example || file->syntax == SYNTAX_PROSE)
 		return DEMAND_STRONG;

@@ -80,6 +80,16 @@ names_attribute(struct span name)
 }
 
 bool
+ends_as_secret(struct span name)
+{
+	struct span last = name, part;
+
+	while ((part = take_name_part(&name)).len > 0)
+		last = part;
+	return word_kind(last) != NAME_ORDINARY || is_one_of(last, variants);
+}
+
+bool
 is_attested_key(struct span name, struct span behind, struct span ahead)
 {
 	return is_one_of(name, "sessionkey identitykey relaykey") &&

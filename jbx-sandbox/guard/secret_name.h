@@ -24,6 +24,9 @@ enum name_kind name_kind(struct span name);
 /* Does the name end like "TOKEN_URL", which is only about a secret? */
 bool names_attribute(struct span name);
 
+/* True of "dbPassword" and "PASSWORD_PROD", but not of "PasswordMgr". */
+bool ends_as_secret(struct span name);
+
 /* Does it name a public key in one of Jailbox's own signed records? */
 bool is_attested_key(struct span name, struct span behind, struct span ahead);
 

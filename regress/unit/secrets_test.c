@@ -465,6 +465,8 @@ TEST(placeholders_examples_and_code_stay_visible)
 		{ "a.xml", "<secret type='ceph' uuid='<h32>'/>" },
 		{ "a.sh", "gpg --recv-keys <h40>" },
 		{ "password.txt", "changeme\n" },
+		{ "six.py",
+		    "Moved(\"HTTPPasswordMgr\", \"urllib2\", \"urllib\")" },
 		{ "lang/et/password.txt", "Tere @NAME@! @TITLE@ks" },
 		{ "a.php", "'password' => 'required|string|min:8|max:64'," },
 		{ "a.tsx",
