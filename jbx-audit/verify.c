@@ -109,7 +109,6 @@ check_relay_attestation(const struct member *from, const struct public_key *key,
 		verdict == VERDICT_SEALED ?
 			  "and true to the log" :
 			  "but the relay was not shown the log's end");
-	report_claims(buf_span(&file));
 	if (unseen > 0)
 		print_line("             it did not see %" PRIu64
 			   " of the log's operations succeed",
@@ -117,6 +116,7 @@ check_relay_attestation(const struct member *from, const struct public_key *key,
 	print_line("relay key    %s %s", key_format(&signer).text,
 	    key != NULL ? "(as given)" : "(unchecked: use --relay-key)");
 	print_line("relay job    %s", buf_cstr(&job));
+	report_claims(buf_span(&file));
 	return verdict;
 }
 

@@ -102,7 +102,7 @@ struct overmounts {
 	size_t count;
 	size_t capacity;
 	struct strlist adopted; /* by a draft; see PATH_ADOPTED */
-	char *git_objects; /* see git_borrow_objects(); or NULL */
+	char *git_objects;      /* see git_borrow_objects(); or NULL */
 };
 
 void overmounts_receive(struct overmounts *mounts);

@@ -71,7 +71,7 @@ test('the export of an applied draft has the log of its box', async (t) => {
 test('version 1 opens, with both attestations', async (t) => {
   const host = new Host(t);
   await audit(host, ['verify', fixture('export-1')], 0,
-    /attestation +intact, and true to the log[^]*relay +its attestation is intact, and true to the log\n.*sessionId=0812/);
+    /attestation +intact, and true to the log[^]*relay +its attestation is intact, and true to the log[^]*sessionId=0812/);
   assert.equal(await audit(host, ['export', fixture('relay-1/session'), '-'], 0, /Exported/),
     fs.readFileSync(fixture('export-1'), 'utf8'));
 });
