@@ -242,6 +242,8 @@ console_is_lost(const struct console *console, bool expected)
 {
 	const struct output *out = &console->screen.out;
 
+	if (!expected && !console->input.editing)
+		return false;
 	if (console->input.terminal)
 		return terminal_has_hung_up(STDIN_FILENO, expected);
 	return out->terminal && terminal_has_hung_up(out->stream.fd, expected);

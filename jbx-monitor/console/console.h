@@ -84,7 +84,13 @@ void console_close(struct console *console);
 /* Is a person there to answer: a terminal at both ends, with us in front? */
 bool console_can_ask(const struct console *console);
 
-/* Has its terminal hung up? It waits a moment for that if `expected`. */
+/* While `held`, take no more commands from a script. A terminal goes on. */
+void console_hold_script(struct console *console, bool held);
+
+/*
+ * Has its terminal just hung up? It waits a moment for that if `expected`, as
+ * after SIGHUP. Otherwise only the line editor can know that the loss is new.
+ */
 bool console_is_lost(const struct console *console, bool expected);
 
 /* From now on, ring the bell and the like when a write waits. */

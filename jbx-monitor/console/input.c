@@ -30,6 +30,13 @@ input_wake(struct console *console)
 }
 
 void
+console_hold_script(struct console *console, bool held)
+{
+	console->input.held = held && !console->input.terminal;
+	input_wake(console);
+}
+
+void
 input_claim(struct console *console)
 {
 	struct input *input = &console->input;
@@ -132,7 +139,8 @@ take_chunk(struct console *console)
 {
 	struct input *input = &console->input;
 
-	while (input->chunk_at < input->chunk_len && is_listening(console)) {
+	while (input->chunk_at < input->chunk_len && is_listening(console) &&
+	    !input->held) {
 		const uint8_t byte = input->chunk[input->chunk_at];
 		const uint64_t offset =
 		    input->received - (input->chunk_len - input->chunk_at);
@@ -231,7 +239,7 @@ on_input(maybe_unused int fd, maybe_unused short what, void *arg)
 	struct input *input = &console->input;
 	bool more = true;
 
-	if (!is_listening(console))
+	if (!is_listening(console) || input->held)
 		return;
 	if (input->chunk_at == input->chunk_len) {
 		if (input->at_end || is_unanswerable(console))

@@ -45,6 +45,7 @@ struct input {
 	bool editing;  /* the editor runs: we are in the foreground */
 	bool at_end;   /* nothing more can be read */
 	bool ended;    /* the handler has been told of the end */
+	bool held;     /* a script waits for its last command */
 	uint8_t chunk[4096];
 	size_t chunk_at;
 	size_t chunk_len;

@@ -61,6 +61,7 @@ struct op {
 	uint64_t arrived_ms;
 	char *client;   /* its name, by its own word; or NULL */
 	bool cancelled; /* while a child had it */
+	bool hidden;    /* the buyer's hide cancelled it, not the agent */
 
 	struct buf call_body;
 	struct call asked; /* as the agent spelled it */
@@ -109,6 +110,9 @@ struct op *op_awaiting(
 
 /* Move every operation as far along as it can go. */
 void ops_advance(struct session *s);
+
+/* Judge again the operations that were judged before a path was hidden. */
+void ops_apply_hiding(struct session *s);
 
 /* Drop all that came of the reader's survey of a write. */
 void op_drop_survey(struct op *op);

@@ -382,9 +382,50 @@ void
 op_scanned(struct session *s, struct op *op)
 {
 	if (op->cancelled)
-		op_finish(s, op, ST_CANCELLED, NULL);
+		op_finish(s, op, op->hidden ? ST_EXCLUDED : ST_CANCELLED, NULL);
 	else if (op->operation == OP_WRITE && op->plan.changes.count > 0)
 		op_set_stage(op, STAGE_PLANNED);
 	else if (op->origin != ORIGIN_AGENT || !op_over_limit(s, op))
 		op_finish(s, op, ST_OK, NULL);
+}
+
+/* Returns false if `op` is now refused. A search only loses its hidden hits. */
+static bool
+vet_again(const struct session *s, struct op *op)
+{
+	struct cursor in = cursor_over(buf_span(&op->answer_body));
+	const struct answer answer = answer_get(&in);
+	struct answer now;
+
+	if (op->operation == OP_WRITE)
+		return plan_permitted(&op->plan, s->policy) == ST_OK;
+	if (op->call.tool == TOOL_EDIT_FILE)
+		return policy_may_read(s->policy, answer.path, false) == ST_OK;
+	op->entries.len = 0;
+	op->result.entries = (struct span){ 0 };
+	if (!vet_reading(s->policy, &op->call, &answer, &now, &op->entries) ||
+	    now.status != ST_OK)
+		return false;
+	op->result.entries = now.entries;
+	op->result.truncated = now.truncated;
+	op->result.note = now.note;
+	op->size = now.data.len + now.entries.len;
+	return true;
+}
+
+void
+ops_apply_hiding(struct session *s)
+{
+	struct op *op, *next;
+
+	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {
+		next = TAILQ_NEXT(op, link);
+		if (op->answer_body.len == 0 || op->stage == STAGE_AT_WRITER ||
+		    vet_again(s, op))
+			continue;
+		if (op->stage >= STAGE_PLANNED)
+			op_finish(s, op, ST_EXCLUDED, NULL);
+		else
+			op->cancelled = op->hidden = true;
+	}
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/policy/path.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/link.h"
 #include "jbx-monitor/session/session.h"
@@ -304,25 +303,6 @@ on_hidden_inspected(
 		    path);
 }
 
-/* Stop the calls that were judged before `path` was hidden. */
-static void
-stop_calls_on(struct session *s, const char *path)
-{
-	struct op *op, *next;
-
-	for (op = TAILQ_FIRST(&s->ops); op != NULL; op = next) {
-		next = TAILQ_NEXT(op, link);
-		if (op->stage == STAGE_AT_BUYER &&
-		    plan_permitted(&op->plan, s->policy) == ST_EXCLUDED)
-			op_finish(s, op, ST_EXCLUDED, NULL);
-		else if (op->stage > STAGE_AT_READER &&
-		    op->stage < STAGE_PLANNED &&
-		    (path_within(op->result.path, path) ||
-			path_within(path, op->result.path)))
-			op->cancelled = true;
-	}
-}
-
 void
 prescan_hide_path(struct session *s, const char *path)
 {
@@ -337,7 +317,7 @@ prescan_hide_path(struct session *s, const char *path)
 	console_hidden(s->console, &finding);
 	console_notice(s->console, NOTICE_INFO,
 	    "Hid %s for the rest of the session.", path);
-	stop_calls_on(s, path);
+	ops_apply_hiding(s);
 	lookup(s, path, 0, on_hidden_inspected);
 	s->prescan.stale |= s->phase == PHASE_PRESCAN;
 }

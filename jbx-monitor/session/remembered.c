@@ -54,6 +54,7 @@ on_inspected(
 	const enum reason reason = policy_hides(s->policy, path, false);
 	struct error error;
 
+	console_hold_script(s->console, false);
 	if (found == NULL || found->type != FT_FILE ||
 	    digest_equal(&found->hash, &too_large))
 		fail(&error, "it is not a file of 10 MiB or less");
@@ -86,6 +87,7 @@ on_inspected(
 void
 remembered_add(struct session *s, const char *path)
 {
+	console_hold_script(s->console, true);
 	lookup(s, path, LIMIT_FILE, on_inspected);
 }
 

@@ -8,8 +8,9 @@ import { test } from 'node:test';
 
 import { boxLines } from '../lib/box.mjs';
 import { draft, makeDraft } from '../lib/draft.mjs';
-import { Host, until } from '../lib/jailbox.mjs';
+import { Host, descendants, until } from '../lib/jailbox.mjs';
 import { Relay } from '../lib/relay.mjs';
+import { SovGuard, mark } from '../lib/sovguard.mjs';
 import { Terminal } from '../lib/terminal.mjs';
 
 const sha256 = (data) => createHash('sha256').update(data).digest('hex');
@@ -75,6 +76,19 @@ test('a relay session survives its terminal, but not a script\'s signal', async 
   await terminal.sees(/Session ended: aborted/);
 });
 
+test('a signal aborts a relay session that has outlived its terminal', async (t) => {
+  const terminal = new Terminal(t);
+  const relay = await Relay.start(t);
+  await play(terminal, [/\$$/, `setsid -w jailbox . --yes ${relay.flags().join(' ')} </dev/null\n`], [/Session active/]);
+  const { pid } = descendants(terminal.monitor())[0];
+  terminal.tmux('respawn-pane', '-k', 'sh');
+  await relay.ok('list_directory', { path: '.' });
+  process.kill(pid, 'SIGTERM');
+  await until(() => !fs.existsSync(`/proc/${pid}/fd/0`));
+  assert.deepEqual(terminal.host.log('lost'), []);
+  await relay.event('jailbox:abort');
+});
+
 test('some hunks are taken, and the agent is told which', async (t) => {
   const terminal = new Terminal(t, { a: lines() });
   const { host } = terminal;
@@ -109,6 +123,51 @@ test('the guard judges the hunks that were taken', async (t) => {
     [/hunks that you took[^]*override\/r\/v\]$/, 'no, not that\n']);
   assert.match((await written).text, /\(not that\)/);
   assert.equal(terminal.host.read('a.sh'), lines());
+});
+
+test('a relay and SovGuard are given the hunks that were taken', async (t) => {
+  const terminal = new Terminal(t, { a: lines() });
+  const [relay, guard] = [await Relay.start(t), await SovGuard.start(t)];
+  await play(terminal, [/\$$/, `jailbox . --yes --write ${[...relay.flags(), ...guard.flags].join(' ')}\n`], [/jailbox>$/]);
+  await relay.event('jailbox:pre_scan_done');
+  const call = ['write_file', { path: 'a', content: lines({ 2: 'taken', 28: mark(0.5) }) }, 'once'];
+  const written = relay.call(...call);
+  await play(terminal, [/flagged: Approve a.*$/, 's\n'], [/Take hunk 1 .*$/, 'y'], [/Take hunk 2 .*$/, 'n'], [/Apply\?.*$/, 'y\n']);
+  const content = lines({ 2: 'taken' });
+  const { result, metadata } = await written;
+  assert.match(result.content[0].text, /^PARTLY written/);
+  assert.equal(terminal.host.read('a'), content);
+  assert.equal(guard.scansOf('a').at(-1).text, 'taken\n');
+  for (const { contentHash, sizeBytes } of [metadata, terminal.host.log('write')[0]])
+    assert.deepEqual([contentHash, sizeBytes], [`sha256:${sha256(content)}`, content.length]);
+  await relay.call(...call);
+  assert.equal(terminal.host.read('a'), content);
+});
+
+test('hide holds for the calls that are with SovGuard, in any letter case', async (t) => {
+  const host = new Host(t, { notes: 'word private\n', other: 'word public\n' });
+  const guard = await SovGuard.start(t);
+  const session = await host.session(['--write', ...guard.flags]);
+  const agent = await host.agent();
+  const clear = (response) => response.end(JSON.stringify({ safe: true, score: 0, action: 'allow', flags: [] }));
+  const held = [];
+  guard.fault = (response) => held.push(response);
+  const calls = [agent.call('read_file', { path: 'notes' }), agent.call('search_files', { pattern: 'word' }), write(agent, 'notes')];
+  await until(() => held.length === calls.length);
+  session.type('hide NOTES');
+  await session.expect('Hid NOTES');
+  held.forEach(clear);
+  assert.match((await calls[0]).text, /excluded/);
+  assert.deepEqual((await calls[1]).text.match(/word \w+/g), ['word public']);
+  assert.match((await calls[2]).text, /excluded/);
+  assert.doesNotMatch(session.output, /Pending approval/);
+});
+
+test('a script\'s commands wait for always allow', async (t) => {
+  const host = new Host(t, { 'sample.py': SAMPLE });
+  const { output } = await host.run('jailbox', [host.project], { input: 'y\nalways allow sample.py\nalways\naccept\n' });
+  assert.match(output, /Always allowed.*sample.py/);
+  assert.equal(host.log('remember').length, 1);
 });
 
 test('a queued preview is current; skip and reject all', async (t) => {
