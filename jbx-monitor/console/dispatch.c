@@ -17,12 +17,20 @@ print_help(struct console *console, const char *title, enum context context)
 static void
 help(struct console *console)
 {
+	/* A screen may not hold both lists, so the one that applies is last. */
+	const bool commands_last =
+	    console->input.editing && !question_is_open(console);
+
 	if (console->phase == PHASE_PRESCAN) {
 		print_help(console, "Answers:", CONTEXT_PRESCAN);
 		return;
 	}
-	print_help(console, "Commands:", CONTEXT_SESSION);
+
+	if (!commands_last)
+		print_help(console, "Commands:", CONTEXT_SESSION);
 	print_help(console, "While a write waits:", CONTEXT_WRITE);
+	if (commands_last)
+		print_help(console, "Commands:", CONTEXT_SESSION);
 }
 
 static void

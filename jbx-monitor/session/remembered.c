@@ -1,5 +1,7 @@
 #include "jbx-monitor/session/remembered.h"
 
+#include <string.h>
+
 #include "common/base/limits.h"
 #include "jbx-monitor/session/journal.h"
 #include "jbx-monitor/session/session.h"
@@ -46,12 +48,24 @@ remembered_announce(struct session *s)
 		    allowed->paths.count);
 }
 
+/* Why `path` is hidden, or will be by its name once an allow has lapsed. */
+static enum reason
+lasting_reason(const struct session *s, const char *path)
+{
+	const enum reason reason = policy_hides(s->policy, path, false);
+	const char *slash = strrchr(path, '/');
+
+	if (reason != REASON_NONE || !policy_allows(s->policy, path))
+		return reason;
+	return policy_hides_name(s->policy, slash != NULL ? slash + 1 : path);
+}
+
 static void
 on_inspected(
     struct session *s, const char *path, const struct file_state *found)
 {
 	static const struct digest too_large;
-	const enum reason reason = policy_hides(s->policy, path, false);
+	const enum reason reason = lasting_reason(s, path);
 	struct error error;
 
 	console_hold_script(s->console, false);

@@ -164,8 +164,10 @@ test('hide holds for the calls that are with SovGuard, in any letter case', asyn
 });
 
 test('a script\'s commands wait for always allow', async (t) => {
-  const host = new Host(t, { 'sample.py': SAMPLE });
-  const { output } = await host.run('jailbox', [host.project], { input: 'y\nalways allow sample.py\nalways\naccept\n' });
+  const host = new Host(t, { 'sample.py': SAMPLE, '.env': 'A=1\n' });
+  const { output } = await host.run('jailbox', [host.project],
+    { input: 'y\nallow .env\nalways allow .env\nalways allow sample.py\nalways\naccept\n' });
+  assert.match(output, /Cannot always allow .env/);
   assert.match(output, /Always allowed.*sample.py/);
   assert.equal(host.log('remember').length, 1);
 });
@@ -203,6 +205,7 @@ test('diff, undo, hide, revoke and list take paths, which Tab completes', async 
   const terminal = new Terminal(t, { 'my notes/x\x1b[31m\ny ': 'n', 'src/a': 'a\n', 'src/b': 'b\n' });
   const { host } = terminal;
   const agent = await terminal.session();
+  await play(terminal, [/./, 'help\n'], [/While a write waits:[^]*Commands:[^]*jailbox>$/]);
   const written = write(agent, 'src/a');
   await play(terminal, [/Approve src\/a.*$/, 'a sr\t'], [/\] a src\/$/, '\n']);
   await written;
