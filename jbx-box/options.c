@@ -150,7 +150,7 @@ set_kernel_flag(
 }
 
 static bool
-needs_vm(int flag)
+needs_vm(enum option flag)
 {
 	return flag == OPT_ACCEL || flag == OPT_KERNEL;
 }
@@ -413,12 +413,12 @@ box_options_parse(
 	command_line_start(
 	    &line, form, form == FORM_RUN ? run_usage : box_usage, argc, argv);
 	*options = (struct box_options){ .stored = { form } };
-	for (int flag; (flag = command_line_next(&line)) != CLI_END;) {
+	for (enum option flag; (flag = command_line_next(&line)) != OPT_END;) {
 		if (flag == OPT_CONTINUE && names_project(options, &line.cli)) {
 			take_flag(options, flag, NULL);
-			flag = CLI_OPERAND;
+			flag = OPT_OPERAND;
 		}
-		if (flag != CLI_OPERAND)
+		if (flag != OPT_OPERAND)
 			take_flag(options, flag, line.cli.value);
 		else if (form == FORM_RUN)
 			add_run_operand(options, &line.cli);
@@ -477,12 +477,12 @@ verify_options_parse(
 
 	command_line_start(&line, FORM_VERIFY, verify_usage, argc, argv);
 	*options = (struct box_options){ 0 };
-	for (int flag; (flag = command_line_next(&line)) != CLI_END;) {
+	for (enum option flag; (flag = command_line_next(&line)) != OPT_END;) {
 		const char *value = line.cli.value;
 		autofree char *word = NULL;
 		autofree char *real = NULL;
 
-		if (flag == CLI_OPERAND)
+		if (flag == OPT_OPERAND)
 			fatal_usage("verify takes no operand; for a directory "
 				    "of that name, write ./verify");
 		set_kernel_flag(options, flag, value);

@@ -268,15 +268,15 @@ options_parse(struct options *options, enum command_form form,
 {
 	struct command_line line;
 	struct cli *cli = &line.cli;
-	int next;
+	enum option next;
 
 	command_line_start(&line, form, usage, argc, argv);
 	*options = (struct options){ .stored = { form } };
 	for (enum quota quota = 0; quota < QUOTA_COUNT; quota++)
 		options->rights.limits[quota] = UNLIMITED;
 
-	while ((next = command_line_next(&line)) != CLI_END) {
-		if (next == CLI_OPERAND) {
+	while ((next = command_line_next(&line)) != OPT_END) {
+		if (next == OPT_OPERAND) {
 			strlist_add(&options->operands, cli->value);
 			continue;
 		}

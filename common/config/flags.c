@@ -192,10 +192,12 @@ command_line_start(struct command_line *line, enum command_form form,
 	}
 }
 
-int
+enum option
 command_line_next(struct command_line *line)
 {
 	const int next = cli_next(&line->cli);
 
-	return next < 0 ? next : (int)line->options[next];
+	if (next == CLI_END)
+		return OPT_END;
+	return next == CLI_OPERAND ? OPT_OPERAND : line->options[next];
 }

@@ -75,7 +75,11 @@ enum option {
 	OPT_CPUS,
 	OPT_SAVE,
 	OPT_NO_CONFIG,
-	OPT_COUNT
+	OPT_COUNT,
+
+	/* What else command_line_next() can give. */
+	OPT_OPERAND,
+	OPT_END
 };
 
 enum option_trait {
@@ -120,7 +124,7 @@ struct command_line {
 void command_line_start(struct command_line *line, enum command_form form,
     const char *usage, int argc, char **argv);
 
-/* Like cli_next(), but a flag is returned as its enum option. */
-int command_line_next(struct command_line *line);
+/* Like cli_next(). */
+enum option command_line_next(struct command_line *line);
 
 #endif

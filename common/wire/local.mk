@@ -5,6 +5,7 @@ common_libcommon_a_SOURCES += common/wire/dns.c common/wire/dns.h
 common_libcommon_a_SOURCES += common/wire/http.c common/wire/http.h
 common_libcommon_a_SOURCES += common/wire/jsonrpc.c common/wire/jsonrpc.h
 common_libcommon_a_SOURCES += common/wire/mcp.c common/wire/mcp.h
+common_libcommon_a_SOURCES += common/wire/mcp_answer.c common/wire/mcp_answer.h
 common_libcommon_a_SOURCES += common/wire/mcp_forward.c common/wire/mcp_forward.h
 common_libcommon_a_SOURCES += common/wire/sio.c common/wire/sio.h
 common_libcommon_a_SOURCES += common/wire/tls.c common/wire/tls.h

@@ -6,15 +6,9 @@
 #include "common/base/jsonw.h"
 #include "common/base/limits.h"
 #include "common/policy/path.h"
+#include "common/wire/mcp_answer.h"
 #include "common/wire/toolcall.h"
-#include "common/wire/toolresult.h"
 #include "common/wire/toolschema.h"
-
-#define META "io.modelcontextprotocol/"
-#define SERVER_INFO \
-	"{\"name\":\"jailbox\",\"title\":\"Jailbox\"," \
-	"\"version\":\"" PACKAGE_VERSION "\"}"
-#define SERVER_META "\"" META "serverInfo\":" SERVER_INFO
 
 /* A session's rights may differ from the last one's, so nothing is cached. */
 #define UNCACHED ",\"ttlMs\":0,\"cacheScope\":\"private\""
@@ -27,12 +21,6 @@
 #define SUBSCRIPTION_META "\"_meta\":{\"" META "subscriptionId\":%s}"
 #define TOOLS_CHANGED \
 	"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/tools/list_changed\""
-
-/* Past this many bytes held for batches, a result gives way to an error. */
-#define LIMIT_BATCHED MIB(32)
-#define BATCH_FULL \
-	"The call succeeded, but the batch has no room for its result. " \
-	"Send large reads on their own."
 
 static const char *const revisions[MCP_REVISION_COUNT] = {
 	[MCP_2024_11_05] = "2024-11-05",
@@ -55,16 +43,6 @@ struct request {
 /* Answer a request with an error, and yield false. */
 #define refuse(request, ...) \
 	rpc_fail(&(request)->mcp->out, &(request)->reply, __VA_ARGS__)
-
-static struct buf *
-begin_result(struct mcp *mcp, const struct rpc_reply *reply, bool stateless)
-{
-	struct buf *out = rpc_begin_result(&mcp->out, reply);
-
-	if (stateless)
-		buf_add_str(out, "\"resultType\":\"complete\",");
-	return out;
-}
 
 static void
 agree(struct mcp *mcp, enum mcp_revision revision)
@@ -172,7 +150,7 @@ on_initialize(struct request *request)
 	if (revision == MCP_UNDECIDED || revision > MCP_2025_11_25)
 		revision = MCP_2025_11_25;
 	agree(mcp, revision);
-	out = begin_result(mcp, &request->reply, request->stateless);
+	out = mcp_begin_result(mcp, &request->reply, request->stateless);
 	buf_printf(out,
 	    "\"protocolVersion\":\"%s\",\"serverInfo\":" SERVER_INFO ",",
 	    revisions[mcp->revision]);
@@ -192,7 +170,8 @@ on_discover(struct request *request)
 		    revisions[MCP_2026_07_28]);
 		return;
 	}
-	out = begin_result(request->mcp, &request->reply, request->stateless);
+	out =
+	    mcp_begin_result(request->mcp, &request->reply, request->stateless);
 	put_offer(out, request->mcp);
 	buf_add_str(out, ",\"supportedVersions\":");
 	put_revisions(out);
@@ -204,7 +183,7 @@ static void
 on_ping(struct request *request)
 {
 	struct buf *out =
-	    begin_result(request->mcp, &request->reply, request->stateless);
+	    mcp_begin_result(request->mcp, &request->reply, request->stateless);
 
 	if (request->stateless)
 		buf_add_str(out, "\"_meta\":{" SERVER_META "}");
@@ -215,7 +194,7 @@ static void
 on_list(struct request *request)
 {
 	struct buf *out =
-	    begin_result(request->mcp, &request->reply, request->stateless);
+	    mcp_begin_result(request->mcp, &request->reply, request->stateless);
 
 	buf_add_str(out, "\"tools\":");
 	toolschema_put(out, may_write(request->mcp));
@@ -260,7 +239,8 @@ on_listen(struct request *request)
 static void
 on_session(struct request *request)
 {
-	struct buf *out = begin_result(request->mcp, &request->reply, false);
+	struct buf *out =
+	    mcp_begin_result(request->mcp, &request->reply, false);
 
 	buf_printf(out, "\"writable\":%s,\"project\":",
 	    request->mcp->writable ? "true" : "false");
@@ -318,7 +298,8 @@ on_call(struct request *request)
 	call->refusal = decode_call(request, &toolcall, name,
 	    request->mcp->forwards ? NULL : arguments);
 	call->tool = toolcall.call.tool;
-	if (request->mcp->forwards) {
+	if (request->mcp->forwards ||
+	    (call->refusal == NULL && request->mcp->fields != NULL)) {
 		call->type = MSG_CALL;
 	} else if (call->refusal != NULL) {
 		call->type = MSG_BAD_CALL;
@@ -327,8 +308,6 @@ on_call(struct request *request)
 		else if (!json_is_string(name) || !is_object_or_none(arguments))
 			call->error = RPC_INVALID_PARAMS;
 		toolcall_put_bad(&call->body, &toolcall);
-	} else if (request->mcp->fields != NULL) {
-		call->type = MSG_CALL;
 	} else {
 		toolcall.call.path =
 		    without_second_name(request->mcp, toolcall.call.path);
@@ -666,155 +645,6 @@ mcp_refuse_long_line(struct mcp *mcp)
 	rpc_fail(&mcp->out, &(struct rpc_reply){ 0 }, RPC_INVALID_REQUEST,
 	    "the line is too long: the limit is %zu MiB",
 	    JSON_LIMIT_MESSAGE / MIB(1));
-}
-
-void
-mcp_progress(struct mcp *mcp, struct mcp_call *call)
-{
-	if (call->progress_token.len == 0 || call->cancelled)
-		return;
-	buf_printf(&mcp->out.lines,
-	    "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\","
-	    "\"params\":{\"progressToken\":%s,\"progress\":%u,"
-	    "\"message\":\"waiting for the buyer's approval\"}}\n",
-	    buf_cstr(&call->progress_token), ++call->progress);
-}
-
-static void
-put_result(
-    struct mcp *mcp, const struct mcp_call *call, const struct answer *answer)
-{
-	struct buf *out = begin_result(mcp, &call->reply, call->stateless);
-
-	toolresult_put(out, call->tool, call->flags, answer,
-	    call->stateless ? SERVER_META : NULL);
-	if (answer->status != ST_OK)
-		buf_add_str(out, ",\"isError\":true");
-	rpc_end(&mcp->out, out);
-}
-
-static void
-put_failure(struct mcp *mcp, const struct mcp_call *call, enum status status,
-    const char *text)
-{
-	put_result(mcp, call,
-	    &(struct answer){ .status = status, .data = span_of(text) });
-}
-
-static bool
-has_room(const struct mcp *mcp, const struct mcp_call *call)
-{
-	return call->reply.batch == NULL || mcp->out.batched <= LIMIT_BATCHED;
-}
-
-static void
-put_answer(
-    struct mcp *mcp, const struct mcp_call *call, const struct answer *answer)
-{
-	if (call->error != 0)
-		rpc_fail(
-		    &mcp->out, &call->reply, call->error, "%s", call->refusal);
-	else if (call->refusal != NULL)
-		put_failure(mcp, call, ST_INVALID, call->refusal);
-	else if (answer == NULL)
-		put_failure(mcp, call, ST_ENDED, status_text(ST_ENDED));
-	else if (has_room(mcp, call) || answer->status != ST_OK)
-		put_result(mcp, call, answer);
-	else
-		put_failure(mcp, call, ST_TOO_LARGE, BATCH_FULL);
-}
-
-/* A line end in JSON is mere white space, but would end our line. */
-static void
-put_on_one_line(struct buf *out, struct span json)
-{
-	uint8_t *start = buf_reserve(out, json.len), *end = start + json.len;
-
-	buf_add_span(out, json);
-	for (const char *c = "\r\n"; *c != '\0'; c++)
-		for (uint8_t *at = start;
-		     (at = memchr(at, *c, (size_t)(end - at))) != NULL;)
-			*at = ' ';
-}
-
-static void
-put_json_result(struct mcp *mcp, const struct mcp_call *call,
-    struct span content, struct span meta)
-{
-	struct buf *out = begin_result(mcp, &call->reply, call->stateless);
-	const bool members = meta.len > 0 && memchr(meta.data, ':', meta.len);
-
-	buf_add_str(out, "\"content\":");
-	put_on_one_line(out, content);
-	if (members || call->stateless) {
-		buf_add_str(out, ",\"_meta\":{");
-		if (members)
-			put_on_one_line(out, SPAN(meta.data + 1, meta.len - 2));
-		if (call->stateless)
-			buf_printf(out, "%s" SERVER_META, members ? "," : "");
-		buf_add_str(out, "}");
-	}
-	rpc_end(&mcp->out, out);
-}
-
-static void
-free_call(struct mcp *mcp, struct mcp_call *call)
-{
-	rpc_reply_free(&mcp->out, &call->reply);
-	TAILQ_REMOVE(&mcp->calls, call, link);
-	buf_free(&call->progress_token);
-	buf_free(&call->body);
-	buf_free(&call->request);
-	free(call->refusal);
-	free(call);
-}
-
-void
-mcp_finish(struct mcp *mcp, struct mcp_call *call, const struct answer *answer)
-{
-	if (!call->cancelled)
-		put_answer(mcp, call, answer);
-	free_call(mcp, call);
-}
-
-void
-mcp_fail(struct mcp *mcp, struct mcp_call *call, const char *text)
-{
-	if (!call->cancelled)
-		put_failure(mcp, call, ST_ENDED, text);
-	free_call(mcp, call);
-}
-
-void
-mcp_finish_lost(struct mcp *mcp, struct mcp_call *call)
-{
-	mcp_fail(mcp, call,
-	    call->type == MSG_CALL && call->tool != TOOL_UNKNOWN &&
-		    tools[call->tool].operation == OP_WRITE ?
-		"The session ended before it answered, so it is unknown whether "
-		"this change was applied. Look before you send it again." :
-		"The session ended before it answered. Nothing was changed.");
-}
-
-void
-mcp_finish_whole(struct mcp *mcp, struct mcp_call *call, struct span response)
-{
-	if (has_room(mcp, call))
-		rpc_put_response(&mcp->out, &call->reply, response);
-	else
-		put_failure(mcp, call, ST_TOO_LARGE, BATCH_FULL);
-	free_call(mcp, call);
-}
-
-void
-mcp_finish_json(struct mcp *mcp, struct mcp_call *call, struct span content,
-    struct span meta)
-{
-	if (!call->cancelled && has_room(mcp, call))
-		put_json_result(mcp, call, content, meta);
-	else if (!call->cancelled)
-		put_failure(mcp, call, ST_TOO_LARGE, BATCH_FULL);
-	free_call(mcp, call);
 }
 
 void

@@ -94,7 +94,7 @@ overlays_mount(struct overmounts *mounts, struct sources *sources)
 
 	attach_in_stage(root_draft(sources), STAGE_DRAFT);
 	for (size_t i = 0; i < nitems(prefixes); i++)
-		if (mounts->trees[i].top != NULL)
+		if (i == 0 || mounts->trees[i].top != NULL)
 			mount_tree(mounts, &mounts->trees[i], prefixes[i],
 			    root_source(sources, mounts->trees[i].top));
 	if (mounts->git_objects != NULL)

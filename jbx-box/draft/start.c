@@ -181,7 +181,7 @@ make_layers_over(
     const struct box_plan *plan, const char *prefix, const struct project *tree)
 {
 	bool is_new;
-	autoclose const int work =
+	maybe_unused autoclose const int work =
 	    open_layer(plan, prefix, DRAFT_WORK, &is_new);
 	autoclose const int masks =
 	    open_layer(plan, prefix, DRAFT_MASKS, &is_new);

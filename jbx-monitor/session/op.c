@@ -216,10 +216,12 @@ show(struct session *s, struct op *op)
 		feed.detail = op->result.note;
 	if (!is_given(feed.detail))
 		feed.detail = buf_cstr(&op->flags);
-	if (feed.status == ST_OK && op->part != NULL)
-		feed.detail = hunks = xasprintf("hunks taken: %s of %zu%s%s",
+	if (feed.status == ST_OK && op->part != NULL) {
+		hunks = xasprintf("hunks taken: %s of %zu%s%s",
 		    buf_cstr(&op->part->numbers), op->part->hunk_count,
 		    op->flags.len > 0 ? "; " : "", buf_cstr(&op->flags));
+		feed.detail = hunks;
+	}
 	console_feed(s->console, &feed, &meter);
 }
 

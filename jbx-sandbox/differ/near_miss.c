@@ -45,7 +45,7 @@ add_look(struct buf *out, int32_t c)
 
 	for (size_t i = 0; c >= 0x80 && in_ascii[i] != '\0'; i++)
 		if (look_alikes[i] == (char32_t)c)
-			parts[0] = c = in_ascii[i];
+			parts[0] = c = (uint8_t)in_ascii[i];
 	if (c >= 0x80)
 		count = utf8proc_decompose_char(c, parts, PARTS_MAX,
 		    UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_IGNORE |

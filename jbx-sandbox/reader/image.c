@@ -141,7 +141,8 @@ image_check(enum image_format format, struct span file, struct error *error)
 	struct cursor in = cursor_over(file);
 	struct size size = { 0 };
 
-	formats[format].read(&in, &size);
+	if (formats[format].read != NULL)
+		formats[format].read(&in, &size);
 	if (in.bad || size.width == 0 || size.height == 0)
 		fail(error, "it is cut short or damaged");
 	else if (size.width > IMAGE_SIDE_MAX || size.height > IMAGE_SIDE_MAX)
