@@ -16,6 +16,7 @@
 #include "jbx-box/nested.h"
 
 #define WALK_SECONDS 600
+#define SMALL_PROJECT_FILES 5000
 
 static void
 drop(struct strlist *list, const char *path)
@@ -178,20 +179,12 @@ protect_config(struct restrictions *found, const struct strlist *places,
 }
 
 static bool
-find_in_project(struct restrictions *found, const struct box_plan *plan,
+scan_project(struct restrictions *found, const struct box_plan *plan,
     struct child *reader, struct error *error)
 {
-	static const enum walk_purpose purposes[] = {
-		[SHARE_READ_ONLY] = FOR_READ_ONLY,
-		[SHARE_WRITE] = FOR_WRITABLE,
-		[SHARE_DRAFT] = FOR_DRAFT,
-	};
 	const struct box_options *options = plan->options;
-	const struct walk_request request = { purposes[options->sharing],
-		(uint32_t)strlen(found->project), .movable = found->movable };
-	struct findings *findings = &found->scan.findings;
 	struct strlist programs = { 0 };
-	bool good =
+	const bool good =
 	    own_programs(&plan->project, plan->monitor, &programs, error);
 
 	send_rules(reader, RULE_EXCLUDE, &options->exclude);
@@ -202,10 +195,24 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 	send_rules(reader, RULE_RUNS, &plan->outer.hooks);
 	send_rules(reader, RULE_RUNS, &plan->outer.includes);
 	strlist_free(&programs);
-	if (!good ||
-	    !scan_run(&found->scan, reader, PRESCAN_FOR_BOX,
-		!options->quiet && isatty(STDERR_FILENO), error))
-		return false;
+	return good &&
+	    scan_run(&found->scan, reader, PRESCAN_FOR_BOX,
+		!options->quiet && isatty(STDERR_FILENO), error);
+}
+
+static bool
+walk_project(struct restrictions *found, const struct box_plan *plan,
+    struct child *reader, struct error *error)
+{
+	static const enum walk_purpose purposes[] = {
+		[SHARE_READ_ONLY] = FOR_READ_ONLY,
+		[SHARE_WRITE] = FOR_WRITABLE,
+		[SHARE_DRAFT] = FOR_DRAFT,
+	};
+	const struct walk_request request = { purposes[plan->options->sharing],
+		(uint32_t)strlen(found->project), .movable = found->movable };
+	struct findings *findings = &found->scan.findings;
+
 	ask_for_walk(reader, &request);
 
 	/* A link is only pinned: its name may be all that hides its target. */
@@ -233,6 +240,41 @@ find_in_project(struct restrictions *found, const struct box_plan *plan,
 		keep_back_link(found, plan->outer.git_dir);
 	return protect_config(found, &plan->config_places, error) &&
 	    keep_earlier_masks(found, &plan->draft, error);
+}
+
+/*
+ * A draft's base is stamped by a process of its own, beside the walk. For a new
+ * draft of a small project, starting one would cost more than it saves.
+ */
+static bool
+find_in_draft(struct restrictions *found, const struct box_plan *plan,
+    struct child *reader, struct error *error)
+{
+	const struct draft *draft = &plan->draft;
+	const bool continued = draft->sessions.count > 0;
+	struct child stamper;
+
+	if ((continued &&
+		!base_begin(&stamper, &plan->project, draft, error)) ||
+	    !scan_project(found, plan, reader, error))
+		return false;
+	if (!continued && found->scan.result.files < SMALL_PROJECT_FILES)
+		return walk_project(found, plan, reader, error) &&
+		    base_make(reader, draft, error);
+	return (continued ||
+		   base_begin(&stamper, &plan->project, draft, error)) &&
+	    walk_project(found, plan, reader, error) &&
+	    base_finish(&stamper, draft, error);
+}
+
+static bool
+find_in_project(struct restrictions *found, const struct box_plan *plan,
+    struct child *reader, struct error *error)
+{
+	if (plan->options->sharing == SHARE_DRAFT)
+		return find_in_draft(found, plan, reader, error);
+	return scan_project(found, plan, reader, error) &&
+	    walk_project(found, plan, reader, error);
 }
 
 /* The toolchain may hold the state directory, so its reader opens no file. */
@@ -271,19 +313,13 @@ restrictions_find(struct restrictions *found, const struct box_plan *plan,
 {
 	const struct strlist *tops = &plan->toolchains;
 	autofree struct child *readers = xcalloc(tops->count, sizeof(*readers));
-	const bool drafted = plan->options->sharing == SHARE_DRAFT;
-	struct child stamper;
 	struct error error;
 
 	*found = (struct restrictions){ plan->view.project,
 		nested_moves_masks(plan->options) };
 	for (size_t i = 0; i < tops->count; i++)
 		start_toolchain(&readers[i], plan, tops->items[i]);
-	if ((drafted &&
-		!base_begin(&stamper, &plan->project, &plan->draft, &error)) ||
-	    (reader->pid != -1 &&
-		!find_in_project(found, plan, reader, &error)) ||
-	    (drafted && !base_finish(&stamper, &plan->draft, &error)))
+	if (reader->pid != -1 && !find_in_project(found, plan, reader, &error))
 		fatal("%s", error.text);
 	for (size_t i = 0; i < tops->count; i++) {
 		if (readers[i].pid != -1 &&

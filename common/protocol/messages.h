@@ -132,7 +132,8 @@ there is none), bool resumed, bytes session key */
 	MSG_DRAFT_BYTES,  /* u8 status, bytes: for each that was asked */
 	MSG_DRAFT_SCORE,  /* string old path, string path, bytes content */
 	MSG_DRAFT_SCORED, /* u8 score, string the rules behind it */
-	MSG_DRAFT_STAMPS, /* pairs of u64 path and u64 stamp; none at the end */
+	MSG_DRAFT_STAMPS, /* pairs of u64 path and u64 stamp; none at the end,
+			     or to ask a box's reader for them */
 
 	/* To a draft's pruner, which replies with MSG_APPLIED. */
 	MSG_PRUNE, /* u8 prune, string path */

@@ -201,6 +201,21 @@ receive_rows(struct base *new, const struct base *old, struct child *reader,
 }
 
 bool
+base_make(struct child *reader, const struct draft *draft, struct error *error)
+{
+	const struct base none = { 0 };
+	struct base new = { 0 };
+	const bool ok =
+	    (msg_send(reader->fd, MSG_DRAFT_STAMPS, 0, NULL) ||
+		fail(error, "the reader died; run `jailbox doctor`")) &&
+	    receive_rows(&new, &none, reader, error) &&
+	    write_base(&new, draft, error);
+
+	base_free(&new);
+	return ok;
+}
+
+bool
 base_finish(
     struct child *reader, const struct draft *draft, struct error *error)
 {

@@ -32,8 +32,12 @@ bool base_has(const struct base *base, const char *path, uint64_t stamp);
 void base_add(
     struct base *base, const char *path, const struct file_state *state);
 
+/* For the first box of a draft: write the base, with the box's idle reader. */
+must_check bool base_make(
+    struct child *reader, const struct draft *draft, struct error *error);
+
 /*
- * For a box that starts: have a reader stamp every path that the draft has not
+ * Or have a new reader stamp every path that the draft has not
  * touched, while the caller does other work; then stop it and write the base.
  */
 must_check bool base_begin(struct child *reader, const struct project *project,

@@ -90,6 +90,7 @@ install -Dpm644 -t %{buildroot}%{_unitdir} contrib/jbx-relayd.service
 %{_datadir}/bash-completion
 %{_datadir}/fish
 %{_datadir}/zsh
+%exclude %{_libexecdir}/%{name}/agents
 %exclude %{_libexecdir}/%{name}/jbx-box
 %exclude %{_libexecdir}/%{name}/jbx-broker
 %exclude %{_mandir}/man1/jailbox-box.1*
@@ -97,6 +98,7 @@ install -Dpm644 -t %{buildroot}%{_unitdir} contrib/jbx-relayd.service
 %exclude %{_datadir}/*/*/*jbx-relayd*
 
 %files box
+%{_libexecdir}/%{name}/agents
 %{_libexecdir}/%{name}/jbx-box
 %{_libexecdir}/%{name}/jbx-broker
 %{_mandir}/man1/jailbox-box.1*

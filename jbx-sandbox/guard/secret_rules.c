@@ -29,7 +29,7 @@
 	"(?:[0-9]{1,2}|prod|production|staging|live|dev|(?:[_-][a-z0-9]{1,12}){1,3})?"
 
 /* Other forms of assignment. The last two count only after words like ENV. */
-#define YAML_BLOCK ":[ \\t]{1,8}[>|][+-]?[ \\t]{0,8}\\r?\\n[ \\t]{1,40}"
+#define YAML_BLOCK ":[ \\t]{1,8}[>|][+-]?[ \\t]{0,8}[\\r\\n]{1,2}[ \\t]{1,40}"
 #define TERRAFORM_DEFAULT \
 	"\" ?\\{[^{}]{0,400}?\\bdefault[ \\t]{0,40}=[ \\t]{0,8}\""
 #define NEXT_ARGUMENT "[\"'][ \\t]{0,8},[ \\t]{0,40}[\"']"

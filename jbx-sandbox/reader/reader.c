@@ -9,6 +9,7 @@
 #include "common/base/limits.h"
 #include "common/base/log.h"
 #include "common/policy/path.h"
+#include "jbx-sandbox/draft/stamps.h"
 #include "jbx-sandbox/inspect.h"
 #include "jbx-sandbox/reader/box_walk.h"
 #include "jbx-sandbox/reader/prescan.h"
@@ -151,6 +152,16 @@ on_list_index(struct turn *turn)
 	return true;
 }
 
+/* A new draft has touched nothing, so the project alone gives its stamps. */
+static bool
+on_stamps(struct turn *turn)
+{
+	const struct view *view = &turn->server->view;
+	autolayers const struct layers root = { dir_open(view->root, "."), -1 };
+
+	return cursor_end(&turn->in) && stamps_send(view->socket, &root);
+}
+
 static bool
 on_request(struct turn *turn)
 {
@@ -178,6 +189,7 @@ static bool (*const handlers[MSG_COUNT])(struct turn *) = {
 	[MSG_WALK] = on_walk,
 	[MSG_MAKE_STAND_IN] = on_make_stand_in,
 	[MSG_LIST_INDEX] = on_list_index,
+	[MSG_DRAFT_STAMPS] = on_stamps,
 };
 
 static void

@@ -16,8 +16,8 @@
 #include "jbx-sandbox/guard/secrets.h"
 #include "regress/guard/samples.h"
 
-static const char usage[] = "usage: survey secrets|planted|writes DIR, "
-			    "or survey patterns";
+static const char usage[] = "usage: findings secrets|planted|writes DIR, "
+			    "or findings patterns";
 
 /* nftw() passes no argument along. */
 static struct {
