@@ -14,17 +14,6 @@
 static const char *const inherited[] = { "TERM", "COLORTERM", "NO_COLOR",
 	"LANG", "LC_ALL", "LC_CTYPE", "TZ" };
 
-static printf_like(2, 3) void add(struct strlist *list, const char *fmt, ...)
-{
-	autobuf struct buf text = { 0 };
-	va_list ap;
-
-	va_start(ap, fmt);
-	buf_vprintf(&text, fmt, ap);
-	va_end(ap);
-	strlist_add(list, buf_cstr(&text));
-}
-
 static bool
 is_system_directory(const char *path)
 {
@@ -44,8 +33,8 @@ add_path(struct strlist *environment, const struct box_plan *plan)
 	for (size_t i = 0; i < plan->found.path.count; i++)
 		if (!is_system_directory(plan->found.path.items[i]))
 			buf_printf(&path, "%s:", plan->found.path.items[i]);
-	add(environment, "PATH=%s%s/.local/bin:" SYSTEM_PATH, buf_cstr(&path),
-	    plan->view.home_name);
+	strlist_printf(environment, "PATH=%s%s/.local/bin:" SYSTEM_PATH,
+	    buf_cstr(&path), plan->view.home_name);
 }
 
 /* Cargo keeps its downloads beside its programs, which --ro makes read-only. */
@@ -56,7 +45,7 @@ add_cargo_home(struct strlist *environment, const struct box_plan *plan)
 
 	if (strlist_has(&plan->toolchains, cargo) ||
 	    strlist_has(&plan->view.links, cargo))
-		add(environment, "CARGO_HOME=%s/.cache/cargo",
+		strlist_printf(environment, "CARGO_HOME=%s/.cache/cargo",
 		    plan->view.home_name);
 }
 
@@ -78,23 +67,25 @@ make_environment(
 	const char *shell = plan->shell;
 	const char *user = plan->uid == 0 ? "root" : "box";
 
-	add(environment, "HOME=%s", plan->view.home_name);
-	add(environment, "USER=%s", user);
-	add(environment, "LOGNAME=%s", user);
-	add(environment, "SHELL=%s", shell);
-	add(environment, "XDG_RUNTIME_DIR=" BOX_RUNTIME "/%u", plan->uid);
-	add(environment, "JAILBOX_BOX=%s",
+	strlist_printf(environment, "HOME=%s", plan->view.home_name);
+	strlist_printf(environment, "USER=%s", user);
+	strlist_printf(environment, "LOGNAME=%s", user);
+	strlist_printf(environment, "SHELL=%s", shell);
+	strlist_printf(
+	    environment, "XDG_RUNTIME_DIR=" BOX_RUNTIME "/%u", plan->uid);
+	strlist_printf(environment, "JAILBOX_BOX=%s",
 	    sharing_name(plan->options->sharing));
 	add_path(environment, plan);
 	add_cargo_home(environment, plan);
 	if (plan->outer.top != NULL) /* the project is a mount of its own */
-		add(environment, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1");
+		strlist_printf(
+		    environment, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1");
 	for (size_t i = 0; i < nitems(inherited); i++)
 		if (getenv(inherited[i]) != NULL)
-			add(environment, "%s=%s", inherited[i],
+			strlist_printf(environment, "%s=%s", inherited[i],
 			    getenv(inherited[i]));
 	if (for_shell)
-		add(environment, "PS1=[box] %s", prompt_of(shell));
+		strlist_printf(environment, "PS1=[box] %s", prompt_of(shell));
 	strlist_add_all(environment, &plan->found.environment);
 	strlist_add_all(environment, &plan->options->environment);
 }

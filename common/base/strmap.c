@@ -46,6 +46,31 @@ strlist_remove(struct strlist *list, const char *s)
 	list->count = kept;
 }
 
+void
+strlist_printf(struct strlist *list, const char *fmt, ...)
+{
+	autobuf struct buf text = { 0 };
+	va_list ap;
+
+	va_start(ap, fmt);
+	buf_vprintf(&text, fmt, ap);
+	va_end(ap);
+	strlist_add(list, buf_cstr(&text));
+}
+
+void
+strlist_add_missing(struct strlist *to, const struct strlist *from)
+{
+	struct strmap present = { 0 };
+
+	for (size_t i = 0; i < to->count; i++)
+		strmap_put(&present, span_of(to->items[i]), true);
+	for (size_t i = 0; i < from->count; i++)
+		if (strmap_put(&present, span_of(from->items[i]), true))
+			strlist_add(to, from->items[i]);
+	strmap_free(&present);
+}
+
 bool
 strlist_has(const struct strlist *list, const char *s)
 {

@@ -20,6 +20,11 @@ struct strlist {
 void strlist_add(struct strlist *list, const char *s);
 void strlist_add_all(struct strlist *list, const struct strlist *more);
 void strlist_remove(struct strlist *list, const char *s);
+void strlist_printf(struct strlist *list, const char *fmt, ...)
+    printf_like(2, 3);
+
+/* Append, in order, each string of `from` that `to` lacks. */
+void strlist_add_missing(struct strlist *to, const struct strlist *from);
 bool strlist_has(const struct strlist *list, const char *s);
 void strlist_sort(struct strlist *list);
 void strlist_free(struct strlist *list);

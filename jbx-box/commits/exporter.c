@@ -31,10 +31,10 @@ draft_tips(struct tips *tips, struct repository *draft, const char *tree,
 	autofree char *then = xasprintf(VIEW_BEFORE "%s", tree);
 	struct repository before;
 
-	*draft = repository_open(now, worktree);
+	*draft = git_repository_open(now, worktree);
 	if (!is_repository(then))
 		return tips_find(tips, draft, NULL);
-	before = repository_open(then, worktree);
+	before = git_repository_open(then, worktree);
 	draft->alternate = before.objects;
 	return tips_find(tips, draft, &before);
 }

@@ -77,7 +77,7 @@ write_settings(const char *common, const char *dir)
 }
 
 struct repository
-repository_open(const char *dir, const char *worktree)
+git_repository_open(const char *dir, const char *worktree)
 {
 	char *common = xstrdup("/tmp/git-XXXXXX");
 	bool made = mkdtemp(common) != NULL && write_settings(common, dir);

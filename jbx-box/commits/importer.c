@@ -34,7 +34,8 @@ receive_pack(struct import *import)
 	const char *limit = xasprintf("--max-input-size=%zu", PACK_MAX);
 	struct strlist known = { 0 };
 
-	import->users = repository_open(USERS_REPOSITORY, import->job.worktree);
+	import->users =
+	    git_repository_open(USERS_REPOSITORY, import->job.worktree);
 	import->checking = import->users;
 	import->checking.alternate = import->users.objects;
 	import->checking.objects = QUARANTINE;

@@ -46,7 +46,7 @@ struct repository {
 };
 
 bool is_repository(const char *dir);
-struct repository repository_open(const char *dir, const char *worktree);
+struct repository git_repository_open(const char *dir, const char *worktree);
 
 #define GIT(...) ((const char *const[]){ "git", __VA_ARGS__, NULL })
 

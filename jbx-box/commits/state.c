@@ -156,8 +156,8 @@ enum refresh
 state_refresh(const char *tree, const struct job *job)
 {
 	const char *upper = xasprintf(VIEW_UPPER "%s", tree);
-	const struct repository before =
-	    repository_open(xasprintf(VIEW_BEFORE "%s", tree), job->worktree);
+	const struct repository before = git_repository_open(
+	    xasprintf(VIEW_BEFORE "%s", tree), job->worktree);
 	struct tips tips = { xcalloc(1, sizeof(*tips.report)), job->id };
 	const char *users, *drafts;
 	struct repository draft;

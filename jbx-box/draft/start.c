@@ -33,19 +33,6 @@ remove_unrecorded(void)
 		log_warn("%s", error.text);
 }
 
-static void
-add_missing(struct strlist *to, const struct strlist *from)
-{
-	struct strmap present = { 0 };
-
-	for (size_t i = 0; i < to->count; i++)
-		strmap_put(&present, span_of(to->items[i]), true);
-	for (size_t i = 0; i < from->count; i++)
-		if (strmap_put(&present, span_of(from->items[i]), true))
-			strlist_add(to, from->items[i]);
-	strmap_free(&present);
-}
-
 /* The id of the draft to reopen, or NULL for a new one. The caller frees it. */
 static char *
 find_earlier(const struct box_plan *plan)
@@ -102,10 +89,10 @@ draft_choose(struct box_plan *plan, struct box_options *options)
 		    draft->id, draft->project, plan->project.path);
 	if (draft->agent == NULL && options->agent != NULL)
 		draft->agent = xstrdup(options->agent);
-	add_missing(&options->exclude, &draft->exclude);
-	add_missing(&options->allow, &draft->allow);
-	add_missing(&draft->exclude, &options->exclude);
-	add_missing(&draft->allow, &options->allow);
+	strlist_add_missing(&options->exclude, &draft->exclude);
+	strlist_add_missing(&options->allow, &draft->allow);
+	strlist_add_missing(&draft->exclude, &options->exclude);
+	strlist_add_missing(&draft->allow, &options->allow);
 }
 
 /* An overlay would show what such a mount covers, which no scan has seen. */
@@ -202,7 +189,7 @@ draft_make_layers(struct box_plan *plan)
 	struct draft *draft = &plan->draft;
 	struct error error;
 
-	add_missing(&plan->draft.runs, &plan->outer.hooks);
+	strlist_add_missing(&plan->draft.runs, &plan->outer.hooks);
 	if (!draft_holds_overlay(draft, &error))
 		fatal("%s", error.text);
 	git_refresh_draft(plan);
@@ -264,8 +251,8 @@ draft_await_layers(struct draft *draft, const struct restrictions *found,
 			    '/')
 				strlist_add(&masked,
 				    project_path(found->paths[class].items[i]));
-	add_missing(&draft->masked, &masked);
-	add_missing(&draft->stand_ins, &stand_ins);
+	strlist_add_missing(&draft->masked, &masked);
+	strlist_add_missing(&draft->stand_ins, &stand_ins);
 	strlist_free(&masked);
 	strlist_free(&stand_ins);
 	buf_free(&msg.body);

@@ -14,25 +14,13 @@ static const char *const concern_texts[CONCERN_COUNT] = {
 	[CONCERN_LINK] = "make symbolic links",
 };
 
-static printf_like(2, 3) void add_line(
-    struct strlist *lines, const char *fmt, ...)
-{
-	autobuf struct buf line = { 0 };
-	va_list ap;
-
-	va_start(ap, fmt);
-	buf_vprintf(&line, fmt, ap);
-	va_end(ap);
-	strlist_add(lines, buf_cstr(&line));
-}
-
 static void
 add_some(struct strlist *lines, const struct strlist *paths)
 {
 	for (size_t i = 0; i < paths->count && i < PATHS_SHOWN_MAX; i++)
-		add_line(lines, "  %s", paths->items[i]);
+		strlist_printf(lines, "  %s", paths->items[i]);
 	if (paths->count > PATHS_SHOWN_MAX)
-		add_line(
+		strlist_printf(
 		    lines, "  and %zu more", paths->count - PATHS_SHOWN_MAX);
 }
 
@@ -48,7 +36,7 @@ add_branch(struct strlist *lines, const struct branch *branch,
 		note = ", on top of the earlier ones";
 	else if (tense != COMMITS_LOST && branch->renamed)
 		note = ", as its usual name is taken";
-	add_line(lines, "  %s  %.7s  %s%s", branch->name, branch->commit,
+	strlist_printf(lines, "  %s  %.7s  %s%s", branch->name, branch->commit,
 	    branch->kind == BRANCH_STASH ? "a stash" : count, note);
 }
 
@@ -56,16 +44,16 @@ static void
 add_advice(struct strlist *lines, const struct branch *branch)
 {
 	if (branch->kind == BRANCH_STASH) {
-		add_line(lines, "To use the stash: git stash apply %s",
+		strlist_printf(lines, "To use the stash: git stash apply %s",
 		    branch->name);
 	} else if (branch->kind == BRANCH_HEAD && branch->follows) {
-		add_line(lines,
+		strlist_printf(lines,
 		    "To move your branch there, touching no file: git reset %s",
 		    branch->name);
 	} else if (branch->kind == BRANCH_HEAD) {
-		add_line(lines, "Your HEAD has commits that %s lacks.",
+		strlist_printf(lines, "Your HEAD has commits that %s lacks.",
 		    branch->name);
-		add_line(lines,
+		strlist_printf(lines,
 		    "Commit the applied files, and then: git merge %s",
 		    branch->name);
 	}
@@ -84,13 +72,13 @@ add_branches(struct strlist *lines, const struct commits *commits,
 	};
 	const struct commits_report *report = &commits->report;
 
-	add_line(lines, "%s", headings[tense]);
+	strlist_printf(lines, "%s", headings[tense]);
 	for (size_t i = 0; i < report->count; i++)
 		add_branch(lines, &report->branches[i], tense);
 	for (enum concern i = 0; tense != COMMITS_LOST && i < CONCERN_COUNT;
 	     i++) {
 		if (commits->concerns[i].count > 0)
-			add_line(lines,
+			strlist_printf(lines,
 			    "WARNING: look before you check out or merge; they %s:",
 			    concern_texts[i]);
 		add_some(lines, &commits->concerns[i]);
@@ -111,24 +99,25 @@ commits_describe(const struct commits *commits, enum commits_tense tense,
 	if (commits->report.count > 0)
 		add_branches(lines, commits, tense);
 	if (why[0] != '\0' && tense == COMMITS_ARRIVED)
-		add_line(lines, "The draft keeps its own git state: %s", why);
+		strlist_printf(
+		    lines, "The draft keeps its own git state: %s", why);
 	else if (why[0] != '\0' && tense == COMMITS_LOST)
-		add_line(
+		strlist_printf(
 		    lines, "Any commits go with the draft, unread: %s", why);
 	else if (why[0] != '\0')
-		add_line(lines,
+		strlist_printf(lines,
 		    "The draft's commits cannot arrive, and stay in it: %s",
 		    why);
 	if (nested->count > 0)
-		add_line(lines,
+		strlist_printf(lines,
 		    "Commits in other repositories, which %s the draft:",
 		    tense == COMMITS_LOST ? "go with" : "stay in");
 	add_some(lines, nested);
 	if (nested->count > 0 && tense != COMMITS_LOST) {
-		add_line(lines,
+		strlist_printf(lines,
 		    "To get them out as a file, run in `jailbox box --continue %s`:",
 		    commits->draft->id);
-		add_line(lines,
+		strlist_printf(lines,
 		    "  git --git-dir=PATH bundle create commits.bundle --all");
 	}
 }

@@ -18,14 +18,6 @@ is_subset(const struct strlist *part, const struct strlist *whole)
 	return true;
 }
 
-static void
-add_missing(struct strlist *to, const struct strlist *from)
-{
-	for (size_t i = 0; i < from->count; i++)
-		if (!strlist_has(to, from->items[i]))
-			strlist_add(to, from->items[i]);
-}
-
 /* No scope at all is the widest. */
 static bool
 narrow_scope(struct strlist *scope, const struct strlist *given)
@@ -35,7 +27,7 @@ narrow_scope(struct strlist *scope, const struct strlist *given)
 	if (scope->count > 0 && !is_subset(given, scope))
 		return false;
 	strlist_free(scope);
-	add_missing(scope, given);
+	strlist_add_missing(scope, given);
 	return true;
 }
 
@@ -63,7 +55,7 @@ narrow_rights(
 		return refuse(error, "", "write-scope");
 	if (!is_subset(&given->allow, &rights->allow))
 		return refuse(error, "", "allow");
-	add_missing(&rights->exclude, &given->exclude);
+	strlist_add_missing(&rights->exclude, &given->exclude);
 
 	for (enum quota quota = 0; quota < QUOTA_COUNT; quota++) {
 		if (!flags->limit_given[quota])
