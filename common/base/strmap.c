@@ -94,6 +94,26 @@ strlist_sort(struct strlist *list)
 		    compare_strings);
 }
 
+static int
+compare_start(const void *key, const void *item)
+{
+	const struct span *start = key;
+
+	return strncmp(
+	    (const char *)start->data, *(char *const *)item, start->len);
+}
+
+const char *
+strlist_find_start(const struct strlist *sorted, struct span start)
+{
+	char *const *item = sorted->count == 0 ?
+	    NULL :
+	    bsearch(&start, sorted->items, sorted->count,
+		sizeof(*sorted->items), compare_start);
+
+	return item != NULL ? *item : NULL;
+}
+
 void
 strlist_free(struct strlist *list)
 {

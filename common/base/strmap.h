@@ -27,6 +27,12 @@ void strlist_printf(struct strlist *list, const char *fmt, ...)
 void strlist_add_missing(struct strlist *to, const struct strlist *from);
 bool strlist_has(const struct strlist *list, const char *s);
 void strlist_sort(struct strlist *list);
+
+/*
+ * An item of a sorted list that begins with `start`, or NULL. With its NUL,
+ * `start` matches a whole item only.
+ */
+const char *strlist_find_start(const struct strlist *sorted, struct span start);
 void strlist_free(struct strlist *list);
 
 /* The keyed hash that a strmap uses. */

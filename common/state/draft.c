@@ -430,27 +430,6 @@ draft_create(struct draft *draft, const struct state *state,
 	    state->path, strerror(errno));
 }
 
-static int
-compare_start(const void *key, const void *item)
-{
-	const struct span *start = key;
-
-	return strncmp(
-	    (const char *)start->data, *(char *const *)item, start->len);
-}
-
-/* An item of a sorted list that begins with `start`, or NULL. */
-static const char *
-find_start(const struct strlist *set, struct span start)
-{
-	char *const *item = set->count == 0 ?
-	    NULL :
-	    bsearch(&start, set->items, set->count, sizeof(*set->items),
-		compare_start);
-
-	return item != NULL ? *item : NULL;
-}
-
 bool
 draft_has_git_state(const struct draft *draft, const char *name)
 {
@@ -473,7 +452,8 @@ draft_masks(const struct draft *draft, const char *path)
 	for (char *end = copy + strlen(copy); end != NULL;
 	     end = strrchr(copy, '/')) {
 		*end = '\0';
-		if (find_start(&draft->masked, SPAN(copy, strlen(copy) + 1)))
+		if (strlist_find_start(
+			&draft->masked, SPAN(copy, strlen(copy) + 1)))
 			return true;
 	}
 	return false;
@@ -484,14 +464,15 @@ draft_masks_below(const struct draft *draft, const char *dir)
 {
 	autofree char *start = xasprintf("%s/", dir);
 
-	return find_start(&draft->masked, span_of(start)) != NULL;
+	return strlist_find_start(&draft->masked, span_of(start)) != NULL;
 }
 
 const char *
 draft_stand_in(const struct draft *draft, const struct digest *hash)
 {
 	autofree char *start = xasprintf("%s ", digest_format(hash).text);
-	const char *item = find_start(&draft->stand_ins, span_of(start));
+	const char *item =
+	    strlist_find_start(&draft->stand_ins, span_of(start));
 
 	return item != NULL ? item + strlen(start) : NULL;
 }

@@ -132,18 +132,6 @@ read_index(struct repository *repository)
 		strlist_free(&repository->tracked);
 }
 
-static int
-compare_whole(const void *path, const void *item)
-{
-	return strcmp(path, *(char *const *)item);
-}
-
-static int
-compare_start(const void *start, const void *item)
-{
-	return strncmp(start, *(char *const *)item, strlen(start));
-}
-
 bool
 repository_tracks(struct repository *repository, const char *path)
 {
@@ -152,9 +140,6 @@ repository_tracks(struct repository *repository, const char *path)
 
 	if (!repository->index_read)
 		read_index(repository);
-	return tracked->count > 0 &&
-	    (bsearch(path, tracked->items, tracked->count, sizeof(char *),
-		 compare_whole) != NULL ||
-		bsearch(start, tracked->items, tracked->count, sizeof(char *),
-		    compare_start) != NULL);
+	return strlist_find_start(tracked, SPAN(path, strlen(path) + 1)) ||
+	    strlist_find_start(tracked, span_of(start));
 }
