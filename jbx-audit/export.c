@@ -82,14 +82,15 @@ put_member(
 static void
 put_if_there(struct output *out, const char *name, const struct member *member)
 {
-	struct stat st = { 0 };
+	struct stat st;
 
-	if (member->name != NULL && fstat(member->fd, &st) == -1)
+	if (member->name == NULL)
+		return;
+	if (fstat(member->fd, &st) == -1)
 		fatal_usage(
 		    "cannot read %s: %s", member->name, strerror(errno));
-	if (member->name != NULL)
-		put_member(out, name, *member,
-		    member->in_export ? member->size : (uint64_t)st.st_size);
+	put_member(out, name, *member,
+	    member->in_export ? member->size : (uint64_t)st.st_size);
 }
 
 static void
